@@ -1,0 +1,66 @@
+"""The recorded observations, read back in the order in which the search asks for them."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bisector.model.evidence import Evidence, Observation, Statistic
+from bisector.stats.interval import Noise, pool
+
+Pair = tuple[int, int]
+
+
+@dataclass
+class Wanted(Exception):
+    """These blocks have not been measured yet."""
+
+    pairs: list[Pair]
+    purpose: str
+    upcoming: Sequence[int]
+
+
+class Tape:
+    """An observation that has not been read has steered nothing, so it is fresh for any test."""
+
+    def __init__(self, evidence: Evidence, guess: float) -> None:
+        self._untested, self._guess = evidence.untested, guess
+        self._unread: dict[Pair, deque[Observation]] = defaultdict(deque)
+        for observation in evidence.observations:
+            self._unread[observation.before, observation.after].append(observation)
+        self.read: dict[Pair, list[Observation]] = {}
+        self.count = 0
+        self.broken: set[int] = set()
+        """Candidates that the search has asked for and found untestable."""
+
+    def take(self, pairs: Sequence[Pair], purpose: str, upcoming: Sequence[int] = ()) -> list[Observation]:
+        """One more observation of each pair, leaving out pairs with an untestable candidate."""
+        found, missing = [], []
+        for pair in pairs:
+            if broken := self._untested.intersection(pair):
+                self.broken |= broken
+            elif self._unread[pair]:
+                found.append(self._unread[pair].popleft())
+            else:
+                missing.append(pair)
+        if missing:
+            raise Wanted(missing, purpose, [point for point in upcoming if point not in self._untested])
+        for observation in found:
+            self.read.setdefault((observation.before, observation.after), []).append(observation)
+        self.count += len(found)
+        return found
+
+    def groups(self, statistic: Statistic) -> dict[Pair, list[float]]:
+        return {pair: [item.value(statistic) for item in found] for pair, found in self.read.items()}
+
+    def noise(self, statistic: Statistic) -> Noise:
+        """As shown by the latest comparisons that were repeated."""
+        groups = []
+        for found in reversed(self.read.values()):
+            if len(found) > 1:
+                groups.append([item.value(statistic) for item in found])
+            if len(groups) == 32:
+                break
+        return pool(groups, self._guess)
+
+    def points(self, low: int, high: int) -> list[int]:
+        return [point for point in range(low, high + 1) if point not in self.broken]

@@ -1,0 +1,1 @@
+"""From samples to log ratios, and from log ratios to intervals, levels and a posterior."""

@@ -1,0 +1,85 @@
+"""A robust estimate of one change from a few blocks."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from bisector.model.evidence import Ratio
+
+TRIM = 0.2
+BORROWED = 4
+"""Degrees of freedom that a comparison may take from the rest of the run."""
+ENVIRONMENT_BIAS = 0.005
+"""Two builds of the same code differ by about this much, however often they are measured."""
+
+
+@dataclass(frozen=True)
+class Noise:
+    """The standard deviation of one block's log ratio, and how well that is known."""
+
+    deviation: float
+    freedom: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A log ratio."""
+
+    centre: float
+    error: float
+    freedom: float
+
+    def margin(self, risk: float) -> float:
+        """The truth is further than this above (or below) the centre with probability `risk`."""
+        return self.error * _student(round(self.freedom, 1), risk)
+
+    def ratio(self, threshold: float, cut_short: bool = False) -> Ratio:
+        # Whoever asks for a fine threshold has a metric with less bias than that.
+        bias = min(ENVIRONMENT_BIAS, threshold / 8) * math.sqrt(2)
+        half = math.hypot(self.margin(0.025), 1.96 * bias)
+        estimate, low, high = (float(f"{math.exp(self.centre + shift):.5g}") for shift in (0, -half, half))
+        if cut_short:
+            return Ratio(estimate, low, None) if self.centre > 0 else Ratio(estimate, 0.0, high)
+        return Ratio(estimate, low, high)
+
+
+@lru_cache(maxsize=4096)
+def _student(freedom: float, risk: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 1 - risk))
+
+
+def trimmed_mean(values: Sequence[float]) -> float:
+    cut = int(len(values) * TRIM)
+    kept = sorted(values)[cut : len(values) - cut]
+    return sum(kept) / len(kept)
+
+
+def _spread(values: Sequence[float]) -> tuple[float, int]:
+    """Yuen's sum of squares for a trimmed mean, scaled to one block, and its degrees of freedom."""
+    ordered = sorted(values)
+    count, cut = len(ordered), int(len(ordered) * TRIM)
+    kept = count - 2 * cut
+    clipped = [min(max(value, ordered[cut]), ordered[-cut - 1]) for value in ordered]
+    mean = sum(clipped) / count
+    return sum((value - mean) ** 2 for value in clipped) * count / kept, kept - 1
+
+
+def pool(groups: Iterable[Sequence[float]], guess: float) -> Noise:
+    """The noise that repeated comparisons show. `guess` weighs as much as one block."""
+    squares, freedom = guess**2, 1
+    for values in groups:
+        if len(values) > 1:
+            more_squares, more_freedom = _spread(values)
+            squares, freedom = squares + more_squares, freedom + more_freedom
+    return Noise(math.sqrt(squares / freedom), freedom)
+
+
+def estimate(values: Sequence[float], noise: Noise) -> Estimate:
+    """The trimmed mean. `noise` keeps two blocks that agree by luck from looking certain."""
+    squares, freedom = _spread(values)
+    borrowed = min(noise.freedom, BORROWED)
+    variance = (squares + borrowed * noise.deviation**2) / (freedom + borrowed)
+    return Estimate(trimmed_mean(values), math.sqrt(variance / len(values)), freedom + borrowed)
