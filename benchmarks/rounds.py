@@ -1,6 +1,6 @@
 """How many rounds wait in a cluster's queue, for 1,000 nightlies and a 10% step.
 
-    python -m benchmarks.rounds
+python -m benchmarks.rounds
 """
 
 from statistics import median

@@ -1,6 +1,6 @@
 """Count wrong culprits and interval coverage over seeded histories, beside two other rules.
 
-    python -m benchmarks.simulation [--histories 150]
+python -m benchmarks.simulation [--histories 150]
 """
 
 import argparse
@@ -16,7 +16,12 @@ from benchmarks.simulated import NOISES, Machine, bisect, step_history
 from bisector.model.evidence import Policy
 
 SIZE = 32
-TRUTHS = {"10% step": (1.1, 0.05), "no step": (1.0, 0.05), "5% step, 3%": (1.05, 0.03), "3× step": (3.0, 0.05)}
+TRUTHS = {
+    "10% step": (1.1, 0.05),
+    "no step": (1.0, 0.05),
+    "5% step, 3%": (1.05, 0.03),
+    "3× step": (3.0, 0.05),
+}
 
 
 def shell_loop(machine, threshold):

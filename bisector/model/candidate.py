@@ -28,10 +28,10 @@ class Candidate:
     dependencies_of: str = ""
     """The moment whose dependencies it gets. Empty means today's."""
     yanked: bool = False
-    pins: tuple[str, ...] = ()
-    """For `pins`: the whole environment, as exact requirements."""
-    base: str = ""
-    """For `pins`: the candidate whose own wheel and base image are kept."""
+    pins: tuple[str, ...] | None = None
+    """Requirements that take the place of resolving by date. With the kind `pins` they are all there is."""
+    exact: bool = False
+    """Nothing is added to `pins`, whatever they require."""
     image: str = ""
     """The base image that it runs in."""
     subject: str = ""
@@ -65,6 +65,8 @@ class Environment:
     modules: tuple[str, ...] = ()
     """The top-level modules of the package under test."""
     image: str = ""
+    image_id: str = ""
+    """What is run: a tag can move in the middle of a run."""
     digest: str = ""
     mounts: tuple[str, ...] = ()
     """Folders that a container or a compute node must see to use it."""
@@ -72,6 +74,8 @@ class Environment:
     """Departures from "wheels of its own day"."""
     links: dict[str, str] = field(default_factory=dict)
     """The package's project addresses, from its metadata."""
+    tag: str = "v{version}"
+    """How its repository is taken to name a release."""
 
     def versions(self) -> dict[str, str]:
         return {item.name: item.version for item in self.installed}

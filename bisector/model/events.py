@@ -87,6 +87,7 @@ class Tried:
     name: str
     series: tuple[Series, ...]
     failure: str = ""
+    processes: int = 1
     event: Literal["tried"] = "tried"
 
 
@@ -175,7 +176,8 @@ class Record:
     def cost(self) -> Cost:
         return Cost(
             environments=len({built.environment.key for built in self.built.values()}),
-            processes=sum(block.processes for block in self.blocks) + len(self.experiments),
+            processes=sum(block.processes for block in self.blocks)
+            + sum(tried.processes for tried in self.experiments.values()),
             seconds=round(self.age, 1),
             built=sum(not built.cached for built in self.built.values()),
         )

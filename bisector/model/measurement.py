@@ -100,21 +100,24 @@ class Profile:
 
 @dataclass(frozen=True)
 class Series:
-    """One experiment of `diagnose`: a list of calls, in seconds."""
+    """Calls of one `diagnose` experiment, in seconds and less the main thread's wait for a core."""
 
     name: str
     returned: tuple[float, ...]
     """Until the call returned."""
     finished: tuple[float, ...]
     """Until the device had finished."""
-    queued: tuple[float, ...] = ()
-    reference: tuple[float, ...] = ()
+    least: tuple[float, ...]
+    """`finished` less every thread's wait for a core: other programs' load cannot raise it."""
+    compiles: tuple[float, ...]
+    compile_seconds: tuple[float, ...]
+    syncs: tuple[float, ...]
+    sync_seconds: tuple[float, ...]
+    reference: tuple[float, ...]
     """A fixed piece of work, timed between the calls: the machine's own speed."""
-    compiles: tuple[int, ...] = ()
-    compile_seconds: tuple[float, ...] = ()
-    syncs: tuple[int, ...] = ()
-    sync_seconds: tuple[float, ...] = ()
     lines: dict[str, str] = field(default_factory=dict)
     """The workload's line most often behind a `compile` and a `sync`."""
+    repeats: dict[str, int] = field(default_factory=dict)
+    """How often that line was."""
     device: str | None = None
-    gpu_build: bool = False
+    asked_for_gpu: bool = False

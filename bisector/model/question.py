@@ -99,6 +99,7 @@ class Question:
     image: str | None = None
     mounts: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
+    container_memory: int | None = None
     repo: str | None = None
     paths: tuple[str, ...] = ()
     build_command: str | None = None

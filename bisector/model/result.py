@@ -118,7 +118,8 @@ class GateResult:
 @dataclass(frozen=True)
 class Finding:
     kind: Literal["async", "pacing", "recompilation", "host-sync", "drift", "subnormals", "cpu-fallback"]
-    factor: float
+    factor: float | None
+    """None where there is nothing to measure it against."""
     message: str
     remedy: str
 
@@ -136,6 +137,8 @@ class SweepPoint:
 class DiagnoseResult:
     format: int = FORMAT
     findings: tuple[Finding, ...]
+    complete: bool
+    """False when the budget ended before every experiment had run."""
     package: str
     version: str
     device: str

@@ -42,12 +42,13 @@ class Comparison:
 
     @property
     def statistic(self) -> Statistic:
-        """The mean only when it shows a change that typical calls do not."""
+        """The mean only when most of the change does not show in typical calls: it is far noisier."""
         if len(self.noise) == 1:
             return next(iter(self.noise))
         if len(self.found) >= 2 and (sign := self._change("mean")):
             extra = estimate([item.mean - item.typical for item in self.found], self.noise["mean"])
-            if sign * extra.centre - extra.margin(0.01) > self.rule.bar / 2:
+            typical = sign * self.estimate("typical").centre
+            if sign * extra.centre - extra.margin(0.01) > max(self.rule.bar / 2, typical):
                 return "mean"
         return "typical"
 

@@ -30,7 +30,7 @@ class Locator:
         while True:
             points = self.tape.points(low, high)
             groups = self.tape.groups(self.statistic)
-            noise = self.tape.noise(self.statistic).deviation
+            noise = self.tape.noise(self.statistic, size).deviation
             # Other, smaller steps may be in the range, so no block is trusted too far.
             scale = max(noise, abs(size) / 8)
             mass = posterior(points, groups, size, scale, self.policy.favourite)
@@ -61,7 +61,7 @@ class Locator:
         if self.policy.jobs == 1:
             built = np.isin(inner, [point for pair in self.tape.read for point in pair])
             worth = information(mass, size, scale) / np.where(built, 1.0, NEW_ENVIRONMENT)
-            return [int(inner[worth.argmax()])]
+            return [int(inner[worth.round(9).argmax()])]
         passed = np.cumsum(mass)[:-1]
         shares = np.arange(1, self.policy.jobs + 1) / (self.policy.jobs + 1)
         chosen = [int(inner[np.abs(passed - share).argmin()]) for share in shares]

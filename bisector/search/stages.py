@@ -59,8 +59,8 @@ class Search:
 
     # Comparing one pair
 
-    def _begin(self, rule: Rule, statistics: Sequence[Statistic]) -> Comparison:
-        return Comparison(rule, {statistic: self.tape.noise(statistic) for statistic in statistics})
+    def _begin(self, rule: Rule, statistics: Sequence[Statistic], size: float = 0.0) -> Comparison:
+        return Comparison(rule, {statistic: self.tape.noise(statistic, size) for statistic in statistics})
 
     def _measure(
         self,
@@ -141,10 +141,10 @@ class Search:
             self.locator.span = before, after
             # A step that explains a change just over the threshold may measure just under it.
             bar = min(self.bar, max(0.75 * abs(size), 0.75 * self.bar))
-            self._confirm((before, after), replace(self.rule, bar=bar), self.statistic)
+            self._confirm((before, after), replace(self.rule, bar=bar), self.statistic, size)
 
-    def _confirm(self, pair: Pair, rule: Rule, statistic: Statistic) -> None:
-        comparison = self._begin(rule, [statistic])
+    def _confirm(self, pair: Pair, rule: Rule, statistic: Statistic, size: float) -> None:
+        comparison = self._begin(rule, [statistic], size)
         direction = self._measure(comparison, pair, "confirm")
         if direction:
             self.steps.append(Step(*pair, comparison.ratio(self.policy.threshold), statistic))
@@ -155,8 +155,12 @@ class Search:
                 self.unsettled.append(pair)
 
     def _level(self, span: Pair) -> Estimate | None:
-        groups, noise = self.tape.groups(self.statistic), self.tape.noise(self.statistic)
-        return levels(groups, span[0], noise).get(span[1])
+        """From comparisons inside the range where they connect its ends; else by way of the steps around it."""
+        groups = self.tape.groups(self.statistic)
+        inside = {pair: values for pair, values in groups.items() if span[0] <= pair[0] and pair[1] <= span[1]}
+        near = levels(inside, span[0], self.tape.noise(self.statistic)).get(span[1])
+        far = levels(groups, span[0], self.tape.noise(self.statistic, math.inf)).get(span[1])
+        return min(filter(None, (near, far)), key=lambda found: found.error, default=None)
 
     def _account(self, span: Pair) -> float | None:
         """The change across a range that is left, if it could hold a step."""
@@ -167,7 +171,7 @@ class Search:
                 return False
             return abs(known.centre) + 1.65 * known.error < 1.5 * self.bar
 
-        comparison = self._begin(replace(self.rule, risk=0.05, bar=0.8 * self.bar), [self.statistic])
+        comparison = self._begin(replace(self.rule, risk=0.05, bar=0.8 * self.bar, least=2), [self.statistic])
         direction = self._measure(comparison, span, "account", MOST_LOOKS, enough=level)
         if direction:
             return comparison.estimate().centre
@@ -194,8 +198,7 @@ class Search:
         middle = min(inner, key=lambda point: abs(2 * level[point] - level[low] - level[high]))
         rule = Rule(abs(level[high] - level[low]) / 6, floor=0.0, risk=0.01)
         return all(
-            self._measure(self._begin(rule, [self.statistic]), pair, "slope", 2 * MOST_LOOKS)
-            == math.copysign(1, rest)
+            self._measure(self._begin(rule, [self.statistic]), pair, "slope", 2 * MOST_LOOKS) == math.copysign(1, rest)
             for pair in ((low, middle), (middle, high))
         )
 
@@ -219,7 +222,7 @@ class Search:
             if max(abs(first.typical), abs(first.mean) / 2) + screen.noise["typical"].deviation < self.bar:
                 continue
             if self._measure(screen, pair, "scan", 2 * MOST_LOOKS) != 0:
-                self._confirm(pair, strict, screen.statistic)
+                self._confirm(pair, strict, screen.statistic, screen.estimate().centre)
         signs = {1 if step.ratio.estimate > 1 else -1 for step in self.steps}
         asked = -1 if self.policy.fix else 1
         if asked in signs:

@@ -8,6 +8,7 @@ from bisector.model.evidence import Evidence, Observation, Statistic
 from bisector.stats.interval import Noise, pool
 
 Pair = tuple[int, int]
+FAR_APART = 0.5
 
 
 @dataclass
@@ -52,12 +53,17 @@ class Tape:
     def groups(self, statistic: Statistic) -> dict[Pair, list[float]]:
         return {pair: [item.value(statistic) for item in found] for pair, found in self.read.items()}
 
-    def noise(self, statistic: Statistic) -> Noise:
-        """As shown by the latest comparisons that were repeated."""
+    def noise(self, statistic: Statistic, size: float = 0.0) -> Noise:
+        """For a change of about that size, as shown by the latest comparisons that were repeated.
+
+        Two versions that are far apart do different work, and their ratio is the noisier for it. That must
+        not blur a comparison of two that are alike.
+        """
         groups = []
         for found in reversed(self.read.values()):
-            if len(found) > 1:
-                groups.append([item.value(statistic) for item in found])
+            values = [item.value(statistic) for item in found]
+            if len(values) > 1 and abs(sum(values)) / len(values) < FAR_APART + abs(size) * 2:
+                groups.append(values)
             if len(groups) == 32:
                 break
         return pool(groups, self._guess)

@@ -22,6 +22,15 @@ def quantile(values: Sequence[float], share: float = TYPICAL) -> float:
     return low + part * (ordered[int(whole) + 1] - low) if part else low
 
 
+def steady_mean(values: Sequence[float]) -> float:
+    """The mean, with the top 2% (at least one) cut down to the next: a lone stall is the machine's doing,
+    while a slow call that recurs keeps its full weight."""
+    if len(values) < 20:
+        return fmean(values)
+    ceiling = sorted(values)[-1 - max(1, len(values) // 50)]
+    return fmean(min(value, ceiling) for value in values)
+
+
 def _timings(outcome: Outcome, kind: str) -> tuple[Sequence[float], Sequence[float], float]:
     """The wall times, the waits for a core, and other threads' CPU time for each."""
     if kind == "time":
@@ -62,14 +71,21 @@ def summaries(outcomes: Sequence[Outcome], metric: Metric) -> list[dict[Statisti
     """
     unqueued = all(_single_threaded(outcome, metric.kind) for outcome in outcomes)
     found = (samples(outcome, metric, unqueued) for outcome in outcomes)
-    return [{"typical": quantile(values), "mean": fmean(values)} if values else None for values in found]
+    return [{"typical": quantile(values), "mean": steady_mean(values)} if values else None for values in found]
 
 
 def counts_as_slow(outcome: Outcome, metric: Metric, blocks: Iterable[Block]) -> bool:
     """Whether a time-out struck the measured part, which some other candidate finishes far sooner."""
     stuck = samples(outcome, metric, False) if outcome.status == "timeout" else []
-    finished = (samples(o, metric, False) for block in blocks for o in block.outcomes if o.status == "ok")
-    return bool(stuck) and any(values and FAR_INSIDE * fmean(values) <= stuck[0] for values in finished)
+    finished = (_longest(o, metric) for block in blocks for o in block.outcomes if o.status == "ok")
+    return bool(stuck) and any(0 < FAR_INSIDE * seconds <= stuck[0] for seconds in finished)
+
+
+def _longest(outcome: Outcome, metric: Metric) -> float:
+    """What a time-out is held against. It may have struck a first call, which compiles."""
+    values = samples(outcome, metric, False)
+    first = [span.wall for span in outcome.warmup[:1] if metric.kind == "time"]
+    return max([fmean(values), *first]) if values else 0.0
 
 
 def observe(block: Block, metric: Metric, positions: dict[str, int]) -> Observation | None:
@@ -84,8 +100,8 @@ def observe(block: Block, metric: Metric, positions: dict[str, int]) -> Observat
     sign = -1 if metric.higher_is_better else 1
     typical, mean = (sign * math.log((after[key] + offset) / (before[key] + offset)) for key in before)
     timeouts = [first.status, second.status].count("timeout")
-    if timeouts == 2:
-        typical = mean = 0.0
+    if timeouts:
+        typical = mean = math.log(_longest(second, metric) / _longest(first, metric)) * (timeouts == 1)
     return Observation(positions[first.candidate], positions[second.candidate], typical, mean, timeouts == 1)
 
 

@@ -17,9 +17,7 @@ def _log_likelihood(residual: float, scale: float) -> float:
     return -(TAILS + 1) / 2 * math.log1p((residual / scale) ** 2 / TAILS)
 
 
-def posterior(
-    points: Sequence[int], groups: Groups, size: float, scale: float, favourite: int | None = None
-) -> Array:
+def posterior(points: Sequence[int], groups: Groups, size: float, scale: float, favourite: int | None = None) -> Array:
     """The probability that the step lies in each gap between consecutive `points`."""
     ends = np.asarray(points[1:])
     logs = np.zeros(len(ends))

@@ -1,0 +1,1 @@
+"""Ordered candidates: releases, nightlies, changes between two locks, commits and images."""

@@ -1,0 +1,93 @@
+"""The options that commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+Command = Callable[..., Any]
+
+
+def together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def flag(*names: str, help: str) -> Callable[[Command], Command]:
+    return click.option(*names, is_flag=True, help=help)
+
+
+def value(*names: str, metavar: str, help: str, **more: Any) -> Callable[[Command], Command]:
+    return click.option(*names, metavar=metavar, help=help, **more)
+
+
+as_json = flag("--json", "as_json", help="Print the result as JSON, and nothing else, on standard output.")
+budget = value("--budget", metavar="30m", help="Limit for the whole run.")
+workload = value(
+    "--workload", "workloads", metavar="FILE", multiple=True, help="A script or notebook, or FILE::function."
+)
+sources = together(
+    value("--index-url", "-i", metavar="URL", help="As in pip. Default: pip's and uv's own settings."),
+    value("--extra-index-url", metavar="URL", multiple=True, help="As in pip."),
+    value("--find-links", "-f", metavar="DIR", multiple=True, help="As in pip."),
+    flag("--no-index", help="As in pip."),
+)
+judging = together(
+    value(
+        "--metric",
+        metavar="NAME",
+        help="time (default), import, warmup, memory, gpu-memory, compiles or output:REGEX.",
+    ),
+    flag("--higher-is-better", help="The printed number is a throughput."),
+    value("--threshold", metavar="5%", help="The smallest slowdown that counts."),
+    flag("--pre", help="Count pre-releases as candidates."),
+    flag("--nightlies", help="Go on into the nightlies between the two releases found."),
+    flag("--no-latest", help="Do not measure the latest release."),
+    flag("--no-profile", help="Do not profile the two sides of the step."),
+    value("--jobs", metavar="N", type=int, help="Slurm jobs at a time."),
+    value("--path", "paths", metavar="PATH", multiple=True, help="With --repo: only commits that touch this."),
+)
+measuring = together(
+    value("--package", metavar="NAME", help="Default: from the script's header or imports."),
+    value("--with", "requirements", metavar="REQ", multiple=True, help="A further requirement."),
+    value("--python", metavar="X.Y|PATH", help="Default: one that covers the range, found or downloaded."),
+    value("--recipe", "recipes", metavar="FILE", multiple=True, help="How to install a package, as in envs/."),
+    sources,
+    value("--device", metavar="auto|cpu|gpu", help="With gpu, a run on the CPU is an error."),
+    value("--timeout", metavar="SECONDS", help="Limit for one process's set-up, or one call. Default: 600."),
+    budget,
+    value("--env", metavar="NAME[=VALUE]", multiple=True, help="Set a variable for the workload."),
+    value("--backend", metavar="venv|docker", help="Where a candidate runs."),
+    value("--base-image", metavar="IMAGE", help="Our environment inside this image."),
+    value("--image", metavar="TEMPLATE", help="Ready-made images, such as 'repo:{version}-gpu'."),
+    value(
+        "--mount",
+        "mounts",
+        metavar="HOST[:PATH][:ro]",
+        multiple=True,
+        help="A further folder in the container.",
+    ),
+    value("--container-memory", metavar="8GB", help="Limit for each container."),
+    value("--repo", metavar="PATH|URL", help="Versions are refs of this git repository."),
+    value(
+        "--build-command",
+        metavar="COMMAND",
+        help="With --repo: builds a wheel, in the checkout or into {out}.",
+    ),
+    value("--subdirectory", metavar="DIR", help="With --repo: where the project is."),
+    value("--executor", metavar="local|slurm", help="Where measuring runs."),
+    value("--slurm-partition", "--partition", "slurm_partition", metavar="NAME", help="For each job."),
+    value("--slurm-gpus", "--gpus", "slurm_gpus", metavar="N", type=int, help="For each job."),
+    value("--slurm-cpus", metavar="N", type=int, help="For each job."),
+    value("--slurm-constraint", "--constraint", "slurm_constraint", metavar="FEATURE", help="For each job."),
+    value("--slurm-account", "--account", "slurm_account", metavar="NAME", help="For each job."),
+    value("--slurm-time", metavar="60m", help="For each job."),
+    value("--out", metavar="DIR", help="The run folder. Default: a new one under bisect-runs/."),
+    as_json,
+    flag("--dry-run", help="Show the candidates, the interpreter and the download size; build nothing."),
+    click.argument("args", nargs=-1, type=click.UNPROCESSED, metavar="[-- ARGS]"),
+)

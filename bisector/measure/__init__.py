@@ -1,0 +1,1 @@
+"""Runs one block, profile or experiment: as processes or in containers, here or as a Slurm job."""

@@ -1,0 +1,161 @@
+"""The probe in a container."""
+
+import contextlib
+import os
+import socket
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import docker
+import psutil
+import requests
+
+from bisector.errors import CannotMeasure, InputError
+from bisector.measure.transport import PROBE, Launch, Started
+
+OWNER = "bisector.owner"
+SHARED_MEMORY = "8g"
+"""A limit, not a reservation. The default of 64 MB kills PyTorch's data loaders."""
+NEVER_MOUNTED = {Path(name) for name in ("/", "/usr", "/etc", "/bin", "/lib", "/var", "/opt")}
+
+
+@cache
+def engine() -> Any:
+    try:
+        client = docker.from_env(timeout=120)
+        client.ping()
+    except (docker.errors.DockerException, requests.RequestException) as error:
+        if "Permission" in str(error):
+            raise CannotMeasure(
+                "No permission to use the Docker engine. Join the `docker` group, or use --backend venv."
+            ) from None
+        raise CannotMeasure("No Docker engine answers. Start it, set DOCKER_HOST, or use --backend venv.") from None
+    return client
+
+
+@contextlib.contextmanager
+def engine_errors(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except (docker.errors.DockerException, requests.RequestException) as error:
+        cause = str(getattr(error, "explanation", None) or error)
+        hint = "Install the NVIDIA Container Toolkit." if "device driver" in cause else "Check the engine."
+        raise CannotMeasure(f"Docker could not {doing}: {cause}. {hint}") from None
+
+
+def _owner(pid: int) -> str:
+    """Names one process for good: ids are reused, and mean nothing on another host or in another namespace."""
+    start = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
+    return f"{socket.gethostname()} {os.stat('/proc/self/ns/pid').st_ino} {pid} {start}"
+
+
+def remove_abandoned() -> None:
+    """Containers whose bisector, on this host, is gone."""
+    here = _owner(os.getpid()).split()[:2]
+    for container in engine().containers.list(all=True, filters={"label": OWNER}, ignore_removed=True):
+        label = container.labels[OWNER]
+        if label.split()[:2] == here:
+            with contextlib.suppress(OSError):
+                pid = int(label.split()[2])
+                if _owner(pid) == label and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    continue
+            remove(container)
+
+
+def remove(container: Any) -> None:
+    with contextlib.suppress(docker.errors.DockerException, requests.RequestException):
+        container.remove(force=True, v=True)
+
+
+def create(image: str, command: list[str], **options: Any) -> Any:
+    """As the user, so that files written to mounted folders are theirs. Rootless engines map root to them."""
+    user = "0:0" if _rootless() else f"{os.getuid()}:{os.getgid()}"
+    labels, secure = {OWNER: _owner(os.getpid())}, ["no-new-privileges"]
+    return engine().containers.create(
+        image, entrypoint=command, command=[], user=user, labels=labels, security_opt=secure, **options
+    )
+
+
+@cache
+def _rootless() -> bool:
+    return any("rootless" in option for option in engine().info().get("SecurityOptions") or [])
+
+
+def read_mount(text: str) -> str:
+    """`HOST[:CONTAINER][:ro]`, with the host's path made absolute."""
+    host, *rest = text.split(":")
+    mode = rest.pop() if rest and rest[-1] in ("ro", "rw") else "rw"
+    source = Path(host).expanduser().absolute()
+    if not source.exists():
+        raise InputError(f"--mount {text}: there is no {source}.")
+    if len(rest) > 1 or (rest and not rest[0].startswith("/")):
+        raise InputError(f"--mount {text} is not of the form HOST[:/in/container][:ro].")
+    return f"{source}:{rest[0] if rest else source}:{mode}"
+
+
+@dataclass(frozen=True)
+class DockerTransport:
+    variables: tuple[tuple[str, str], ...] = ()
+    mounts: tuple[str, ...] = ()
+    memory: int | None = None
+
+    def start(self, launch: Launch) -> Started:
+        made = launch.environment
+        writable = {path: path for path in (launch.cwd, *launch.folders) if Path(path) not in NEVER_MOUNTED}
+        mounts = {path: (path, False) for path in (*writable, str(Path(launch.socket).parent))}
+        mounts |= {path: (path, not launch.building) for path in made.mounts} | {str(PROBE): (str(PROBE), True)}
+        for source, target, mode in (text.rsplit(":", 2) for text in self.mounts):
+            mounts[target] = source, mode == "ro"
+        variables = {"HOME": "/tmp", "USER": "bisector", "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
+        if made.mounts:  # our venv, which the image's own Python settings must not reach
+            variables |= {"PYTHONPATH": "", "PYTHONHOME": "", "PYTHONDONTWRITEBYTECODE": ""}
+        cards = [docker.types.DeviceRequest(device_ids=[launch.gpu], capabilities=[["gpu"]])] if launch.gpu else None
+        with engine_errors(f"start a container of {made.image}"):
+            container = create(
+                made.image_id,
+                launch.command,
+                working_dir=launch.cwd,
+                environment=variables | dict(launch.variables) | dict(self.variables),
+                mounts=[docker.types.Mount(to, source, "bind", read_only=ro) for to, (source, ro) in mounts.items()],
+                device_requests=cards,
+                shm_size=SHARED_MEMORY,
+                mem_limit=self.memory,
+                memswap_limit=self.memory,
+            )
+            try:
+                container.start()
+            except BaseException:
+                remove(container)
+                raise
+        return _Container(container)
+
+
+@dataclass(frozen=True)
+class _Container:
+    container: Any
+
+    def _state(self) -> dict[str, Any]:
+        with engine_errors("inspect a container"):
+            self.container.reload()
+        state: dict[str, Any] = self.container.attrs["State"]
+        return state
+
+    def ended(self) -> str | None:
+        return None if self._state()["Running"] else str(self.container.logs(tail=50).decode(errors="replace"))
+
+    def host_pid(self, pid: int) -> int | None:
+        with contextlib.suppress(psutil.Error):
+            return next((child.pid for child in psutil.Process(self._state()["Pid"]).children()), None)
+        return None
+
+    def out_of_memory(self) -> bool:
+        """The engine sets the flag once the container has ended, which it does right after a failure."""
+        with contextlib.suppress(docker.errors.DockerException, requests.RequestException):
+            self.container.wait(timeout=5)
+        return bool(self._state()["OOMKilled"])
+
+    def stop(self) -> None:
+        remove(self.container)

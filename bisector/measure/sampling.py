@@ -1,0 +1,125 @@
+"""How many calls to time: processes take short turns until each has enough warm samples."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from bisector.measure.session import Session
+from bisector.model.measurement import Span
+from bisector.stats.blocks import quantile
+
+SAMPLE = 0.001
+"""Quicker calls are timed in batches of about this length, in seconds."""
+TURN = 0.01
+SETTLED = 1.3
+"""Leading turns that are this much slower than the later ones are still warm-up."""
+OBVIOUS = 1.6
+
+
+@dataclass(eq=False)
+class Sampler:
+    session: Session
+    first: Span
+    calls: int = 1
+    """In each sample."""
+    turns: list[list[Span]] = field(default_factory=list)
+    warmup: list[Span] = field(default_factory=list)
+    """Calls before `turns`, whose first few may prove to be warm-up too."""
+
+    def take(self, samples: int) -> list[Span]:
+        reply = self.session.ask("sample", samples=samples, calls=self.calls)
+        return [Span(*span) for span in reply["spans"]] if reply else []
+
+    def cold_turns(self) -> int:
+        levels = [_level(turn) for turn in self.turns]
+        settled = quantile(levels[len(levels) // 2 :], 0.5) if len(levels) > 3 else levels[-1]
+        return next((i for i, level in enumerate(levels) if level <= SETTLED * settled), 0)
+
+
+def _level(spans: Sequence[Span]) -> float:
+    return max(quantile([span.wall - span.queued for span in spans]), 1e-9)
+
+
+def _paces(levels: Sequence[float]) -> list[float]:
+    """Processes of like speed make the very same calls, so that a cycle in the workload hits both alike."""
+    return [min(levels) if level < 3 * min(levels) else level for level in levels]
+
+
+def _round_number(count: float) -> int:
+    """The largest of 1, 2, 5, 10, 20... that is at most `count`."""
+    power = 10 ** max(0, math.floor(math.log10(max(count, 1))))
+    return int(max(step * power for step in (1, 2, 5) if step == 1 or step * power <= count))
+
+
+def take_turns(samplers: Sequence[Sampler], order: random.Random, thorough: bool, may_cut: bool) -> None:
+    """Fill each sampler's `turns`. `thorough` asks for enough calls to see a rare slow one; `may_cut` allows
+    an early end when one side is plainly slower."""
+    levels = [_level([sampler.first]) for sampler in samplers]
+    rounds = 0
+    while live := [sampler for sampler in samplers if not sampler.session.failure]:
+        paces = dict(zip(samplers, _paces(levels), strict=True))
+        for sampler in order.sample(live, len(live)):
+            pace = paces[sampler]
+            calls = min(_round_number(SAMPLE / pace), 100 * sampler.calls)
+            if calls > sampler.calls and (rounds < 3 or calls >= 5 * sampler.calls):
+                _start_over(sampler, calls)
+            if turn := sampler.take(min(10, _round_number(TURN / (pace * sampler.calls)))):
+                sampler.turns.append(turn)
+                levels[samplers.index(sampler)] = _level(turn)
+        rounds += 1
+        live = [sampler for sampler in live if not sampler.session.failure]
+        if any(s.session.failure and s.session.failure.status != "timeout" for s in samplers) or not live:
+            break
+        cold = max(sampler.cold_turns() for sampler in live)
+        if rounds >= 400 or _enough(live, cold, thorough, may_cut, alone=len(live) < len(samplers)):
+            break
+    _drop_warmup([sampler for sampler in samplers if sampler.turns])
+
+
+def _start_over(sampler: Sampler, calls: int) -> None:
+    """The calls proved quicker than they seemed: what was timed so far was warm-up."""
+    sampler.warmup += [span for turn in sampler.turns for span in turn]
+    sampler.turns, sampler.calls = [], calls
+
+
+def _lead(sampler: Sampler) -> int:
+    """Turns that are dropped in any case: a second or third call often still compiles or allocates."""
+    turns = sampler.turns
+    if _level(turns[-1]) > 0.5:
+        return 0
+    return 1 if len(turns[0]) * sampler.calls > 1 else 2
+
+
+def _warm(sampler: Sampler, cold: int) -> list[Span]:
+    return [span for turn in sampler.turns[max(cold, _lead(sampler)) :] for span in turn]
+
+
+def _enough(samplers: Sequence[Sampler], cold: int, thorough: bool, may_cut: bool, alone: bool) -> bool:
+    warm = [_warm(sampler, cold) for sampler in samplers]
+    if not all(warm):
+        return False
+    turns = min(len(sampler.turns) for sampler in samplers) - cold
+    counts = [len(spans) * sampler.calls for spans, sampler in zip(warm, samplers, strict=True)]
+    seconds = [sum(span.wall for span in spans) * s.calls for spans, s in zip(warm, samplers, strict=True)]
+    calls, longest = min(counts), max(seconds)
+    if alone or (may_cut and len(warm) == 2 and (calls >= 10 or longest >= 1.0)):
+        fast, slow = min(warm, key=_level), max(warm, key=_level)
+        plain = min(span.wall - span.queued for span in slow) > OBVIOUS * _level(fast)
+        if (alone or plain) and (turns >= 4 or longest >= 5):
+            return True
+    # A mean over whole tens of calls holds the same share of every tenth, fifth or second call.
+    whole = all(count % 10 == 0 for count in counts) or calls > 100
+    if whole and turns >= 8 and calls >= 20 and longest >= 0.2:
+        return True
+    if thorough:
+        return longest >= 30 or (longest >= 3 and calls >= 10 and whole)
+    return longest >= 10 or (longest >= 1.5 and calls >= 5)
+
+
+def _drop_warmup(samplers: Sequence[Sampler]) -> None:
+    cold = max((sampler.cold_turns() for sampler in samplers), default=0)
+    for sampler in samplers:
+        dropped = min(max(cold, _lead(sampler)), len(sampler.turns) - 1)
+        sampler.warmup += [span for turn in sampler.turns[:dropped] for span in turn]
+        sampler.turns = sampler.turns[dropped:]

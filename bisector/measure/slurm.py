@@ -1,0 +1,157 @@
+"""Tasks as Slurm jobs. A whole block is one job, so both of its sides run on one node."""
+
+import contextlib
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import time
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from bisector.errors import BisectorError, CannotMeasure
+from bisector.measure.machine import describe_machine
+from bisector.model.measurement import Machine
+from bisector.model.question import Slurm
+
+T = TypeVar("T")
+TRIES = 4
+QUEUE_POLL = 2.0
+FILE_LAG = 4.0
+"""How long after a job has left the queue its result may still appear on a network file system."""
+
+
+def _on_node(task: Callable[[], object], folder: Path) -> None:
+    # A job that is cancelled, pre-empted, suspended or out of time must leave no result: it would look slow.
+    for number in (signal.SIGTERM, signal.SIGCONT, signal.SIGUSR2):
+        signal.signal(number, lambda *_: os._exit(1))
+    try:
+        result = task()
+    except BisectorError as error:
+        result = error
+    (folder / "draft").write_bytes(pickle.dumps(result))
+    (folder / "draft").replace(folder / "result")
+
+
+def _look_around(folders: Sequence[str]) -> Machine:
+    for folder in folders:
+        if not os.path.exists(folder):
+            raise CannotMeasure(
+                f"The compute nodes cannot see {folder}. Keep the workload and BISECTOR_CACHE_DIR on a shared "
+                "file system."
+            )
+    return describe_machine()
+
+
+@dataclass
+class Job:
+    name: str
+    task: Callable[[], Any]
+    folder: Path
+    id: str
+    tries: int = 1
+    gone_since: float | None = None
+
+
+class SlurmExecutor:
+    shares_our_cores = False
+
+    def __init__(self, options: Slurm, folder: Path, say: Callable[[str], None]) -> None:
+        try:
+            import submitit
+        except ImportError:
+            raise CannotMeasure("--executor slurm needs submitit. Install bisector[slurm].") from None
+        if not shutil.which("sbatch"):
+            raise CannotMeasure("There is no sbatch on the PATH. Run this on a Slurm login node, or drop --executor.")
+        self._submitit, self.options, self.folder, self._say = submitit, options, folder, say
+
+    def machine(self, folders: Sequence[str]) -> Machine:
+        [machine] = self.run([("machine", partial(_look_around, folders))])
+        return machine
+
+    def _submit(self, name: str, task: Callable[[], Any], tries: int = 1) -> Job:
+        folder, options = self.folder / f"{name}.{uuid.uuid4().hex[:8]}", self.options
+        executor = self._submitit.SlurmExecutor(folder, max_num_timeout=0)
+        optional = {name: getattr(options, name) for name in ("partition", "constraint", "account")}
+        optional |= {"cpus_per_task": options.cpus, "gres": options.gpus and f"gpu:{options.gpus}"}
+        executor.update_parameters(
+            job_name="bisector",
+            time=options.minutes,
+            signal_delay_s=10,
+            stderr_to_stdout=True,
+            additional_parameters={"no-requeue": True},
+            **{name: value for name, value in optional.items() if value},
+        )
+        try:
+            job = executor.submit(_on_node, task, folder)
+        except self._submitit.core.utils.FailedJobError as error:
+            cause = " ".join(str(error).split())[:300]
+            raise CannotMeasure(f"Slurm refused the job: {cause}. Check the --slurm options.") from None
+        (folder / "id").write_text(job.job_id)
+        return Job(name, task, folder, job.job_id, tries)
+
+    def _left_over(self, name: str, task: Callable[[], Any], taken: Sequence[Job]) -> Job | None:
+        """A job for this task from before an interruption; one that finished comes first."""
+        ids = sorted(self.folder.glob(f"{name}.*/id"), key=lambda path: not path.with_name("result").exists())
+        free = (path for path in ids if all(path.parent != job.folder for job in taken))
+        return next((Job(name, task, path.parent, path.read_text(), tries=0) for path in free), None)
+
+    def run(self, tasks: Sequence[tuple[str, Callable[[], T]]]) -> Iterator[T]:
+        jobs: list[Job] = []
+        try:
+            for name, task in tasks:
+                jobs.append(self._left_over(name, task, jobs) or self._submit(name, task))
+            asked = time.monotonic()
+            while jobs:
+                for job in [job for job in jobs if (job.folder / "result").exists()]:
+                    result = pickle.loads((job.folder / "result").read_bytes())
+                    jobs.remove(job)
+                    (job.folder / "id").unlink()
+                    if isinstance(result, BisectorError):
+                        raise result
+                    yield result
+                if jobs and time.monotonic() - asked > QUEUE_POLL:
+                    jobs[:] = [self._again_if_dead(job, queued) for queued in [_queued()] for job in jobs]
+                    asked = time.monotonic()
+                time.sleep(0.1 * bool(jobs))
+        finally:
+            if jobs:
+                subprocess.run(["scancel", *(job.id for job in jobs)], capture_output=True, check=False)
+
+    def _again_if_dead(self, job: Job, queued: set[str] | None) -> Job:
+        """Without an accounting database `sacct` knows nothing, so a dead job is one that left no result."""
+        if queued is None or job.id in queued or (job.folder / "result").exists():
+            return job
+        job.gone_since = job.gone_since or time.monotonic()
+        if time.monotonic() - job.gone_since < FILE_LAG:
+            return job
+        logs = "".join(path.read_text(errors="replace") for path in job.folder.glob("*_log.out")).strip()
+        if job.tries >= TRIES:
+            raise CannotMeasure(
+                f"A Slurm job died {TRIES} times; it last said: {logs.splitlines()[-1][:300]}. Check its time and memory."
+                if logs
+                else f"Slurm jobs end without writing to {self.folder.parent.parent}: the compute nodes probably "
+                "cannot see it. Set BISECTOR_CACHE_DIR to a folder on a shared file system."
+            )
+        self._say(f"Slurm job {job.id} ended without a result; submitting it again")
+        (job.folder / "id").unlink()
+        return self._submit(job.name, job.task, job.tries + 1)
+
+    def close(self) -> None:
+        """Keep only what a resumed run could collect: the other files may hold `--env` values."""
+        for folder in self.folder.glob("*"):
+            if not (folder / "id").exists() or not (folder / "result").exists():
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _queued() -> set[str] | None:
+    """Our jobs that are waiting or running; None when the controller does not answer."""
+    with contextlib.suppress(subprocess.SubprocessError):
+        command = ["squeue", "--noheader", "--name=bisector", f"--user={os.getuid()}", "--format=%i"]
+        return set(subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout.split())
+    return None

@@ -1,0 +1,79 @@
+"""One adapter for each framework. It applies once the workload has imported that framework."""
+
+import contextlib
+import importlib
+import os
+import sys
+from typing import Any, Dict, List
+
+from ..returned import leaves
+from .base import Adapter, Tally
+
+_FOLDER = os.path.dirname(__file__)
+NAMES = {name[:-3] for name in os.listdir(_FOLDER) if name.endswith(".py")} - {"__init__", "base"}
+
+
+class Frameworks:
+    def __init__(self) -> None:
+        self.adapters: Dict[str, Adapter] = {}
+        self.follows_results = False
+        self.watch("", False)
+
+    def watch(self, path: str, counting: bool) -> None:
+        """Counting patches the framework, so it is off unless the counts are wanted."""
+        self.counting, self.compiles, self.syncs = counting, Tally(path), Tally(path)
+
+    def loaded(self, name: str) -> None:
+        module = sys.modules.get(name) if name in NAMES and name not in self.adapters else None
+        # A namesake without a version is not the framework.
+        if module is None or not hasattr(module, "__version__"):
+            return
+        adapter: Adapter = importlib.import_module("." + name, __name__).ADAPTER(module)
+        self.adapters[name] = adapter
+        self.follows_results = self.follows_results or adapter.follows_results
+        if self.counting:
+            with contextlib.suppress(AttributeError, ImportError, TypeError):  # too old to have counters
+                adapter.count(self.compiles, self.syncs)
+
+    def wait(self, result: Any) -> None:
+        if self.follows_results and result is not None:
+            found = list(leaves(result))
+            for adapter in self.adapters.values():
+                adapter.wait(found)
+
+    def barrier(self) -> None:
+        self.compiles.paused = self.syncs.paused = True
+        for adapter in self.adapters.values():
+            adapter.barrier()
+        self.compiles.paused = self.syncs.paused = False
+
+    def counters(self) -> List[float]:
+        for adapter in self.adapters.values():
+            adapter.poll(self.compiles)
+        return [self.compiles.count, self.compiles.seconds, self.syncs.count, self.syncs.seconds]
+
+    def facts(self) -> Dict[str, Any]:
+        compiles = self.counters()[0] if self.counting and self.adapters else None
+        answers = {question: self._ask(question) for question in ("device", "commit", "gpu_memory")}
+        devices = set(answers["device"].values()) or ({"gpu"} if _holds_gpu() else set())
+        return {
+            "device": "gpu" if "gpu" in devices else max(devices, default=None),
+            "commits": answers["commit"],
+            "gpu_memory": sum(answers["gpu_memory"].values()) if answers["gpu_memory"] else None,
+            "compiles": compiles,
+            "asked_for_gpu": any(adapter.asked_for_gpu for adapter in self.adapters.values()),
+            "lines": {"compile": self.compiles.busiest(), "sync": self.syncs.busiest()},
+        }
+
+    def _ask(self, question: str) -> Dict[str, Any]:
+        answers = {}
+        for name, adapter in self.adapters.items():
+            with contextlib.suppress(Exception):  # each era of a framework lacks some of these calls
+                answers[name] = getattr(adapter, question)()
+        return {name: answer for name, answer in answers.items() if answer is not None}
+
+
+def _holds_gpu() -> bool:
+    """For libraries without an adapter: a CUDA context maps the driver's device files."""
+    with open("/proc/self/maps", errors="replace") as maps:
+        return any("/dev/nvidia" in line for line in maps)

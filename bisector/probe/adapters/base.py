@@ -1,0 +1,83 @@
+"""What an adapter answers, and the tally that its counters write to."""
+
+import collections
+import functools
+import linecache
+import os
+import sys
+import time
+from typing import Any, Callable, List, Optional, Tuple
+
+
+class Tally:
+    """Events, the time that they took, and the lines of the workload behind them."""
+
+    def __init__(self, path: str) -> None:
+        self.path, self.count, self.seconds = path, 0, 0.0
+        self.lines: "collections.Counter[int]" = collections.Counter()
+        self.paused = False
+
+    def add(self, seconds: float, count: int = 1) -> None:
+        if self.paused:
+            return
+        self.count += count
+        self.seconds += seconds
+        frame: Any = sys._getframe()
+        while frame and frame.f_code.co_filename != self.path:
+            frame = frame.f_back
+        if frame:
+            self.lines[frame.f_lineno] += count
+
+    def wrap(self, function: Any, applies: Callable[[Any], bool] = lambda _: True) -> Any:
+        """Count the outermost calls of `function` whose first argument `applies`."""
+
+        @functools.wraps(function)
+        def counted(first: Any, *args: Any, **kwargs: Any) -> Any:
+            if self.paused or not applies(first):
+                return function(first, *args, **kwargs)
+            self.paused, start = True, time.perf_counter()
+            try:
+                return function(first, *args, **kwargs)
+            finally:
+                self.paused = False
+                self.add(time.perf_counter() - start)
+
+        return counted
+
+    def busiest(self) -> Optional[Tuple[str, int]]:
+        for number, count in self.lines.most_common(1):
+            text = linecache.getline(self.path, number).strip()
+            return "{}:{}: {}".format(os.path.basename(self.path), number, text), count
+        return None
+
+
+class Adapter:
+    follows_results = False
+    """Whether `wait` needs to see what each call returns."""
+    asked_for_gpu = False
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+
+    def wait(self, leaves: List[Any]) -> None:
+        """Wait for these values."""
+
+    def barrier(self) -> None:
+        """Wait for all queued work, returned or not."""
+
+    def count(self, compiles: Tally, syncs: Tally) -> None:
+        """Start counting compilations, and reads that make the host wait for the device."""
+
+    def poll(self, compiles: Tally) -> None:
+        """Bring the tally up to date from counters that can only be read."""
+
+    def device(self) -> Optional[str]:
+        """Where the work really ran."""
+        return None
+
+    def commit(self) -> Optional[str]:
+        return None
+
+    def gpu_memory(self) -> Optional[int]:
+        """The peak, in bytes."""
+        return None

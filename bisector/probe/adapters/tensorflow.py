@@ -1,0 +1,87 @@
+"""`Session.run` waits by itself. Eager operations are queued on a GPU, and in asynchronous mode."""
+
+import importlib
+import re
+import sys
+from typing import Any, List, Optional
+
+from .base import Adapter, Tally
+
+
+class TensorFlow(Adapter):
+    follows_results = True
+    _cards: Optional[List[Any]] = None
+
+    def _context(self) -> Any:
+        """The eager context, once the workload has used it."""
+        context: Any = getattr(sys.modules.get("tensorflow.python.eager.context"), "_context", None)
+        started = getattr(context, "_context_handle", None) is not None
+        return context if started and context.executing_eagerly() else None
+
+    def _gpus(self, context: Any) -> List[Any]:
+        if self._cards is None:
+            self._cards = [name for name in context.devices() if ":GPU:" in name]
+        return self._cards
+
+    def _can_sync(self) -> bool:
+        return hasattr(getattr(self.module.test, "experimental", None), "sync_devices")
+
+    def wait(self, leaves: List[Any]) -> None:
+        context = self._context()
+        if context and self._gpus(context) and not self._can_sync():
+            for leaf in leaves:
+                if type(leaf).__name__ == "EagerTensor":
+                    self.module.reshape(leaf, [-1])[:1].numpy()
+
+    def barrier(self) -> None:
+        context = self._context()
+        if context is None:
+            return
+        # This empties the host's queue in asynchronous mode. It does not wait for a GPU.
+        if hasattr(context, "sync_executors"):
+            context.sync_executors()
+        elif hasattr(context, "executor"):
+            context.executor.wait()
+        else:
+            context.async_wait()
+        if self._gpus(context) and self._can_sync():
+            self.module.test.experimental.sync_devices()
+        else:
+            for card in self._gpus(context):
+                with self.module.device(card):  # one stream runs in order, so this ends after the rest
+                    self.module.add(1.0, 1.0).numpy()
+
+    def count(self, compiles: Tally, syncs: Tally) -> None:
+        device = self.module.device
+
+        def watched(name: Any) -> Any:
+            self.asked_for_gpu = self.asked_for_gpu or "gpu" in str(name).lower()
+            return device(name)
+
+        self.module.device = watched
+        # Every trace of a tf.function passes here, also when the function itself is made anew each call.
+        graphs: Any = sys.modules["tensorflow.python.framework.func_graph"]
+        graphs.func_graph_from_py_func = compiles.wrap(graphs.func_graph_from_py_func)
+        tensor = sys.modules["tensorflow.python.framework.ops"]._EagerTensorBase
+        tensor._numpy = syncs.wrap(tensor._numpy, lambda value: "GPU" in value.device)
+
+    def device(self) -> Optional[str]:
+        context = self._context()
+        if context is None:
+            listed = importlib.import_module("tensorflow.python.client.device_lib").list_local_devices
+            built_with_cuda = self.module.test.is_built_with_cuda()
+            return "gpu" if built_with_cuda and any(d.device_type == "GPU" for d in listed()) else "cpu"
+        return "gpu" if self._gpus(context) and self.gpu_memory() != 0 else "cpu"
+
+    def commit(self) -> Optional[str]:
+        found = re.search(r"-g([0-9a-f]{7,40})", str(self.module.__git_version__))
+        return found.group(1) if found else None
+
+    def gpu_memory(self) -> Optional[int]:
+        context = self._context()
+        if not context or not self._gpus(context) or not hasattr(context, "get_memory_info"):
+            return None
+        return sum(context.get_memory_info(card)["peak"] for card in self._gpus(context))
+
+
+ADAPTER = TensorFlow

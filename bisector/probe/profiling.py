@@ -1,0 +1,41 @@
+"""A profile that needs no permission to attach: cProfile, from inside."""
+
+import cProfile
+import os
+import re
+import time
+from typing import Any, Callable, Dict
+
+from .adapters import Frameworks
+
+KEPT = 200
+
+
+def _name(code: Any) -> str:
+    """Without line numbers and addresses, which differ between versions."""
+    if isinstance(code, str):
+        return re.sub(r" at 0x[0-9a-f]+", "", code)
+    parts = code.co_filename.split("-packages" + os.sep, 1)
+    return "{} ({})".format(code.co_name, parts[1] if len(parts) == 2 else os.path.basename(parts[0]))
+
+
+def profile(call: Callable[[], Any], frameworks: Frameworks, command: Dict[str, Any]) -> Dict[str, Any]:
+    """With `trace` off it only keeps the workload busy, for a sampler outside."""
+    profiler, calls, start = cProfile.Profile(), 0, time.perf_counter()
+    if command["trace"]:
+        profiler.enable()
+    while not calls or time.perf_counter() - start < command["seconds"]:
+        frameworks.wait(call())
+        frameworks.barrier()
+        calls += 1
+    profiler.disable()
+    own = os.path.dirname(__file__)
+    seconds: Dict[str, float] = {}
+    for entry in profiler.getstats():
+        file = getattr(entry.code, "co_filename", "")
+        if "_lsprof" in str(entry.code) or file == __file__:
+            continue
+        name = "(waiting for the device)" if file.startswith(own) else _name(entry.code)
+        seconds[name] = seconds.get(name, 0.0) + entry.inlinetime / calls
+    largest = sorted(seconds.items(), key=lambda item: -item[1])[:KEPT]
+    return {"seconds": dict(largest), "each": (time.perf_counter() - start) / calls}

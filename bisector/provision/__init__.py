@@ -1,0 +1,1 @@
+"""From a candidate to an environment: index, interpreter, lock, venv or image, and the cache."""

@@ -1,0 +1,70 @@
+"""Fetches one file into the cache, and checks it."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+
+from bisector.errors import CannotMeasure, Unusable
+from bisector.provision.activity import Activity, Cancelled
+from bisector.provision.cache import Cache, digest
+from bisector.provision.http import Http, Incomplete, persist
+from bisector.provision.index import File
+from bisector.provision.sources import local_path
+from bisector.words import size_text
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _refuse(file: File, found: str) -> CannotMeasure:
+    return CannotMeasure(
+        f"{file.name} has the SHA-256 hash {found[:12]}…, but the index lists {file.sha256[:12]}…. "
+        "It was not installed. Check the index or its mirror."
+    )
+
+
+def cached(cache: Cache, file: File) -> bool:
+    return bool(local_path(file.url) or cache.find("wheels", digest(file.sha256 or file.url, file.name)))
+
+
+def fetch(
+    file: File, http: Http, cache: Cache, activity: Activity, wanted: Callable[[], bool] = lambda: True
+) -> tuple[Path, str]:
+    """The file's path and hash."""
+    if path := local_path(file.url):
+        if not path.is_file():
+            raise Unusable(f"{file.name} is listed, but is not there")
+        if (found := sha256_of(path)) != (file.sha256 or found):
+            raise _refuse(file, found)
+        return path, found
+
+    def attempt(target: Path) -> str:
+        checksum = hashlib.sha256()
+        with http.get(file.url, stream=True) as response, target.open("wb") as out:
+            if response.status_code in (404, 410):
+                raise Unusable(f"the index lists {file.name}, but the file is gone")
+            response.raise_for_status()
+            size = file.size or int(response.headers.get("Content-Length", 0))
+            text = f"downloading {file.name.split('-')[0]} {file.version} ({size_text(size)})"
+            with activity.doing(text, size, announce=size > 5e6) as task:
+                for chunk in response.iter_content(1 << 20):
+                    activity.check()
+                    if not wanted():
+                        raise Cancelled
+                    out.write(chunk)
+                    checksum.update(chunk)
+                    task.done += len(chunk)
+            if task.done < file.size:
+                raise Incomplete("the transfer was cut short")
+        return checksum.hexdigest()
+
+    def make(folder: Path) -> None:
+        found = persist(f"download {file.name}", lambda: attempt(folder / file.name))
+        if found != (file.sha256 or found):
+            raise _refuse(file, found)
+        (folder / "sha256").write_text(found)
+
+    folder, _ = cache.get("wheels", digest(file.sha256 or file.url, file.name), make)
+    return folder / file.name, (folder / "sha256").read_text()

@@ -1,0 +1,104 @@
+"""Finds a Python on this machine, or takes one from conda-forge."""
+
+import contextlib
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from pathlib import Path
+
+from bisector.errors import CannotMeasure, InputError
+from bisector.provision.activity import Activity
+from bisector.provision.cache import Cache
+
+EARLY = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)}
+OURS = f"3.{sys.version_info.minor}"
+ASK = "import os, sys, socket, ssl, ctypes, zlib; print('%d.%d.%d' % sys.version_info[:3]); print(sys.executable)"
+
+
+def released(python: str) -> date:
+    """From 3.8 on there is one each October."""
+    return EARLY.get(python) or date(2011 + int(python.split(".")[1]), 10, 15)
+
+
+def known_pythons() -> list[str]:
+    """Oldest first. The probe needs 3.6."""
+    return [f"3.{minor}" for minor in range(6, 100) if released(f"3.{minor}") <= date.today() or f"3.{minor}" == OURS]
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    path: str
+    version: str
+
+    @property
+    def minor(self) -> str:
+        return self.version.rpartition(".")[0]
+
+    @property
+    def prefix(self) -> str:
+        return str(Path(self.path).parent.parent)
+
+
+@cache
+def inspect(path: str) -> Interpreter | None:
+    with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError):
+        answer = subprocess.run([path, "-I", "-c", ASK], capture_output=True, text=True, check=True, timeout=30)
+        version, executable = answer.stdout.splitlines()
+        return Interpreter(os.path.realpath(executable), version)
+    return None
+
+
+def minor_of(python: str) -> str:
+    """`X.Y` for `--python X.Y`, `X.Y.Z` or a path."""
+    if found := re.fullmatch(r"(?:python)?(\d\.\d+)(\.\d+)?", python):
+        minor = found[1]
+    elif interpreter := inspect(python):
+        minor = interpreter.minor
+    else:
+        raise InputError(f"--python {python} is neither a version such as 3.11 nor a Python 3 that runs.")
+    if minor not in known_pythons():
+        raise InputError(f"Python {minor} cannot be used. Choose from 3.6 to {known_pythons()[-1]}.")
+    return minor
+
+
+@cache
+def installed_paths(python: str) -> tuple[str, ...]:
+    """Where this machine may keep that Python: ours, on the PATH, pyenv's and uv's."""
+    if os.environ.get("BISECTOR_DOWNLOAD_PYTHON"):
+        return ()
+    home = Path.home()
+    folders = [Path(entry) for entry in os.environ.get("PATH", "").split(os.pathsep) if "shims" not in entry]
+    folders += Path(os.environ.get("PYENV_ROOT", home / ".pyenv")).glob(f"versions/{python}.*/bin")
+    folders += (home / ".local/share/uv/python").glob(f"cpython-{python}.*/bin")
+    paths = [str(path) for folder in folders if os.access(path := folder / f"python{python}", os.X_OK)]
+    return (*[os.path.realpath(sys.executable)] * (python == OURS), *paths)
+
+
+def obtain(python: str, store: Cache, activity: Activity, portable: bool = False) -> Interpreter:
+    """`portable` asks for one that brings its own libraries, and so runs inside any image with glibc."""
+    if os.sep in python and (interpreter := inspect(python)):
+        return interpreter
+    minor = minor_of(python)
+    for path in () if portable else installed_paths(minor):
+        if (interpreter := inspect(path)) and interpreter.minor == minor:
+            return interpreter
+
+    def make(folder: Path) -> None:
+        with activity.doing(f"downloading Python {minor}", announce=True):
+            command = [sys.executable, "-m", "bisector.provision.conda", minor, str(folder), str(store.root)]
+            status, output = activity.run(command, os.environ)
+        if status or not inspect(str(folder / "bin/python")):
+            cause = (output.strip().splitlines() or ["it does not run here"])[-1]
+            raise CannotMeasure(
+                f"Python {minor} is not on this machine, and conda-forge did not supply it ({cause}). "
+                "Install it, or give --python PATH."
+            )
+
+    folder, _ = store.get("pythons", minor, make)
+    if not (interpreter := inspect(str(folder / "bin/python"))):
+        raise CannotMeasure(f"The Python in {folder} no longer runs. Delete that folder.")
+    return interpreter

@@ -1,0 +1,187 @@
+"""Builds a candidate's venv: resolve, install, try the import, and fall back on a later day if it fails."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+
+from bisector.errors import Unusable
+from bisector.measure.session import Subject, session
+from bisector.model.candidate import Candidate, Environment
+from bisector.provision.builder import Needs, Workshop
+from bisector.provision.cache import digest
+from bisector.provision.installed import contents, seal
+from bisector.provision.interpreter import Interpreter, obtain
+from bisector.provision.requirements import era_of, request_for
+from bisector.provision.resolve import Request, cutoffs, platform_options, resolve
+from bisector.provision.sources import local_path
+from bisector.provision.supply import Supply
+from bisector.provision.wheels import write_stub
+
+DAY = 24 * 3600
+"""How long a lock made of today's packages is reused."""
+
+
+@dataclass(frozen=True)
+class Base:
+    """The image that a venv will run in."""
+
+    id: str
+    digest: str
+    glibc: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    candidate: Candidate
+    python: Interpreter
+    request: Request
+    wheel: Path | None
+    checksum: str
+    base: Base | None
+
+
+class VenvBuilder:
+    def __init__(self, shop: Workshop, needs: Needs, base_of: Callable[[str], Base] | None = None) -> None:
+        self.shop, self.needs, self.base_of = shop, needs, base_of
+        self.supply = Supply(shop)
+
+    def prefetch(self, candidates: list[Candidate]) -> None:
+        self.supply.prefetch(candidates)
+
+    def build(self, candidate: Candidate) -> tuple[Environment, bool]:
+        shop = self.shop
+        base = self.base_of(candidate.image) if self.base_of else None
+        python = obtain(candidate.python, shop.cache, shop.activity, portable=base is not None)
+        wheel, checksum = (None, "") if candidate.kind == "pins" else self.supply.wheel(candidate, python)
+        with shop.activity.doing(f"building {candidate.id}"), shop.cache.scratch() as scratch:
+            stub, modules = write_stub(wheel, scratch) if wheel else (None, ())
+            name = parse_wheel_filename(wheel.name)[0] if wheel else candidate.package
+            request = request_for(shop, replace(candidate, distribution=name), self.needs, modules)
+            request.glibc = base.glibc if base else None
+            key = self._question_key(Plan(candidate, python, request, wheel, checksum, base))
+            if stub:
+                extras = ",".join(era_of(shop, candidate).extras if candidate.pins is None else ())
+                request.requirements.append(f"{name}{f'[{extras}]' if extras else ''} @ {stub.as_uri()}")
+                request.hidden = name
+            plan = Plan(candidate, python, request, wheel, checksum, base)
+            known = shop.cache.recall(key)
+            if known and (known["fixed"] or shop.index.offline or time.time() - known["time"] < DAY):
+                environment, cached = self._install(plan, known["lock"])
+                if cached:
+                    return replace(environment, notes=tuple(known["notes"])), True
+            return self._first_that_imports(plan, key)
+
+    def _question_key(self, plan: Plan) -> str:
+        """Everything that could change the lock, so that a second run need not even resolve."""
+        index, request = self.shop.index, plan.request
+        folders = filter(None, map(local_path, [*index.indexes, *index.sources.find_links]))
+        files = [file for folder in folders for file in sorted(folder.rglob("*.*")) if file.is_file()]
+        local = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        asked = [sorted(value) if isinstance(value, set) else value for value in vars(request).values()]
+        day, era = plan.candidate.dependencies_of, era_of(self.shop, plan.candidate)
+        return digest(plan.checksum, plan.python, asked, day, era, str(index), local, plan.base, self.needs.imports)
+
+    def _first_that_imports(self, plan: Plan, key: str) -> tuple[Environment, bool]:
+        tried, reasons = set(), []
+        for cutoff, day in cutoffs(plan.candidate):
+            try:
+                lock = self._resolve(plan, cutoff)
+                if lock in tried:
+                    continue
+                tried.add(lock)
+                environment, cached = self._install(plan, lock)
+                self._try_import(plan.candidate, environment)
+            except Unusable as error:
+                reasons.append(error)
+                continue
+            built = sorted(plan.request.from_source & set(environment.versions()))
+            notes = [f"built from source: {', '.join(built)}"] * bool(built)
+            notes += [f"has the dependencies of {day}, since with those of its own day {r}" for r in reasons[:1]]
+            self.shop.cache.remember(key, {"lock": lock, "notes": notes, "fixed": bool(cutoff), "time": time.time()})
+            return replace(environment, notes=tuple(notes)), cached
+        raise reasons[0]
+
+    def _resolve(self, plan: Plan, cutoff: str) -> str:
+        try:
+            return resolve(self.shop.uv, plan.request, plan.python, cutoff)
+        except Unusable:
+            if plan.candidate.pins is None or plan.request.exact or cutoff:
+                raise
+        # A frozen environment often breaks some requirement, and works all the same.
+        return resolve(self.shop.uv, replace(plan.request, exact=True), plan.python, cutoff)
+
+    def _install(self, plan: Plan, lock: str) -> tuple[Environment, bool]:
+        uv, python, request = self.shop.uv, plan.python, plan.request
+        platform = platform_options(request.glibc)
+
+        def make(folder: Path) -> None:
+            uv("no venv could be made", "venv", "--allow-existing", folder, "--python", python.path)
+            install = ("pip", "install", "--python", str(folder), "--no-deps", *platform)
+            if lock.strip():
+                # Copies, not links into uv's cache: a workload that edits a file must spoil nothing else.
+                (folder / "lock.txt").write_text(lock)
+                options = ["--link-mode=copy", "-r", "lock.txt", *request.place_options()]
+                uv("its dependencies do not install", *install, *options, indexes=request.indexes, cwd=folder)
+            if plan.wheel:
+                with self.shop.cache.scratch() as own:
+                    uv(
+                        "it does not install",
+                        *install,
+                        "--cache-dir",
+                        own,
+                        "--link-mode=hardlink",
+                        plan.wheel,
+                    )
+            (folder / "seal").write_text(seal(folder))
+
+        def sound(folder: Path) -> bool:
+            return (folder / "bin/python").exists() and (folder / "seal").read_text() == seal(folder)
+
+        key = digest(re.sub(r"\s*# via.*", "", lock), plan.checksum, python, request.glibc)
+        folder, cached = self.shop.cache.get("environments", key, make, sound)
+        installed, modules, links = contents(folder, python.version, request.hidden or plan.candidate.package)
+        recipe = self.shop.recipes[plan.candidate.package]
+        environment = Environment(
+            key=digest(key, plan.base) if plan.base else key,
+            executable=str(folder / "bin/python"),
+            python=python.version,
+            lock=_whole_lock(plan, lock),
+            installed=installed,
+            modules=modules,
+            image=plan.candidate.image,
+            image_id=plan.base.id if plan.base else "",
+            digest=plan.base.digest if plan.base else "",
+            mounts=(str(folder), python.prefix),
+            links={"Repository": recipe.repository} if recipe.repository else links,
+            tag=recipe.tag,
+        )
+        return environment, cached
+
+    def _try_import(self, candidate: Candidate, environment: Environment) -> None:
+        """This also writes the bytecode of what is imported, which no timed process should pay for."""
+        modules = [name for name in self.needs.imports if name in environment.modules]
+        companions = {companion.name for companion in self.shop.recipes[candidate.package].companion}
+        modules += [module for module, name in self.needs.inferred if name in companions]
+        # A GPU build may not import on a cluster's login node.
+        if not modules or (self.shop.device == "gpu" and self.shop.question.executor != "local"):
+            return
+        setting = replace(self.shop.setting, deadline=None)
+        with session(Subject(candidate.id, environment), setting, None) as opened:
+            opened.ask("check", min(setting.timeout, 120), modules=modules)
+        # A slow import is for the measuring to judge.
+        if opened.failure and opened.failure.status != "timeout":
+            raise Unusable(f"it does not import: {opened.failure.reason}")
+
+
+def _whole_lock(plan: Plan, lock: str) -> str:
+    header = (
+        f"#\n# The environment of {plan.candidate.id}, for Python {plan.python.minor}. Install it with pip-sync.\n#\n"
+    )
+    if plan.wheel is None:
+        return header + lock
+    name, version = parse_wheel_filename(plan.wheel.name)[:2]
+    return f"{header}{lock}{name}=={version} \\\n    --hash=sha256:{plan.checksum}\n    # {plan.wheel.name}\n"
