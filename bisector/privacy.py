@@ -54,7 +54,8 @@ def anonymous(text: str) -> str:
     """For text that may be published: also without the home folder, the user's name and the host's."""
     text, home = hide_secrets(text), os.path.expanduser("~")
     if len(home) > 1:
-        text = re.sub(rf"(?<![\w/]){re.escape(home)}\b|(?<=file://){re.escape(home)}\b", "${HOME}", text)
+        start = "" if home.count("/") > 1 else r"(?<!\w)"  # /root is also the end of other paths
+        text = re.sub(rf"{start}{re.escape(home)}\b", "${HOME}", text)
     for name, value in _people().items():
         if len(value) >= 4 and value not in GENERIC:
             text = re.sub(rf"\b{re.escape(value)}\b", f"${{{name}}}", text)

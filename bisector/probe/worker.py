@@ -8,7 +8,7 @@ import resource
 import sys
 import threading
 import traceback
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, List, Optional
 
 from . import clock, imports, loading, returned
 from .adapters import Frameworks

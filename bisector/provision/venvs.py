@@ -23,6 +23,9 @@ from bisector.provision.wheels import write_stub
 
 DAY = 24 * 3600
 """How long a lock made of today's packages is reused."""
+ASSUMES_SETUPTOOLS = re.compile(r"does not import.*No module named '(pkg_resources|setuptools|distutils)'")
+SETUPTOOLS = "setuptools<81"
+"""Every venv used to have it, so old packages use it without requiring it. Later ones lack pkg_resources."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +74,9 @@ class VenvBuilder:
             known = shop.cache.recall(key)
             if known and (known["fixed"] or shop.index.offline or time.time() - known["time"] < DAY):
                 environment, cached = self._install(plan, known["lock"])
-                if cached:
-                    return replace(environment, notes=tuple(known["notes"])), True
+                if not cached:
+                    self._try_import(candidate, environment)
+                return replace(environment, notes=tuple(known["notes"])), cached
             return self._first_that_imports(plan, key)
 
     def _question_key(self, plan: Plan) -> str:
@@ -86,8 +90,9 @@ class VenvBuilder:
         return digest(plan.checksum, plan.python, asked, day, era, str(index), local, plan.base, self.needs.imports)
 
     def _first_that_imports(self, plan: Plan, key: str) -> tuple[Environment, bool]:
-        tried, reasons = set(), []
-        for cutoff, day in cutoffs(plan.candidate):
+        tried, reasons, days = set(), [], list(cutoffs(plan.candidate))
+        while days:
+            cutoff, day = days.pop(0)
             try:
                 lock = self._resolve(plan, cutoff)
                 if lock in tried:
@@ -96,14 +101,18 @@ class VenvBuilder:
                 environment, cached = self._install(plan, lock)
                 self._try_import(plan.candidate, environment)
             except Unusable as error:
-                reasons.append(error)
+                if ASSUMES_SETUPTOOLS.search(str(error)) and SETUPTOOLS not in plan.request.requirements:
+                    plan.request.requirements.append(SETUPTOOLS)
+                    days.insert(0, (cutoff, day))
+                else:
+                    reasons.append(error)
                 continue
             built = sorted(plan.request.from_source & set(environment.versions()))
             notes = [f"built from source: {', '.join(built)}"] * bool(built)
             notes += [f"has the dependencies of {day}, since with those of its own day {r}" for r in reasons[:1]]
             self.shop.cache.remember(key, {"lock": lock, "notes": notes, "fixed": bool(cutoff), "time": time.time()})
             return replace(environment, notes=tuple(notes)), cached
-        raise reasons[0]
+        raise reasons[0] if reasons else Unusable("it does not import, even with setuptools")
 
     def _resolve(self, plan: Plan, cutoff: str) -> str:
         try:

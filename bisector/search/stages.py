@@ -150,8 +150,8 @@ class Search:
             self.steps.append(Step(*pair, comparison.ratio(self.policy.threshold), statistic))
             self.last_success = self.tape.count
         elif direction is None:
-            size = comparison.estimate()
-            if abs(size.centre) + size.margin(0.025) > 1.25 * self.bar:
+            found = comparison.estimate()
+            if abs(found.centre) + found.margin(0.025) > 1.25 * self.bar:
                 self.unsettled.append(pair)
 
     def _level(self, span: Pair) -> Estimate | None:

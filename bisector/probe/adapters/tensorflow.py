@@ -40,9 +40,9 @@ class TensorFlow(Adapter):
         # This empties the host's queue in asynchronous mode. It does not wait for a GPU.
         if hasattr(context, "sync_executors"):
             context.sync_executors()
-        elif hasattr(context, "executor"):
+        elif getattr(context, "executor", None):
             context.executor.wait()
-        else:
+        elif hasattr(context, "async_wait"):
             context.async_wait()
         if self._gpus(context) and self._can_sync():
             self.module.test.experimental.sync_devices()

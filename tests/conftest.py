@@ -1,0 +1,112 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+from hypothesis import settings
+
+from tests.wheelhouse import PRINTED, PRINTS_COST, IndexServer, Wheelhouse
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+ROOT = Path(__file__).parent.parent
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+    folder: Path
+
+    @property
+    def json(self):
+        assert self.out, self.err
+        return json.loads(self.out)
+
+    def warnings(self):
+        return {warning["kind"]: warning["message"] for warning in self.json["warnings"]}
+
+    def events(self, kind):
+        return events(self.folder, kind)
+
+
+def events(folder, kind):
+    path = folder / "journal.jsonl"
+    lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [event for event in map(json.loads, lines) if event["event"] == kind]
+
+
+def wait_until(condition, seconds=120):
+    end = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < end, "gave up waiting"
+        time.sleep(0.02)
+
+
+class User:
+    """Someone in an empty folder, with a cache of their own, who runs the real command."""
+
+    def __init__(self, home):
+        self.home, self.runs = home, 0
+        self.house = Wheelhouse(home / "wheels")
+        self.cache = home / "cache"
+        self.variables = os.environ | {"BISECTOR_CACHE_DIR": str(self.cache), "BISECTOR_DEBUG": "1"}
+        self.variables = {k: v for k, v in self.variables.items() if not k.startswith("GITHUB_")}
+        self.write("work.py", PRINTS_COST)
+
+    def write(self, name, text):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def start(self, *words, **variables):
+        command = [sys.executable, "-m", "bisector", *map(str, words)]
+        pipe = subprocess.PIPE
+        return subprocess.Popen(
+            command, cwd=self.home, env=self.variables | variables, stdout=pipe, stderr=pipe, text=True
+        )
+
+    def call(self, *words, folder=None, **variables):
+        with self.start(*words, **variables) as process:
+            out, err = process.communicate()
+        assert process.returncode != 70, err
+        return Done(process.returncode, out, err, folder)
+
+    def measure(self, command, *words, sources=None, **variables):
+        self.runs += 1
+        folder = self.home / f"run-{self.runs}"
+        sources = self.house.options if sources is None else sources
+        return self.call(command, "--json", "--out", folder, *sources, *words, folder=folder, **variables)
+
+    def bisect(self, good, bad, *words, workload="work.py", metric=PRINTED, **more):
+        return self.measure("run", "--workload", workload, "--good", good, "--bad", bad, *metric, *words, **more)
+
+    def time(self, good, bad, *words, **more):
+        return self.bisect(good, bad, *words, metric=(), **more)
+
+    def processes(self):
+        """Those still running from this user's environments."""
+        found = psutil.process_iter(["cmdline", "status"])
+        return [
+            p for p in found if str(self.cache) in " ".join(p.info["cmdline"] or ()) and p.info["status"] != "zombie"
+        ]
+
+
+@pytest.fixture
+def user(tmp_path):
+    return User(tmp_path)
+
+
+@pytest.fixture
+def index(user):
+    server = IndexServer(user.house)
+    server.options = ("--index-url", server.url)
+    yield server
+    server.stop()

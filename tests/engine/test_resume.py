@@ -1,0 +1,79 @@
+import json
+import shutil
+import signal
+
+import pytest
+
+from tests.conftest import ROOT, events, wait_until
+from tests.wheelhouse import PRINTED
+
+HELD = "import demo, os, time, sibling\nwhile os.path.exists('hold'): time.sleep(0.01)\nprint('cost', demo.cost())"
+
+
+def held_run(user):
+    """A run that is stuck in a block, with some blocks finished."""
+    user.house.history([1] * 5 + [3] * 3)
+    user.write("work.py", HELD)
+    user.write("sibling.py", "")
+    folder = user.home / "run"
+    ends = "--good", "1.0", "--bad", "1.7"
+    process = user.start("run", "--workload", "work.py", *ends, *PRINTED, *user.house.options, "--out", folder)
+    wait_until(lambda: events(folder, "timed"))
+    user.write("hold", "")
+    return process, folder
+
+
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+def test_a_stopped_run_goes_on(user, number, code):
+    process, folder = held_run(user)
+    with process:
+        wait_until(user.processes)
+        process.send_signal(number)
+        said = process.communicate()[1]
+    assert (process.returncode, "bisector resume" in said) == (code, code == 130)
+    wait_until(lambda: not user.processes())
+    before = events(folder, "timed")
+    (user.home / "hold").unlink()
+    user.write("work.py", "raise SystemExit('the saved copy should run')")
+    with (folder / "journal.jsonl").open("a") as journal:
+        journal.write('{"at":9,"event":"tim')
+    done = user.call("resume", folder, "--json", folder=folder)
+    assert (done.code, done.json["first_bad"]) == (0, "1.5")
+    assert done.events("timed")[: len(before)] == before
+    assert sum(event["block"]["purpose"] == "endpoints" for event in done.events("timed")) == 2
+
+
+def test_one_writer_and_unchanged_siblings(user):
+    process, folder = held_run(user)
+    with process:
+        second = user.call("resume", folder)
+        built = set(user.cache.glob("environments/*/.complete"))
+        assert user.call("cache", "prune", "--max-size", "0").code == 0
+        assert built <= set(user.cache.glob("environments/*/.complete"))
+        process.kill()
+    assert (second.code, "Another bisector" in second.err) == (2, True)
+    user.write("sibling.py", "CHANGED = 1")
+    changed = user.call("resume", folder)
+    assert (changed.code, "sibling.py beside work.py changed" in changed.err) == (2, True)
+    user.call("cache", "prune", "--older-than", "0")
+    assert user.call("cache", "--json").json["total"] == 0
+
+
+def test_a_larger_budget_on_another_machine(user):
+    user.house.history([1, 1, 3])
+    done = user.bisect("1.0", "1.2", "--budget", "1ms")
+    assert (done.code, done.json["verdict"], done.json["suspects"]) == (3, "inconclusive", ["1.1", "1.2"])
+    again = user.call("resume", done.folder, "--budget", "10m", "--json", SLURMD_NODENAME="elsewhere")
+    assert (again.code, again.json["first_bad"], list(again.warnings())) == (0, "1.2", ["machine-changed"])
+    assert "already holds a run" in user.bisect("1.0", "1.2", "--out", done.folder).err
+
+
+def test_a_format_1_folder_opens_whole(user):
+    sample = ROOT / "tests/samples/format-1"
+    folder = shutil.copytree(sample, user.home / "old")
+    (folder / "result.json").unlink()
+    done = user.call("report", folder, "--json")
+    saved = json.loads((sample / "result.json").read_text())
+    assert {key: done.json[key] for key in saved} == saved
+    assert saved["summary"] in (folder / "bisect.log").read_text()
+    assert user.call("resume", folder, "--json").json == done.json

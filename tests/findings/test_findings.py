@@ -1,0 +1,58 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from bisector import findings
+from bisector.model.events import Tried
+from bisector.model.measurement import Series
+
+
+def series(finished, name="as it is", **columns):
+    finished, zeros = tuple(finished), (0.0,) * len(finished)
+    return replace(
+        Series(name, finished, finished, finished, zeros, zeros, zeros, zeros, (1.0,) * len(zeros)), **columns
+    )
+
+
+def kinds(plain, flushed=None, again=None, gpu=False):
+    pair = (plain, flushed or plain)
+    tried = {findings.LONG: Tried("", pair), findings.AGAIN: Tried("", again or pair)}
+    return {item.kind: item.factor for item in findings.find(tried, gpu)}
+
+
+FLAT, RISING = [0.003] * 2000, [0.003] * 800 + [0.012] * 1200
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_noise_is_no_finding(seed):
+    noisy = np.random.default_rng(seed).lognormal(-6, 0.4, (2, 1500))
+    assert kinds(*map(series, noisy)) == {}
+
+
+def test_drift_is_dated_and_its_cause_named():
+    assert kinds(series(RISING)) == {"drift": 4}
+    assert kinds(series(RISING), series(FLAT)) == {"drift": 4, "subnormals": 4}
+    assert findings.slowing.drift(series(RISING)).call == 800
+
+
+def test_drift_needs_more_than_a_busy_machine():
+    assert kinds(series(RISING), again=(series(FLAT),) * 2) == {}
+    assert kinds(series(RISING, least=tuple(FLAT))) == {}
+    assert kinds(series(RISING, reference=tuple(RISING))) == {}
+
+
+def test_compiling_counts_only_after_warm_up():
+    assert kinds(series(FLAT, compiles=(3, 1) + (0,) * 1998)) == {}
+    assert kinds(series(FLAT, compiles=(1,) * 2000, compile_seconds=(0.002,) * 2000)) == {"recompilation": 3}
+
+
+def test_one_read_for_each_call_is_healthy():
+    assert kinds(series(FLAT, syncs=(1,) * 2000, sync_seconds=(0.002,) * 2000)) == {}
+    assert kinds(series(FLAT, syncs=(9,) * 2000, sync_seconds=(0.002,) * 2000)) == {"host-sync": 3}
+
+
+def test_the_cpu_is_a_fallback_only_where_a_gpu_was_expected():
+    on_cpu = series(FLAT, device="cpu")
+    assert kinds(on_cpu) == {}
+    assert kinds(on_cpu, gpu=True) == kinds(replace(on_cpu, asked_for_gpu=True)) == {"cpu-fallback": None}

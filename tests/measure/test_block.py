@@ -1,0 +1,136 @@
+"""Real probes on this interpreter, with workloads that misbehave."""
+
+import sys
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from bisector.measure import gpu
+from bisector.measure.block import BlockTask
+from bisector.measure.profile import ProfileTask, native_shares
+from bisector.measure.session import Setting, Subject
+from bisector.measure.transport import ProcessTransport
+from bisector.model.candidate import Environment
+from bisector.model.question import Check, Metric, Workload
+
+SUBJECTS = tuple(Subject(name, Environment("", sys.executable, "", "")) for name in "ab")
+
+
+def workload(folder, source):
+    return Workload(
+        "w.py", str(folder / "w.py"), "w.py", source, "workload" if "def workload" in source else None, str(folder)
+    )
+
+
+def block(folder, source, count=1, timeout=60, metric="time", **more):
+    check = Check(workload(folder, source), Metric(metric))
+    return BlockTask(0, 0, check, "test", SUBJECTS[:count], Setting(ProcessTransport(), timeout), **more)()
+
+
+@pytest.mark.parametrize(
+    ("source", "status", "reason"),
+    [
+        ("input()", "crashed", "EOFError"),
+        ("import sys; sys.exit(0)", "ok", ""),
+        ("import sys; sys.exit(3)", "crashed", "sys.exit(3)"),
+        ("import sys\ndef workload(): sys.exit(0)", "crashed", "sys.exit(0)"),
+        ("import os; os._exit(7)", "crashed", "status 7"),
+        ("import os; os.kill(os.getpid(), 9)", "crashed", "lack of memory"),
+        ("bytearray(1 << 60)", "out-of-memory", "MemoryError"),
+        ("import os; os.fork()", "ok", ""),
+        ("import sys; sys.stdout.close()", "ok", ""),
+        ("import asyncio\nasync def workload(): raise KeyError('awaited')", "crashed", "awaited"),
+        ("raise OSError('no kernel image is available')", "crashed", "cannot run on this machine's GPU"),
+    ],
+)
+def test_endings(tmp_path, source, status, reason):
+    [outcome] = block(tmp_path, source).block.outcomes
+    assert (outcome.status, reason in outcome.reason) == (status, True), outcome.reason
+
+
+@pytest.mark.parametrize(("ending", "status"), [("", "ok"), ("time.sleep(999)", "timeout")])
+def test_a_daemon_is_not_left_behind(tmp_path, ending, status):
+    daemon = "import os, time\nif not os.fork():\n os.setsid()\n pid = os.fork()\n if not pid: time.sleep(999)\n"
+    source = f"{daemon} open('pid', 'w').write(str(pid))\n os._exit(0)\nos.wait()\n{ending}"
+    assert block(tmp_path, source, timeout=2).block.outcomes[0].status == status
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+
+
+def test_a_flood_of_invalid_output_is_bounded(tmp_path):
+    source = "import os\nfor _ in range(300): os.write(1, b'\\xff' * 2**20)\nprint('\\nspeed 1,200')"
+    measured = block(tmp_path, source, metric=r"output:speed (\S+)")
+    assert measured.block.outcomes[0].printed == 1200
+    assert len(measured.logs["a"]) < 70_000
+
+
+def test_the_waiting_process_is_stopped(tmp_path):
+    source = """import os, time
+open(f"{os.getpid()}.pid", "w").close()
+def running(pid):
+    return open(f"/proc/{pid}/stat").read().split()[2] != "T"
+def workload():
+    for name in set(os.listdir()) - {f"{os.getpid()}.pid"}:
+        while running(name[:-4]): time.sleep(0.001)
+"""
+    assert [outcome.status for outcome in block(tmp_path, source, 2, timeout=10).block.outcomes] == ["ok", "ok"]
+
+
+def test_two_that_do_not_fit_run_one_after_the_other(tmp_path):
+    found = block(tmp_path, "def workload(): pass", 2, needs=(1 << 60, 0)).block
+    assert (found.interleaved, [bool(outcome.wall) for outcome in found.outcomes]) == (False, [True, True])
+
+
+def test_slow_calls_get_few_samples_and_quick_ones_are_batched(tmp_path):
+    [slow] = block(tmp_path, "import time\ndef workload(): time.sleep(0.6)").block.outcomes
+    [quick] = block(tmp_path, "def workload(): pass").block.outcomes
+    assert len(slow.wall) <= 5
+    assert quick.calls >= 100
+
+
+def test_a_profile_needs_no_attaching(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.which", lambda *_, **__: "/bin/false")
+    source = "def busy():\n    for _ in range(99999): pass\ndef workload(): busy()"
+    found = ProfileTask(SUBJECTS[0], workload(tmp_path, source), Setting(ProcessTransport(), 60))()
+    assert (max(found.python, key=found.python.get), found.native) == ("busy (w.py)", {})
+    assert "could not attach" in found.note
+
+
+def test_native_samples_go_to_the_innermost_named_frame():
+    assert native_shares("f (w.py:1);copy (lib.so);0x7f (libc.so) 30\nf (w.py:1) 10", 4.0) == {"copy (lib.so)": 3.0}
+
+
+class TwoCards:
+    """Stands in for NVML: card 0 has another user, and card 1 is hot."""
+
+    NVMLError, NVML_CLOCK_SM = RuntimeError, 1
+
+    def __getattr__(self, name):
+        return {
+            "nvmlDeviceGetCount": lambda: 2,
+            "nvmlDeviceGetHandleByIndex": lambda index: index,
+            "nvmlDeviceGetMemoryInfo": lambda card: SimpleNamespace(total=10, free=9 - card),
+            "nvmlDeviceGetName": lambda card: "Card",
+            "nvmlDeviceGetUUID": lambda card: f"GPU-{card}",
+            "nvmlSystemGetDriverVersion": lambda: "550",
+            "nvmlDeviceGetClockInfo": lambda card, kind: 1400,
+            "nvmlDeviceGetCurrentClocksThrottleReasons": lambda card: 0x21 if card else 0x1,
+            "nvmlDeviceGetComputeRunningProcesses": lambda card: [] if card else [object()],
+        }[name]
+
+
+def test_the_free_card_is_picked_and_its_trouble_recorded(tmp_path, monkeypatch):
+    monkeypatch.setattr(gpu, "_nvml", lambda: (TwoCards(), ""))
+    monkeypatch.setattr(gpu, "_chosen", gpu._chosen.__wrapped__)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    check = Check(workload(tmp_path, "import os; print(os.environ['CUDA_VISIBLE_DEVICES'])"))
+    measured = BlockTask(0, 0, check, "", SUBJECTS[:1], Setting(ProcessTransport(), 60, "gpu"))()
+    assert (measured.logs["a"], measured.block.machine.gpu.throttled) == ("GPU-1\n", ("heat",))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    assert gpu.pick().other_users == 1
+
+
+def test_asking_for_a_gpu_that_is_not_there(user):
+    user.house.history([1, 1])
+    done = user.bisect("1.0", "1.1", "--device", "gpu", CUDA_VISIBLE_DEVICES="")
+    assert (done.code, "There is no GPU" in done.err) == (4, True)

@@ -1,0 +1,78 @@
+import re
+from dataclasses import replace
+
+import pytest
+
+from bisector import journal
+from bisector.engine.failures import judge
+from bisector.report.cautions import about_run, results_differ
+from bisector.report.document import Part
+from bisector.report.markdown import markdown
+from tests.conftest import ROOT
+
+NASTY = "<script>x</script> | **b** @someone \x1b[31m\\n::set-env name=a::b"
+
+
+def test_reports_keep_text_as_text_and_come_out_the_same(user):
+    user.house.history([1, f"def cost(): raise ValueError({NASTY!r} + __file__)", 3])
+    user.write("work.py", f"import demo\nprint('cost', demo.cost())\n'''\n```\n{NASTY}\n'''")
+    done = user.bisect("1.0", "1.2", HOME=str(user.home))
+    names = "report.md", "report.html", "plot.png", "bisect.log", "result.json"
+    first = {name: (done.folder / name).read_bytes() for name in names}
+    for name in names:
+        (done.folder / name).unlink()
+    assert user.call("report", done.folder).code == 0
+    assert {name: (done.folder / name).read_bytes() for name in names} == first
+    text, page = first["report.md"].decode(), first["report.html"].decode()
+    outside_code = re.sub(r"(?s)(`{3,}).*?\1", "", text)
+    assert "&lt;script&gt;x&lt;/script&gt; \\| \\*\\*b" in outside_code
+    assert not any(raw in outside_code + page for raw in ("<script>", "\x1b", str(user.home)))
+    assert "@someone" not in outside_code
+    assert "\x1b" not in done.err
+    assert not re.search(r'src="(?!data:)', page)
+    assert re.findall("^## (.*)", text, re.M)[:4] == [
+        "What was measured",
+        "Where the time went",
+        "What changed",
+        "How to reproduce it",
+    ]
+
+
+def test_markdown_fits_an_issue():
+    parts = [Part("code", "é" * 200_000), Part("table", rows=[["a" * 200] * 3] * 5000), Part("heading", "Last")]
+    text = markdown(parts)
+    assert len(text) < 65_536
+    assert text.endswith("## Last\n")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "differ"),
+    [
+        ([[1.0], [1.0]], [[1.000001], [1.000001]], False),
+        ([[1.0], [1.0]], [[1.1], [1.1]], True),
+        ([[1.0], [1.3]], [[2.0], [1.6]], False),
+        ([["a"], ["b"]], [["c"], ["d"]], False),
+        ([["a", 1.0], ["a", 7.0]], [["b", 3.0], ["b", 2.0]], True),
+        ([[1.0], [1.0]], [["nan"], ["nan"]], True),
+        ([[1.0]], [[2.0]], False),
+    ],
+)
+def test_a_changed_result(before, after, differ):
+    assert results_differ(before, after) == differ
+
+
+def test_a_release_that_fell_back_to_the_cpu():
+    record = journal.read(ROOT / "tests/samples/format-1")
+    good = record.finished.run.last_good
+    record.blocks = [
+        replace(
+            block, outcomes=tuple(replace(o, device="gpu" if o.candidate == good else "cpu") for o in block.outcomes)
+        )
+        for block in record.blocks
+    ]
+    assert "cpu-fallback" in [notice.kind for notice in about_run(record)]
+    assert not list(judge(record))
+    record.start = replace(record.start, question=replace(record.question, device="gpu"))
+    failed = {failure.candidate for failure in judge(record)}
+    assert record.finished.run.first_bad in failed
+    assert good not in failed

@@ -1,0 +1,136 @@
+"""Histories as pictures: each number is a candidate's true time, and None is a broken one."""
+
+import csv
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.simulated import NOISES, QUIET, Machine, Noise, bisect, step_history
+from bisector.model.evidence import Evidence, Observation, Policy
+from bisector.search import advise
+from tests.conftest import ROOT
+
+X = None
+
+
+def steps(history, noise=QUIET, seed=0, **policy):
+    verdict = bisect(Machine(history, noise, seed), Policy(**policy)).verdict
+    return verdict.answer, [(step.before, step.after) for step in verdict.steps]
+
+
+@pytest.mark.parametrize(
+    ("history", "expected"),
+    [
+        ([1, 1], ("no_regression", [])),
+        ([1, 2], ("regression", [(0, 1)])),
+        ([1, 1, 1, 1, 1, 1.03], ("no_regression", [])),
+        ([1, 1, 1, 1, 1.1, 1.1, 1.1], ("regression", [(3, 4)])),
+        ([1, X, 1, X, 1, 3, X, 3], ("regression", [(4, 5)])),
+        ([1, 1, X, X, X, 3, 3], ("regression", [(1, 5)])),
+        ([1, 1, 1.1, 1.1, 1.1, 1.1, 9, 9], ("regression", [(1, 2), (5, 6)])),
+        ([1, 1, 2, 2, 2, 2, 4, 4], ("regression", [(1, 2), (5, 6)])),
+        ([1, 1, 1, 60, 60, 10, 10], ("regression", [(2, 3), (4, 5)])),
+        ([3, 3, 3, 1, 1], ("improvement", [(2, 3)])),
+        ([1, 1, 3, 3, 1, 1], ("no_regression", [])),
+    ],
+)
+def test_histories(history, expected):
+    assert steps(history) == expected
+
+
+def test_a_scan_finds_what_came_and_went():
+    assert steps([1, 1, 3, X, 3, 1, 1], goal="scan") == ("regression", [(1, 2), (4, 5)])
+    assert steps([1] * 40, NOISES["all of them"], goal="scan") == ("no_regression", [])
+
+
+@pytest.mark.parametrize("each", [1.005, 1.01, 1.025])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_slope_blames_nobody(each, seed):
+    verdict = bisect(Machine([each**i for i in range(32)], Noise(jitter=0.005), seed)).verdict
+    assert (verdict.answer, verdict.slope, verdict.steps) == ("regression", True, ())
+
+
+def test_where_noise_wins_it_says_so():
+    verdict = bisect(Machine(step_history(16, 5, 1.06), Noise(jitter=0.4), 1)).verdict
+    assert (verdict.answer, verdict.steps) == ("inconclusive", ())
+    assert verdict.unsettled[0] < 5 <= verdict.unsettled[1]
+    assert verdict.blocks_wanted > 48
+
+
+def test_an_early_end_gives_the_range_so_far():
+    verdict = bisect(Machine(step_history(64, 40, 3), QUIET, 0), most_rounds=6).verdict
+    low, high = verdict.unsettled
+    assert verdict.answer == "inconclusive"
+    assert low < 40 <= high
+    assert high - low <= 16
+
+
+def test_a_change_in_the_mean_alone_is_followed():
+    found = ()
+    while hasattr(advice := advise(Evidence(8, found), Policy()), "pairs"):
+        found += tuple(Observation(a, b, 0.0, float(a < 5 <= b)) for a, b in advice.pairs)
+    assert [(step.after, step.statistic) for step in advice.steps] == [(5, "mean")]
+
+
+def test_a_large_step_is_cheap():
+    run = bisect(Machine(step_history(32, 11, 3), Noise(), 0))
+    assert run.environments <= 8
+    assert run.processes <= 24
+
+
+def test_sixteen_jobs_need_a_third_of_the_rounds():
+    one, many = (bisect(Machine(step_history(1000, 617, 1.1), Noise(), 0), Policy(jobs=jobs)) for jobs in (1, 16))
+    assert one.verdict.steps[0].after == many.verdict.steps[0].after == 617
+    assert many.rounds <= one.rounds / 3
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_noise_gets_no_culprit(noise):
+    assert {steps([1] * 32, NOISES[noise], seed)[0] for seed in range(25)} <= {"no_regression", "inconclusive"}
+
+
+@pytest.mark.parametrize(("ratio", "answers"), [(1.0, {"no_regression"}), (1.15, {"regression"})])
+def test_the_gates_comparison(ratio, answers):
+    assert {steps([1, ratio], NOISES["bursts"], seed, goal="compare")[0] for seed in range(30)} == answers
+
+
+@given(st.lists(st.sampled_from([1, 1, 1.3, 4, X]), max_size=14), st.sampled_from([1, 4]), st.integers(0, 99))
+def test_every_step_named_is_a_real_one(inner, jobs, seed):
+    history = [1, *inner, 8]
+    answer, found = steps(history, seed=seed, jobs=jobs)
+    assert answer == "regression"
+    assert found
+    for before, after in found:
+        assert history[before] != history[after]
+        assert set(history[before + 1 : after]) <= {X}
+
+
+@pytest.fixture
+def nightlies():
+    """Throughputs that the JAX authors published in their guide "Investigating a regression"."""
+    path = ROOT.parent / "shared/cases/jax-nightly-series.csv"
+    if not path.exists():
+        pytest.skip("the real cases are not beside this checkout")
+    rows = list(csv.DictReader(path.read_text().splitlines()))
+    return [row["date"][5:] for row in rows], [
+        X if row["mlups"] == "crash" else 1 / float(row["mlups"]) for row in rows
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_real_nightly_history(nightlies, seed):
+    days, history = nightlies
+
+    def found(**policy):
+        run = bisect(Machine(history, Noise(jitter=0.003, tails=4), seed), Policy(**policy))
+        return [(days[s.before], days[s.after], math.copysign(1, s.ratio.estimate - 1)) for s in run.verdict.steps]
+
+    assert found() == [("08-24", "08-26", 1)]
+    assert found(goal="scan", threshold=0.01) == [
+        ("07-10", "07-17", 1),
+        ("07-19", "07-20", -1),
+        ("07-21", "07-25", 1),
+        ("08-24", "08-26", 1),
+    ]
