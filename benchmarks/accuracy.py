@@ -1,6 +1,6 @@
 """Who names the right release among 32, with real processes under a bursty load.
 
-python -m benchmarks.accuracy [--tries 20] [--tools bisector loop asv bayesect]
+python -m benchmarks.accuracy [--tries 20]
 
 Needs `pip install asv virtualenv git-bayesect`.
 """
@@ -11,8 +11,10 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -56,7 +58,7 @@ def asv(demo, _, scratch):
     return next(i for i, commit in enumerate(commits) if commit.startswith(found[1])), tested, tested
 
 
-def bayesect(demo, threshold, _, most=100):
+def bayesect(demo, threshold, _, most=60):
     """It wants a pass or a fail: a timing fails above the midpoint of the ends, each the median of three."""
     good, bad = (median(_timing(demo, minor) for _ in range(3)) for minor in (0, SIZE - 1))
     if bad < good * (1 + threshold):
@@ -79,29 +81,49 @@ def bayesect(demo, threshold, _, most=100):
 TOOLS = {tool.__name__: tool for tool in (bisector, loop, asv, bayesect)}
 
 
+def compare(history, tools, scratch):
+    """Each tool's outcome on one seeded history."""
+    name, attempt = history
+    (ratio, threshold), position = TRUTHS[name], random.Random(f"{name} {attempt}").randrange(1, SIZE)
+    own = Path(scratch, str(threading.get_ident()))
+    own.mkdir(exist_ok=True)
+    with project(step_history(SIZE, position, ratio)) as demo:
+        for tool in tools:
+            began = time.monotonic()
+            named, *cost = TOOLS[tool](demo, threshold, own)
+            right = named == (position if ratio > 1 else None)
+            run = right, not right and isinstance(named, int), *cost, round(time.monotonic() - began)
+            print(name, tool, position, named, *run, file=sys.stderr, flush=True)
+            yield (name, tool), run
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tries", type=int, default=20)
-    parser.add_argument("--tools", nargs="+", choices=TOOLS, default=list(TOOLS))
+    parser.add_argument("--slow-peer-tries", type=int, default=10, help="for asv and git-bayesect")
+    parser.add_argument("--workers", type=int, default=3, help="histories at a time; they add to each other's load")
     options, runs = parser.parse_args(), defaultdict(list)
-    with tempfile.TemporaryDirectory() as scratch, bursty_load() as note_load:
-        for attempt in range(options.tries):
-            for name, (ratio, threshold) in TRUTHS.items():
-                position = random.Random(f"{name} {attempt}").randrange(1, SIZE)
-                with project(step_history(SIZE, position, ratio)) as demo:
-                    for tool in options.tools:
-                        began = time.monotonic()
-                        named, *cost = TOOLS[tool](demo, threshold, Path(scratch))
-                        right = named == (position if ratio > 1 else None)
-                        run = right, not right and isinstance(named, int), *cost, round(time.monotonic() - began, 1)
-                        print(name, tool, position, named, *run, file=sys.stderr, flush=True)
-                        runs[name, tool].append(run)
-                        note_load()
+    histories = [(name, attempt) for attempt in range(options.tries) for name in TRUTHS]
+
+    def work(history):
+        return list(compare(history, list(TOOLS)[: 4 if history[1] < options.slow_peer_tries else 2], scratch))
+
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        bursty_load() as note_load,
+        ThreadPoolExecutor(options.workers) as pool,
+    ):
+        for found in pool.map(work, histories):
+            note_load()
+            for key, run in found:
+                runs[key].append(run)
         rows = []
         for (name, tool), found in runs.items():
             right, wrong, *costs = zip(*found, strict=True)
-            rows.append([name, tool, sum(right), sum(wrong), *(f"{median(cost):g}" for cost in costs)])
-        table(["truth", "tool", f"right of {options.tries}", "wrong culprit", "envs", "processes", "seconds"], rows)
+            rows.append(
+                [name, tool, f"{sum(right)} of {len(right)}", sum(wrong), *(f"{median(cost):g}" for cost in costs)]
+            )
+        table(["truth", "tool", "right", "wrong culprit", "envs", "processes", "seconds"], rows)
 
 
 if __name__ == "__main__":

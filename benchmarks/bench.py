@@ -35,7 +35,8 @@ def _burst(seed):
 @contextlib.contextmanager
 def bursty_load():
     """Two processes for each core, each busy half the time, in bursts of about 0.4 s. Prints the load seen."""
-    processes = [multiprocessing.Process(target=_burst, args=(n,), daemon=True) for n in range(2 * os.cpu_count())]
+    count = int(os.environ.get("BURSTS", 2 * os.cpu_count()))  # 0 where another benchmark supplies the load
+    processes = [multiprocessing.Process(target=_burst, args=(n,), daemon=True) for n in range(count)]
     for process in processes:
         process.start()
     loads = []
@@ -92,8 +93,8 @@ class Project:
             "environment_type": "virtualenv",
             "env_dir": str(environments),
             "build_command": [],
-            "install_command": [f"cp {{build_dir}}/demo.py {{env_dir}}/{site}"],
-            "uninstall_command": [f"rm -rf {{env_dir}}/{site}/__pycache__"],
+            "install_command": [f"python -c 'import os; os.system(\"cp {{build_dir}}/demo.py {{env_dir}}/{site}\")'"],
+            "uninstall_command": [],
         }
         (folder / "asv.conf.json").write_text(json.dumps(settings))
         for checkout in Path(environments).glob("*/project"):
@@ -101,7 +102,7 @@ class Project:
         home = str(Path(environments).parent)
         if not Path(home, ".asv-machine.json").exists():
             call("asv", "machine", "--yes", cwd=folder, HOME=home)
-        return call("asv", *words, cwd=folder, HOME=home)
+        return call("asv", *words, cwd=folder, HOME=home, PYTHONDONTWRITEBYTECODE="1")
 
 
 @contextlib.contextmanager

@@ -17,6 +17,7 @@ from bisector.errors import CannotMeasure, Unusable
 from bisector.journal import Journal
 from bisector.measure.block import BlockTask
 from bisector.measure.executor import Executor
+from bisector.measure.sampling import Effort
 from bisector.measure.session import OutOfTime, Setting, Subject
 from bisector.model.candidate import Candidate
 from bisector.model.events import Built, Decided, Event, Failed, Listed, Record, Timed, Warned
@@ -24,6 +25,7 @@ from bisector.model.evidence import Batch, Evidence, Policy, Verdict
 from bisector.model.result import Notice
 from bisector.provision.builder import Builder, Workshop
 from bisector.provision.cache import digest
+from bisector.report.cautions import finished
 from bisector.report.text import event_line
 from bisector.search import advise
 from bisector.stats.blocks import observations
@@ -134,14 +136,21 @@ class Run:
 
     def _needs(self, pair: Pair, check: int) -> tuple[int, int] | None:
         """The memory of both processes. One that has not run yet is taken to be like the other."""
-        ids = [candidate.id for candidate in pair]
-        seen = [
-            o for b in self.record.blocks if b.check == check for o in b.outcomes if o.candidate in ids and o.memory
-        ]
+        seen = [outcome for candidate in pair for outcome in finished(self.record, check, candidate.id)]
         return (2 * max(o.memory for o in seen), 2 * max(o.gpu_memory or 0 for o in seen)) if seen else None
 
+    def _effort(self, check: int, purpose: str, by_mean: bool) -> Effort:
+        """The first block is never cut short: it shows how long a warm-up lasts, which may look like a slowdown."""
+        first = next((b for b in self.record.blocks if b.check == check and all(o.wall for o in b.outcomes)), None)
+        warmup = max(len(outcome.warmup) - 1 for outcome in first.outcomes) if first else 0
+        thorough, precision = (
+            by_mean or purpose in ("endpoints", "scan"),
+            self.shop.question.checks[check].threshold / 5,
+        )
+        return Effort(thorough, first is not None and not by_mean, warmup, precision)
+
     def measure(self, pairs: Sequence[Pair], check: int, purpose: str, by_mean: bool) -> None:
-        own, tasks = self.shop.question.checks[check], []
+        own, effort, tasks = self.shop.question.checks[check], self._effort(check, purpose, by_mean), []
         for number, pair in enumerate(pairs, len(self.record.blocks)):
             ids = [candidate.id for candidate in pair]
             subjects, together = (
@@ -157,7 +166,7 @@ class Run:
                 self.setting(),
                 together,
                 self._needs(pair, check),
-                by_mean,
+                effort,
             )
             tasks.append((digest(check, ids), task))
         for measured in self.executor.run(tasks):

@@ -13,7 +13,7 @@ import psutil
 
 from bisector.measure import gpu
 from bisector.measure.machine import describe_machine
-from bisector.measure.sampling import Sampler, take_turns
+from bisector.measure.sampling import Effort, Sampler, take_turns
 from bisector.measure.session import Reply, Session, Setting, Subject, session
 from bisector.model.measurement import Block, Outcome, Span
 from bisector.model.question import Check
@@ -40,8 +40,7 @@ class BlockTask:
     """Whether the processes may be alive at the same time."""
     needs: tuple[int, int] | None = None
     """The memory and GPU memory of all of them, when earlier blocks have shown it."""
-    by_mean: bool = False
-    """The search is following the mean, so rare slow calls must be in the sample."""
+    effort: Effort = field(default_factory=Effort)
     _logs: dict[str, str] = field(default_factory=dict)
     _processes: int = 0
     _card: str | None = None
@@ -66,11 +65,13 @@ class BlockTask:
         card = gpu.read(self._card) if self._card else None
         return 1.2 * needs[0] < psutil.virtual_memory().available and (not card or 1.2 * needs[1] < card.free)
 
-    def _open(self, stack: contextlib.ExitStack, subject: Subject) -> Session:
+    def _open(self, stack: contextlib.ExitStack, subject: Subject, alone: bool = False) -> Session:
         self._processes += 1
         workload, metric = self.check.workload, self.check.metric
         opened = stack.enter_context(session(subject, self.setting, workload, self._card, self.number))
-        opened.load(workload, watch=metric.kind == "compiles", pattern=metric.pattern)
+        opened.load(
+            workload, watch=metric.kind == "compiles", pattern=metric.pattern, core=self.number // 2, alone=alone
+        )
         return opened
 
     def _interleaved(self, subjects: Sequence[Subject]) -> list[Outcome] | None:
@@ -87,22 +88,25 @@ class BlockTask:
     def _time(self, sessions: Sequence[Session]) -> list[Outcome]:
         firsts = [opened.ask("first", digest=True) for opened in sessions]
         samplers = [Sampler(o, Span(*(f["span"] if f else [1.0]))) for o, f in zip(sessions, firsts, strict=True)]
-        thorough = self.by_mean or self.purpose in ("endpoints", "scan")
         if all(not opened.failure or opened.failure.status == "timeout" for opened in sessions):
-            take_turns(samplers, random.Random(self.number), thorough, may_cut=not self.by_mean)
+            take_turns(samplers, random.Random(self.number), self.effort)
         for opened in sessions:
             opened.send("finish")
         outcomes = []
         for sampler in samplers:
             outcome, _ = self._finish(sampler.session, [span for turn in sampler.turns for span in turn])
             warmup = tuple(map(_short_span, [sampler.first, *sampler.warmup[:20]]))
-            outcomes.append(outcome if outcome.reason else replace(outcome, warmup=warmup, calls=sampler.calls))
+            outcomes.append(
+                outcome
+                if outcome.reason
+                else replace(outcome, warmup=warmup, calls=sampler.calls, turns=tuple(map(len, sampler.turns)))
+            )
         return outcomes
 
     def _alone(self, subject: Subject, primed: bool = False) -> Outcome:
         kind, function = self.check.metric.kind, self.check.workload.function
         with contextlib.ExitStack() as stack:
-            opened = self._open(stack, subject)
+            opened = self._open(stack, subject, alone=True)
             loaded = opened.receive()
             if kind == "time" and function:
                 return self._time([opened])[0]

@@ -11,10 +11,11 @@ from bisector.stats.blocks import quantile
 
 SAMPLE = 0.001
 """Quicker calls are timed in batches of about this length, in seconds."""
-TURN = 0.01
-SETTLED = 1.3
+TURN = 0.005
+SETTLED = 2.0
 """Leading turns that are this much slower than the later ones are still warm-up."""
-OBVIOUS = 1.6
+OBVIOUS = 2.0
+ROUNDS_ON_A_CORE = 8
 
 
 @dataclass(eq=False)
@@ -27,8 +28,8 @@ class Sampler:
     warmup: list[Span] = field(default_factory=list)
     """Calls before `turns`, whose first few may prove to be warm-up too."""
 
-    def take(self, samples: int) -> list[Span]:
-        reply = self.session.ask("sample", samples=samples, calls=self.calls)
+    def take(self, samples: int, core: int) -> list[Span]:
+        reply = self.session.ask("sample", samples=samples, calls=self.calls, core=core)
         return [Span(*span) for span in reply["spans"]] if reply else []
 
     def cold_turns(self) -> int:
@@ -52,19 +53,31 @@ def _round_number(count: float) -> int:
     return int(max(step * power for step in (1, 2, 5) if step == 1 or step * power <= count))
 
 
-def take_turns(samplers: Sequence[Sampler], order: random.Random, thorough: bool, may_cut: bool) -> None:
-    """Fill each sampler's `turns`. `thorough` asks for enough calls to see a rare slow one; `may_cut` allows
-    an early end when one side is plainly slower."""
+@dataclass(frozen=True)
+class Effort:
+    thorough: bool = False
+    """Make enough calls to see a rare slow one."""
+    may_cut: bool = True
+    """Stop early when one side is plainly slower."""
+    warmup: int = 0
+    """Samples that earlier processes took to settle."""
+    precision: float = 0.01
+    """The standard error to aim for. More turns are cheaper than more processes."""
+
+
+def take_turns(samplers: Sequence[Sampler], order: random.Random, effort: Effort) -> None:
+    """Fill each sampler's `turns`."""
     levels = [_level([sampler.first]) for sampler in samplers]
-    rounds = 0
+    rounds, first_core = 0, order.randrange(1024)
     while live := [sampler for sampler in samplers if not sampler.session.failure]:
         paces = dict(zip(samplers, _paces(levels), strict=True))
+        core = first_core + rounds // ROUNDS_ON_A_CORE
         for sampler in order.sample(live, len(live)):
             pace = paces[sampler]
             calls = min(_round_number(SAMPLE / pace), 100 * sampler.calls)
             if calls > sampler.calls and (rounds < 3 or calls >= 5 * sampler.calls):
                 _start_over(sampler, calls)
-            if turn := sampler.take(min(10, _round_number(TURN / (pace * sampler.calls)))):
+            if turn := sampler.take(min(10, _round_number(TURN / (pace * sampler.calls))), core):
                 sampler.turns.append(turn)
                 levels[samplers.index(sampler)] = _level(turn)
         rounds += 1
@@ -72,7 +85,7 @@ def take_turns(samplers: Sequence[Sampler], order: random.Random, thorough: bool
         if any(s.session.failure and s.session.failure.status != "timeout" for s in samplers) or not live:
             break
         cold = max(sampler.cold_turns() for sampler in live)
-        if rounds >= 400 or _enough(live, cold, thorough, may_cut, alone=len(live) < len(samplers)):
+        if rounds >= 400 or _enough(live, cold, effort, alone=len(live) < len(samplers)):
             break
     _drop_warmup([sampler for sampler in samplers if sampler.turns])
 
@@ -95,24 +108,37 @@ def _warm(sampler: Sampler, cold: int) -> list[Span]:
     return [span for turn in sampler.turns[max(cold, _lead(sampler)) :] for span in turn]
 
 
-def _enough(samplers: Sequence[Sampler], cold: int, thorough: bool, may_cut: bool, alone: bool) -> bool:
+def _error(samplers: Sequence[Sampler]) -> float:
+    """The standard error of the median log ratio of turns that were side by side."""
+    rounds = zip(*(map(_level, reversed(sampler.turns)) for sampler in samplers), strict=False)
+    ratios = [math.log(levels[-1] / levels[0]) for levels in rounds]
+    return (quantile(ratios, 0.75) - quantile(ratios, 0.25)) * 0.93 / math.sqrt(len(ratios))
+
+
+def _enough(samplers: Sequence[Sampler], cold: int, effort: Effort, alone: bool) -> bool:
     warm = [_warm(sampler, cold) for sampler in samplers]
-    if not all(warm):
+    taken = min(len(sampler.warmup) + sum(map(len, sampler.turns)) for sampler in samplers)
+    if not all(warm) or (taken < effort.warmup + 2 and effort.warmup):
         return False
     turns = min(len(sampler.turns) for sampler in samplers) - cold
     counts = [len(spans) * sampler.calls for spans, sampler in zip(warm, samplers, strict=True)]
     seconds = [sum(span.wall for span in spans) * s.calls for spans, s in zip(warm, samplers, strict=True)]
     calls, longest = min(counts), max(seconds)
-    if alone or (may_cut and len(warm) == 2 and (calls >= 10 or longest >= 1.0)):
+    if alone or (effort.may_cut and len(warm) == 2 and (calls >= 10 or longest >= 1.0)):
         fast, slow = min(warm, key=_level), max(warm, key=_level)
         plain = min(span.wall - span.queued for span in slow) > OBVIOUS * _level(fast)
         if (alone or plain) and (turns >= 4 or longest >= 5):
             return True
     # A mean over whole tens of calls holds the same share of every tenth, fifth or second call.
     whole = all(count % 10 == 0 for count in counts) or calls > 100
-    if whole and turns >= 8 and calls >= 20 and longest >= 0.2:
+    if (
+        whole
+        and turns >= 8
+        and calls >= 20
+        and (longest >= 0.8 or (longest >= 0.1 and _error(samplers) < effort.precision))
+    ):
         return True
-    if thorough:
+    if effort.thorough:
         return longest >= 30 or (longest >= 3 and calls >= 10 and whole)
     return longest >= 10 or (longest >= 1.5 and calls >= 5)
 

@@ -96,6 +96,7 @@ class Session:
         """Start the workload's set-up; `receive` waits for it."""
         job: Reply = {"path": workload.path, "source": workload.source, "function": workload.function}
         plain: Reply = {"args": workload.args, "keywords": {}, "watch": False, "flush_subnormals": False}
+        plain |= {"core": None, "alone": False}
         self.send("load", modules=self.subject.environment.modules, **(job | plain | options))
 
     def _connect(self) -> None:

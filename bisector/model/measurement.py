@@ -60,6 +60,8 @@ class Outcome:
     """CPU time of other threads and children, for one call."""
     calls: int = 1
     """Calls in each sample."""
+    turns: tuple[int, ...] = ()
+    """Samples in each turn. Counted from the end, the turns of a block's processes were side by side."""
     memory: int = 0
     gpu_memory: int | None = None
     compiles: int | None = None

@@ -4,7 +4,7 @@ import contextlib
 import os
 import resource
 import time
-from typing import List, Tuple
+from typing import List, Optional, Tuple
 
 Reading = Tuple[float, float, float]
 _now, _process_time = time.perf_counter, time.process_time  # a workload may patch the module
@@ -38,6 +38,19 @@ def _moment() -> Tuple[float, float]:
         now, before, queued = _now(), queued, _queued("/proc/thread-self/schedstat")
         if queued == before:
             return now, queued
+
+
+def move_to(turn: Optional[int]) -> None:
+    """Go to the core of that turn, and at once be free to leave it.
+
+    Cores differ in speed from moment to moment (a busy sibling thread, an efficiency core), so both sides of
+    a pair should start on the same one. Staying pinned would hide what threads do.
+    """
+    if turn is not None:
+        with contextlib.suppress(OSError):
+            cores = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, [cores[turn % len(cores)]])
+            os.sched_setaffinity(0, cores)
 
 
 def start() -> Reading:

@@ -76,6 +76,7 @@ class Worker:
 
     def do_load(self, job: Message) -> Message:
         self.job = job
+        clock.move_to(job["core"] if job["alone"] else None)
         if job["flush_subnormals"]:
             from .experiments import flush_subnormals
 
@@ -94,6 +95,7 @@ class Worker:
         """The first call of a function, or the one run of a script. Importing the package is left out."""
         self.enter("call")
         before = self.imports.span or [0.0] * 3
+        clock.move_to(self.job["core"])
         start = clock.start()
         result = self.call()
         self.frameworks.wait(result)
@@ -113,6 +115,7 @@ class Worker:
         call, frameworks, calls, spans = self.call, self.frameworks, command["calls"], []
         repeats = range(calls)
         for _ in range(command["samples"]):
+            clock.move_to(command.get("core"))
             start = clock.start()
             if frameworks.follows_results:
                 for _ in repeats:

@@ -135,7 +135,7 @@ def _method(record: Record, result: RunResult | GateResult | DiagnoseResult) -> 
             f"Each block starts a fresh process for each of two versions and measures them {how}; only their ratio is kept.",
         )
     if isinstance(result, RunResult):
-        which = "mean" if result.statistic == "mean" else "lower quartile"
+        which = "mean" if result.statistic == "mean" else "typical call"
         seen = f" This run could have seen a ratio of {times(result.detectable)}." if result.detectable else ""
         threshold = percent(record.question.checks[0].threshold)
         yield Part(

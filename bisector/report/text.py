@@ -1,5 +1,6 @@
 """The run as plain text: a line for each event, and the closing table."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from bisector.model import events
@@ -7,7 +8,7 @@ from bisector.model.events import Event, Record
 from bisector.model.measurement import Block, Machine
 from bisector.model.result import DiagnoseResult, GateResult, RunResult
 from bisector.report import tables
-from bisector.stats.blocks import summaries
+from bisector.stats.blocks import observe, summaries
 from bisector.words import counted, duration_text, printable, size_text, times, value_text
 
 
@@ -22,12 +23,15 @@ def _block(record: Record, block: Block) -> str:
     axes = ([candidate.id for candidate in listing.candidates] for listing in record.axes.values())
     order = next(ids for ids in axes if names <= set(ids))
     outcomes = sorted(block.outcomes, key=lambda outcome: order.index(outcome.candidate))
-    parts, values = [], []
+    parts = []
     for outcome, found in zip(outcomes, summaries(outcomes, check.metric), strict=True):
         said = outcome.reason or (value_text(found["typical"], check.metric) if found else "not timed")
         parts.append(f"{outcome.candidate}: {said}")
-        values += [found["typical"]] if found else []
-    ratio = f"  ({times(values[1] / values[0])})" if len(values) == 2 and all(values) else ""
+    seen = observe(block, check.metric, {name: position for position, name in enumerate(order)})
+    ratio = ""
+    if seen:
+        mean = f"; mean {times(math.exp(seen.mean))}" * (abs(seen.mean - seen.typical) > 0.3)
+        ratio = f"  ({times(math.exp(seen.typical))}{mean})"
     name = f"{check.name}  " if len(record.question.checks) > 1 else ""
     return f"{block.purpose:<10} {name}{'  |  '.join(parts)}{ratio}"
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, pairwise
 from statistics import fmean
 
 from bisector.model.evidence import Observation, Statistic
@@ -74,6 +75,19 @@ def summaries(outcomes: Sequence[Outcome], metric: Metric) -> list[dict[Statisti
     return [{"typical": quantile(values), "mean": steady_mean(values)} if values else None for values in found]
 
 
+def _turn_levels(outcome: Outcome, metric: Metric, unqueued: bool) -> list[float]:
+    """The log of each turn's typical sample, the last turn first."""
+    values, edges = samples(outcome, metric, unqueued), [0, *accumulate(outcome.turns)]
+    return [math.log(quantile(values[start:end], 0.5)) for start, end in pairwise(edges)][::-1]
+
+
+def paired_change(first: Outcome, second: Outcome, metric: Metric) -> float:
+    """The median log ratio of turns that were side by side, and so met the same machine."""
+    unqueued = all(_single_threaded(outcome, metric.kind) for outcome in (first, second))
+    rounds = list(zip(*(_turn_levels(outcome, metric, unqueued) for outcome in (first, second)), strict=False))
+    return quantile([after - before for before, after in rounds], 0.5)
+
+
 def counts_as_slow(outcome: Outcome, metric: Metric, blocks: Iterable[Block]) -> bool:
     """Whether a time-out struck the measured part, which some other candidate finishes far sooner."""
     stuck = samples(outcome, metric, False) if outcome.status == "timeout" else []
@@ -99,6 +113,8 @@ def observe(block: Block, metric: Metric, positions: dict[str, int]) -> Observat
     offset = 1 if metric.kind in ("compiles", "gpu-memory") else 0  # these can be zero
     sign = -1 if metric.higher_is_better else 1
     typical, mean = (sign * math.log((after[key] + offset) / (before[key] + offset)) for key in before)
+    if block.interleaved and first.turns and second.turns:
+        typical = paired_change(first, second, metric)
     timeouts = [first.status, second.status].count("timeout")
     if timeouts:
         typical = mean = math.log(_longest(second, metric) / _longest(first, metric)) * (timeouts == 1)
