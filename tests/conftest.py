@@ -8,7 +8,12 @@ from pathlib import Path
 
 import psutil
 import pytest
+from docker.errors import ImageNotFound
 from hypothesis import settings
+from platformdirs import user_cache_path
+
+from bisector.errors import CannotMeasure
+from bisector.measure.docker import engine
 
 from tests.wheelhouse import PRINTED, PRINTS_COST, IndexServer, Wheelhouse
 
@@ -97,6 +102,34 @@ class User:
         return [
             p for p in found if str(self.cache) in " ".join(p.info["cmdline"] or ()) and p.info["status"] != "zombie"
         ]
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("BISECTOR_TESTS_MAY_NOT_SKIP") else pytest.skip)(reason)
+
+
+def real_case(name):
+    folder = ROOT.parent / "shared/cases" / name
+    if not folder.exists():
+        unavailable("the real cases are not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def base_image():
+    try:
+        return engine().images.get("bisector-test-base").tags[0]
+    except CannotMeasure as error:
+        unavailable(str(error))
+    except ImageNotFound:
+        unavailable("the image bisector-test-base is missing; .ci/base-image makes it")
+
+
+@pytest.fixture
+def shared_cache(user):
+    """The machine's own cache, so that large wheels and interpreters are fetched once."""
+    user.cache = Path(os.environ.get("BISECTOR_CACHE_DIR") or user_cache_path("bisector"))
+    user.variables["BISECTOR_CACHE_DIR"] = str(user.cache)
 
 
 @pytest.fixture

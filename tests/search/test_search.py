@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from benchmarks.simulated import NOISES, QUIET, Machine, Noise, bisect, step_history
 from bisector.model.evidence import Evidence, Observation, Policy
 from bisector.search import advise
-from tests.conftest import ROOT
+from tests.conftest import real_case
 
 X = None
 
@@ -110,9 +110,7 @@ def test_every_step_named_is_a_real_one(inner, jobs, seed):
 @pytest.fixture
 def nightlies():
     """Throughputs that the JAX authors published in their guide "Investigating a regression"."""
-    path = ROOT.parent / "shared/cases/jax-nightly-series.csv"
-    if not path.exists():
-        pytest.skip("the real cases are not beside this checkout")
+    path = real_case("jax-nightly-series.csv")
     rows = list(csv.DictReader(path.read_text().splitlines()))
     return [row["date"][5:] for row in rows], [
         X if row["mlups"] == "crash" else 1 / float(row["mlups"]) for row in rows

@@ -1,0 +1,97 @@
+"""On a real two-node Slurm, as `.ci/slurm` starts it."""
+
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import events, unavailable, wait_until
+from tests.wheelhouse import PRINTED
+
+pytestmark = pytest.mark.slurm
+SLURM = "--executor", "slurm", "--slurm-partition", "main", "--slurm-time", "10m"
+# One node is ten times slower than the other. The first job to find `hold` takes it, and waits.
+WORK = """import demo, os, time
+try:
+    os.rename("hold", "held-" + os.environ["SLURM_JOB_ID"])
+    time.sleep(999)
+except FileNotFoundError:
+    print("cost", demo.cost() * {"n1": 1, "n2": 10}[os.environ["SLURMD_NODENAME"]])
+"""
+
+
+def queue():
+    return subprocess.run(["squeue", "-h", "-o", "%i"], capture_output=True, text=True, check=True).stdout.split()
+
+
+@pytest.fixture(autouse=True)
+def cluster(user):
+    if not shutil.which("sinfo") or subprocess.run(["sinfo"], capture_output=True).returncode:
+        unavailable("no Slurm answers; .ci/slurm starts one")
+    user.house.history([1, 1, 1, 3, 3])
+    user.write("work.py", WORK)
+
+
+def held_run(user):
+    ends = "--good", "1.0", "--bad", "1.4", "--jobs", "2", "--out", "run", "--no-profile"
+    process = user.start("run", "--workload", "work.py", *ends, *PRINTED, *SLURM, *user.house.options)
+    wait_until(lambda: events(user.home / "run", "timed"))
+    user.write("hold", "")
+    wait_until(lambda: list(user.home.glob("held-*")))
+    return process, next(user.home.glob("held-*")).name.removeprefix("held-")
+
+
+def test_a_killed_job_is_tried_again_and_nodes_may_differ(user):
+    process, job = held_run(user)
+    subprocess.run(["scancel", job], check=True)
+    out, err = process.communicate()
+    assert "demo 1.3 is the first bad release: 3.00× worse" in out, err
+    assert f"job {job} ended without a result" in err
+    blocks = [event["block"] for event in events(user.home / "run", "timed")]
+    assert len({block["machine"]["id"] for block in blocks}) == 2
+    assert {outcome["status"] for block in blocks for outcome in block["outcomes"]} == {"ok"}
+
+
+def test_an_interrupt_cancels_our_jobs(user):
+    process, _ = held_run(user)
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    assert process.returncode == 130
+    wait_until(lambda: not queue())
+    assert user.call("resume", "run", "--json").json["first_bad"] == "1.3"
+
+
+def test_resume_collects_jobs_that_finished_meanwhile(user):
+    ends = "--baseline", "1.0", "--candidate", "1.4", "--jobs", "2", "--out", "run"
+    with user.start("gate", "--workload", "work.py", *ends, *PRINTED, *SLURM, *user.house.options) as process:
+        wait_until(lambda: events(user.home / "run", "built") and len(list(user.cache.glob("notes/jobs-*/*/id"))) == 2)
+        process.kill()
+    wait_until(lambda: not queue())
+    submitted = set(user.cache.glob("notes/jobs-*/*/result"))
+    (user.home / "run/work.py").write_text("raise SystemExit('measured again')")
+    assert len(submitted) >= 2
+    assert user.call("resume", "run").code == 1
+
+
+def test_the_node_decides_the_device_and_wrong_options_are_named(user):
+    assert user.measure("diagnose", "--workload", "work.py", *SLURM).json["device"] == "cpu"
+    assert "the compute node has none" in user.bisect("1.0", "1.4", *SLURM, "--device", "gpu").err
+    refused = user.bisect("1.0", "1.4", "--executor", "slurm", "--slurm-partition", "nowhere")
+    assert (refused.code, "Slurm refused the job" in refused.err) == (4, True)
+
+
+def test_a_cache_that_the_nodes_cannot_see(user):
+    """A file system mounted for our process alone."""
+    user.cache.mkdir()
+    words = "--workload", "work.py", "--good", "1.0", "--bad", "1.4", *SLURM, *user.house.options
+    private = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs cache && exec "$@"', "sh"]
+    done = subprocess.run(
+        [*private, sys.executable, "-m", "bisector", "run", *words],
+        cwd=user.home,
+        env=user.variables,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "shared file system" in done.stderr) == (4, True), done.stderr

@@ -1,0 +1,77 @@
+"""Waiting and counting on the real frameworks, which are asynchronous on the CPU too."""
+
+import pytest
+
+pytestmark = [pytest.mark.frameworks, pytest.mark.usefixtures("shared_cache")]
+JAX = "import jax, jax.numpy as jnp\nx = jnp.ones((900, 900))\nproduct = jax.jit(lambda x: x @ x @ x)\n"
+TF = "import tensorflow as tf\nx = tf.ones((900, 900))\n"
+TF_ASYNC = "import tensorflow as tf\ntf.config.experimental.set_synchronous_execution(False)\nx = tf.ones((900, 900))\n"
+BOX = "class Box:\n    def __init__(self, value): self.value = value\n"
+
+
+def findings(user, source, package, version, seconds="10"):
+    user.write("work.py", source)
+    words = "--workload", "work.py", "--package", package, "--version", version
+    # Building is not what the budget is for.
+    user.measure("diagnose", *words, "--env", "UNUSED=1", "--timeout", "1ms", sources=())
+    result = user.measure("diagnose", *words, "--budget", seconds, sources=()).json
+    return {finding["kind"]: finding for finding in result["findings"]}
+
+
+@pytest.mark.parametrize("body", ["return {'a': [Box(product(x))]}", "product(x)"], ids=["nested", "nothing returned"])
+@pytest.mark.parametrize("version", ["0.4.35", "0.8.0"])
+def test_jax_is_waited_for(user, version, body):
+    assert findings(user, f"{JAX}{BOX}def workload():\n    {body}", "jax", version)["async"]["factor"] > 3
+
+
+def test_jax_compilations_and_reads_with_their_lines(user):
+    source = f"{JAX}def workload():\n    y = jax.jit(lambda v: v * 2)(x)\n    return [float(product(y)[0, 0]) for _ in range(3)]"
+    found = findings(user, source, "jax", "0.8.0", "16")
+    assert "work.py:5" in found["recompilation"]["message"]
+    assert "work.py:6" in found["host-sync"]["message"]
+
+
+def test_jax_is_waited_for_when_another_package_is_bisected(user):
+    for minor, count in enumerate([1, 8]):
+        user.house.add("demo", f"1.{minor}", f"COUNT = {count}")
+    source = "import demo\nchain = jax.jit(lambda x: jax.lax.fori_loop(0, demo.COUNT, lambda _, y: y @ x, x))\n"
+    user.write("work.py", f"{JAX}{source}def workload():\n    chain(x)")
+    words = "--package", "demo", "--with", "jax==0.8.0", "--with", "jaxlib==0.8.0", "--threshold", "100%", "--no-latest"
+    assert user.time("1.0", "1.1", *words, sources=("--find-links", user.house.folder)).json["ratio"]["estimate"] > 3
+
+
+def test_the_compiles_metric(user):
+    user.house.history(["def size(call): return 4", "def size(call): return 4 + call"])
+    source = "import demo, itertools\ncalls = itertools.count()\n"
+    user.write("work.py", f"{JAX}{source}def workload():\n    return jnp.ones(demo.size(next(calls))).sum()")
+    words = (
+        "--package",
+        "demo",
+        "--with",
+        "jax==0.8.0",
+        "--with",
+        "jaxlib==0.8.0",
+        "--metric",
+        "compiles",
+        "--no-latest",
+    )
+    assert user.time("1.0", "1.1", *words, sources=("--find-links", user.house.folder)).json["first_bad"] == "1.1"
+
+
+def test_tensorflow_in_asynchronous_mode(user):
+    assert (
+        findings(user, f"{TF_ASYNC}def workload():\n    x @ x @ x", "tensorflow-cpu", "2.19.0", "30")["async"]["factor"]
+        > 3
+    )
+
+
+def test_tensorflow_retracing_on_a_gpu_that_is_not_there(user):
+    source = f"{TF}def workload():\n    with tf.device('/GPU:0'):\n        return tf.function(lambda v: v + 1)(x[0])"
+    assert {"recompilation", "cpu-fallback"} <= set(findings(user, source, "tensorflow-cpu", "2.19.0", "30"))
+
+
+def test_torch_xla_recompiles_and_reads_early(user):
+    result = user.measure(
+        "diagnose", "--workload", "lbfgs_xla.py", "--package", "torch-xla", "--version", "2.1.0", sources=()
+    ).json
+    assert {"recompilation", "host-sync"} <= {finding["kind"] for finding in result["findings"]}

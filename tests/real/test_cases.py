@@ -1,0 +1,15 @@
+"""Real regressions, on real wheels."""
+
+import pytest
+
+from benchmarks.cases import bisect
+from tests.conftest import real_case
+
+pytestmark = pytest.mark.frameworks
+
+
+@pytest.mark.parametrize("name", ["torch-max-over-dim", "jax-while-loop", "pandas-mask"])
+def test_a_case_gives_its_answer(name):
+    # The steps are all of 3× or more, so a wide threshold keeps the machine's noise out of the test.
+    _, result, right = bisect(real_case(name), "--no-latest", "--threshold", "50%")
+    assert right, result
