@@ -15,10 +15,10 @@ from packaging.version import Version
 from bisector.engine.backend import builder_for, open_workshop
 from bisector.engine.listener import Listener
 from bisector.engine.listing import Lister
-from bisector.engine.options import question_from
 from bisector.errors import BisectorError, Unusable
 from bisector.measure.block import BlockTask
 from bisector.measure.session import Subject
+from bisector.options.question import question_from
 from bisector.provision.cache import Cache
 
 FIRST = {"tensorflow": "1.5", "torch": "1.0", "jax": "0.3"}

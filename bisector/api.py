@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from bisector.engine import commands
 from bisector.engine.listener import Listener
-from bisector.engine.options import question_from
 from bisector.errors import BisectorError, CannotMeasure, InputError
 from bisector.model.events import Finished
 from bisector.model.evidence import Ratio
 from bisector.model.result import DiagnoseResult, Finding, GateResult, RunResult
+from bisector.options.question import question_from
 
 __all__ = [
     "BisectorError",

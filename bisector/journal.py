@@ -15,8 +15,8 @@ from bisector.privacy import anonymous, hide_secrets
 
 NAME = "journal.jsonl"
 PUBLISHED = {"reason", "message", "problem", "notes", "summary", "next_steps", "note", "failure", "source"}
-PUBLISHED |= {"args", "env", "requirements", "lock", "build_command", "lines"}
-ADDRESSES = {"index_url", "extra_index_urls", "find_links", "repo", "pins", "channel", "links"}
+PUBLISHED |= {"args", "env", "requirements", "build_command", "lines"}
+ADDRESSES = {"index_url", "extra_index_urls", "find_links", "repo", "pins", "channel", "links", "lock"}
 
 
 def _clean(value: Any, name: str = "") -> Any:

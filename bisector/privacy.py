@@ -11,22 +11,19 @@ import socket
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-SECRET_NAME = re.compile(r"TOKEN|SECRET|PASSW|CREDENTIAL|(^|_)(KEY|APIKEY|AUTH|PASS|PAT)($|_)", re.I)
+SECRET_NAME = re.compile(r"TOKEN(?!IZER)|SECRET|PASSW|CREDENTIAL|(^|_)(KEY|APIKEY|AUTH|PASS|PAT)($|_)", re.I)
 USER_INFO = re.compile(r"(?<=://)[^/\s'\"]+@")
 QUERY = re.compile(r"([?&][\w-]*(?:token|key|sig|signature|secret|password|credential)=)[^&\s'\"#]+", re.I)
 GENERIC = {"root", "user", "test", "admin", "runner", "ubuntu", "localhost", "python", "build", "data"}
 _told: dict[str, str] = {}
 
 
-def keep_secret(texts: Iterable[str]) -> None:
-    """Remember the passwords in these addresses and `NAME=VALUE` settings, to hide them wherever they show."""
-    for text in texts:
-        for found in USER_INFO.findall(text):
-            secret = found[:-1].split(":", 1)[-1]
-            _told.update(dict.fromkeys((secret, unquote(secret)), "****"))
-        name, _, value = text.partition("=")
-        if name.isidentifier() and SECRET_NAME.search(name):
-            _told[value] = f"${{{name}}}"
+def keep_secret(addresses: Iterable[str], variables: Iterable[tuple[str, str]] = ()) -> None:
+    """Remember the passwords in these, to hide them wherever they show."""
+    for found in (found for address in addresses for found in USER_INFO.findall(address)):
+        secret = found[:-1].split(":", 1)[-1]
+        _told.update(dict.fromkeys((secret, unquote(secret)), "****"))
+    _told.update((value, f"${{{name}}}") for name, value in variables if SECRET_NAME.search(name))
 
 
 def _people() -> dict[str, str]:

@@ -14,7 +14,6 @@ from platformdirs import user_cache_path
 
 from bisector.errors import CannotMeasure
 from bisector.measure.docker import engine
-
 from tests.wheelhouse import PRINTED, PRINTS_COST, IndexServer, Wheelhouse
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

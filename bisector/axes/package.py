@@ -12,6 +12,7 @@ from functools import cache
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.utils import InvalidName, canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
@@ -122,15 +123,20 @@ def needs_of(shop: Workshop, package: str, workloads: Sequence[Workload], infer:
     recipe = shop.recipes[package]
     own = {package, recipe.name, *recipe.aliases}
     given = {name_of(line) for line in shop.question.requirements}
+    # A companion's pin in the header is for one release of the package, and would break all the others.
+    companions = {companion.name for companion in recipe.companion}
     declared = [line for workload in workloads for line in workload.dependencies if name_of(line) not in given]
-    lines = [line for line in dict.fromkeys([*declared, *shop.question.requirements]) if name_of(line) not in own]
+    declared = [name_of(line) if name_of(line) in companions else line for line in declared]
+    asked = dict.fromkeys([*declared, *shop.question.requirements])
+    lines = [line for line in asked if name_of(line) not in own]
+    extras = sorted({extra for line in asked if name_of(line) in own for extra in Requirement(line).extras})
     imports = sorted({module for workload in workloads for module in workload.imports})
     named = own | set(map(name_of, lines))
     pairs = [(module, distribution_of(module)) for module in imports if infer]
     # `opencv-python` stands in for `opencv-python-headless`, and the other way round.
     pairs = [(m, name) for m, name in pairs if name and not any(_variants(name, other) for other in named)]
     inferred = tuple((module, name) for module, name in pairs if shop.index.files(name))
-    return Needs(tuple(lines), inferred, tuple(imports))
+    return Needs(tuple(lines), inferred, tuple(imports), tuple(extras))
 
 
 def _variants(one: str, other: str) -> bool:

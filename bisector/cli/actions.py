@@ -13,13 +13,14 @@ import click
 
 from bisector.cli.progress import Progress
 from bisector.engine import commands
-from bisector.engine import options as reading
 from bisector.engine.doctor import examine
 from bisector.engine.folder import LOG, result_json
 from bisector.engine.listing import Plan
 from bisector.errors import InputError
 from bisector.model.events import Record
 from bisector.model.result import FORMAT, DiagnoseResult, GateResult
+from bisector.options.quantities import seconds, size
+from bisector.options.question import question_from, sources_from
 from bisector.privacy import hide_secrets
 from bisector.provision.cache import KINDS, SHARED, Cache
 from bisector.provision.sources import settle
@@ -108,11 +109,11 @@ def measure(
         raise InputError(f"`{command}` takes one --workload. `gate` takes several.")
     if given["args"] and "--" not in sys.argv:
         raise InputError(
-            f"Unexpected argument {given['args'][0]}. Give the script as --workload FILE, and its own arguments after --."
+            f"Unexpected argument {given['args'][0]}. Give the script as --workload, and its own arguments after --."
         )
     if junit and Path(junit).is_dir():
         raise InputError(f"--junit {junit} is a folder. Give a file's name.")
-    question = reading.question_from(command, given)
+    question = question_from(command, given)
     if dry_run:
         plan = commands.dry_run(question, progress)
         progress.close()
@@ -131,8 +132,8 @@ def _dashed(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def resume(progress: Progress, folder: str, budget: str | None, as_json: bool, **given: Any) -> int:
-    limit = None if budget is None else reading.seconds(budget)
-    found = commands.resume(Path(folder), limit, reading.sources_from(_dashed(given)), progress)
+    limit = None if budget is None else seconds(budget)
+    found = commands.resume(Path(folder), limit, sources_from(_dashed(given)), progress)
     progress.close()
     return _finish(*found, as_json)
 
@@ -150,7 +151,7 @@ def workloads(_: Progress, as_json: bool) -> int:
 
 def doctor(_: Progress, as_json: bool, **given: Any) -> int:
     found = []
-    for item in examine(settle(reading.sources_from(_dashed(given)))):
+    for item in examine(settle(sources_from(_dashed(given)))):
         found.append(asdict(item))
         _print([f"{'ok' if item.ok else '--'}  {item.name:<13}{item.detail}"], as_json)
     if as_json:
@@ -188,8 +189,8 @@ def prune(_: Progress, older_than: str | None, max_size: str | None) -> int:
     if older_than is None and max_size is None:
         raise InputError("Say what to prune: --older-than 30d, or --max-size 20GB (0 for everything).")
     limits = (
-        None if older_than is None else reading.seconds(older_than),
-        None if max_size is None else reading.size(max_size),
+        None if older_than is None else seconds(older_than),
+        None if max_size is None else size(max_size),
     )
     with contextlib.closing(Cache()) as store:
         removed = store.prune(*limits)

@@ -28,9 +28,9 @@ DEFAULT_IMAGE = "debian:12-slim"
 
 def _transport(question: Question) -> Transport:
     """`--env NAME` passes our own value on."""
-    keep_secret([*question.env, *question.requirements, question.repo or ""])
     pairs = (text.partition("=") for text in question.env)
     variables = tuple((name, value if equals else os.environ.get(name, "")) for name, equals, value in pairs)
+    keep_secret([*question.env, *question.requirements, question.repo or ""], variables)
     if question.backend == "venv":
         return ProcessTransport(variables)
     from bisector.measure.docker import DockerTransport, remove_abandoned

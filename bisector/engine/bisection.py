@@ -121,7 +121,7 @@ class Bisection:
                 if self.run.prepare(axis, self.check) or axis[-1].id in self.run.record.built:
                     self.run.search(self.trail.name("latest", number), self.check, COMPARE)
                     return
-        except BisectorError as error:  # the answer stands without this
+        except (BisectorError, OSError) as error:  # the answer stands without this
             self.run.warn("latest", f"The latest release was not measured. {error}")
 
     def _profile(self) -> None:

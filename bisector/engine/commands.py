@@ -79,7 +79,7 @@ def dry_run(question: Question, listener: Listener) -> Plan:
             else for_machine(shop, describe_machine(), question.device)
         )
         lister = Lister(shop)
-        return plan(shop, lister.package, _first_axis(lister)[1], lister.needs())
+        return plan(lister, _first_axis(lister)[1], lister.needs())
 
 
 def start(question: Question, out: str | None, listener: Listener) -> tuple[Path, Record]:
@@ -90,7 +90,7 @@ def start(question: Question, out: str | None, listener: Listener) -> tuple[Path
         shop = for_machine(shop, machine, question.device)
         lister = Lister(shop)
         (name, candidates, reverse), needs = _first_axis(lister), lister.needs()
-        planned = plan(shop, lister.package, candidates, needs)
+        planned = plan(lister, candidates, needs)
         for line in planned.lines():
             say(line)
         check_disk(shop, planned)

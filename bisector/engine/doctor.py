@@ -47,10 +47,8 @@ def _docker() -> Said:
     from bisector.measure.docker import engine
 
     info = engine().info()
-    return (
-        True,
-        f"engine {info['ServerVersion']}, {'with' if 'nvidia' in info.get('Runtimes', {}) else 'without'} the NVIDIA runtime",
-    )
+    runtime = "with" if "nvidia" in info.get("Runtimes", {}) else "without"
+    return True, f"engine {info['ServerVersion']}, {runtime} the NVIDIA runtime"
 
 
 def _slurm() -> Said:

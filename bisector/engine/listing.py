@@ -105,7 +105,10 @@ class Lister:
         if question.repo:
             candidates, reverse, base = self.commits.between(self.package)
             if base:
-                text = f"{question.good} is no ancestor of {question.bad}, so the search starts from their merge base, {base[:10]}."
+                text = (
+                    f"{question.good} is no ancestor of {question.bad}, so their merge base, {base[:10]}, is measured "
+                    f"as the good end. If that is slow too, the speed-up is on the way from it to {question.good}."
+                )
                 self.notices.append(Notice("merge-base", text))
             return candidates, reverse
         if question.image:
@@ -133,6 +136,8 @@ class Plan:
     """About how many the search will build."""
     download: int
     """About how many bytes, with dependencies where a recipe knows their size."""
+    latest: str = ""
+    """The release beyond the range that is measured too if a step is found, and its size."""
 
     def lines(self) -> list[str]:
         first, last = self.candidates[0].id, self.candidates[-1].id
@@ -140,12 +145,26 @@ class Plan:
         python = f"Python {listed(self.pythons)}" if self.pythons else "the images' own Python"
         lines = [f"{f'{self.package} ' * (self.package != ENVIRONMENT)}{span}, {python}, on the {self.device.upper()}"]
         lines += [f"also installing: {', '.join(self.also_installs)}"] * bool(self.also_installs)
-        return lines + [
-            f"to download: about {size_text(self.download)}, for {counted(self.environments, 'environment')}"
-        ] * bool(self.download)
+        if self.download:
+            lines.append(
+                f"to download: about {size_text(self.download)}, for {counted(self.environments, 'environment')}"
+            )
+        if self.latest:
+            lines.append(f"if a step is found, also the latest release: {self.latest}; --no-latest skips it")
+        return lines
 
 
-def plan(shop: Workshop, package: str, candidates: Sequence[Candidate], needs: Needs) -> Plan:
+def _latest(lister: Lister, last: Candidate) -> str:
+    question = lister.shop.question
+    wanted = question.command == "run" and question.latest and last.kind == "release" and ".dev" not in last.version
+    for newest in lister.releases.newest(last, last.python) if wanted else ():
+        dependencies = era_of(lister.shop, newest).dependencies_mb * 10**6 * (not newest.channel)
+        return f"{newest.version}, about {size_text(newest.size + dependencies)}"
+    return ""
+
+
+def plan(lister: Lister, candidates: Sequence[Candidate], needs: Needs) -> Plan:
+    shop = lister.shop
     usable = [candidate for candidate in candidates if not candidate.problem]
     count = len(usable) if shop.question.scan or len(usable) < 3 else 2 + ceil(log2(len(usable) - 1))
     likely = [usable[i * (len(usable) - 1) // max(count - 1, 1)] for i in range(count)]
@@ -160,7 +179,8 @@ def plan(shop: Workshop, package: str, candidates: Sequence[Candidate], needs: N
     )
     inferred = [f"{name} (for `import {module}`)" for module, name in needs.inferred]
     pythons = tuple(dict.fromkeys(candidate.python for candidate in candidates if candidate.python))
-    return Plan(package, shop.device, tuple(candidates), pythons, (*needs.requirements, *inferred), count, size)
+    also, latest = (*needs.requirements, *inferred), _latest(lister, candidates[-1])
+    return Plan(lister.package, shop.device, tuple(candidates), pythons, also, count, size, latest)
 
 
 def check_disk(shop: Workshop, planned: Plan) -> None:

@@ -112,6 +112,7 @@ class Run:
             except BaseException:
                 self.shop.activity.stopped.set()
                 pool.shutdown(cancel_futures=True)
+                self.shop.activity.stopped.clear()
                 raise
         untested = self.record.untested(check)
         return not any(candidate.id in untested for candidate in candidates)

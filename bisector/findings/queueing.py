@@ -56,5 +56,8 @@ def pacing(series: Sequence[Series]) -> Finding | None:
         else "The gap goes once each call is waited for: spaced calls only hid their work in the pauses. "
         "The back-to-back time is the true cost."
     )
-    message = f"A call takes {duration_text(spaced)} after a pause and {duration_text(burst)} back to back: {times(burst / spaced)}."
+    message = (
+        f"A call takes {duration_text(spaced)} after a pause and {duration_text(burst)} back to back: "
+        f"{times(burst / spaced)}."
+    )
     return Finding("pacing", round(burst / spaced, 2), message, cause)

@@ -53,7 +53,7 @@ def drift_finding(series: Series, again: Series) -> Finding | None:
         round(found.after / found.before, 2),
         f"Calls go from {duration_text(found.before)} to {duration_text(found.after)} "
         f"({times(found.after / found.before)}), changing most near call {found.call}. A fresh process does the same.",
-        "Look for state that grows from call to call (a list, a graph, a cache), or for values that decay towards zero.",
+        "Look for state that grows from call to call (a list, a graph, a cache), or values that decay towards zero.",
     )
 
 
@@ -72,6 +72,6 @@ def subnormals(pair: Sequence[Series], again: Sequence[Series]) -> Finding | Non
     return Finding(
         "subnormals",
         round(factor, 2),
-        f"With subnormal numbers flushed to zero, the same calls run {times(factor)} faster, in two pairs of processes.",
+        f"With subnormals flushed to zero, the same calls run {times(factor)} faster, in two pairs of processes.",
         "Flush them (torch.set_flush_denormal(True) in PyTorch), or keep values from decaying below about 1e-38.",
     )

@@ -142,7 +142,8 @@ class Session:
         else:
             reason = f"the probe ended without an answer: {last_words}"
         reason = " ".join(reason.split()).rstrip(": ")[:400]
-        if found := WRONG_CARD.search(reason + self.log[-4000:]):
+        # On the CPU, TensorFlow logs the CUDA libraries that it lacks every time.
+        if found := WRONG_CARD.search(reason + self.log[-4000:] * (self.setting.device == "gpu")):
             reason = f"this build cannot run on this machine's GPU, driver or CUDA ({found[0]}): {reason}"
         return Outcome(name, "out-of-memory" if OUT_OF_MEMORY.search(reason) else "crashed", reason)
 

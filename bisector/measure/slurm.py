@@ -133,7 +133,7 @@ class SlurmExecutor:
         logs = "".join(path.read_text(errors="replace") for path in job.folder.glob("*_log.out")).strip()
         if job.tries >= TRIES:
             raise CannotMeasure(
-                f"A Slurm job died {TRIES} times; it last said: {logs.splitlines()[-1][:300]}. Check its time and memory."
+                f"A Slurm job died {TRIES} times, last with: {logs.splitlines()[-1][:300]}. Check its limits."
                 if logs
                 else f"Slurm jobs end without writing to {self.folder.parent.parent}: the compute nodes probably "
                 "cannot see it. Set BISECTOR_CACHE_DIR to a folder on a shared file system."

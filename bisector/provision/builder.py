@@ -22,6 +22,8 @@ class Needs:
     inferred: tuple[tuple[str, str], ...] = ()
     """An import, and the distribution that is taken to provide it."""
     imports: tuple[str, ...] = ()
+    extras: tuple[str, ...] = ()
+    """Of the package itself."""
 
 
 @dataclass(frozen=True)

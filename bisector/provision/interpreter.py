@@ -16,7 +16,7 @@ from bisector.provision.cache import Cache
 
 EARLY = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)}
 OURS = f"3.{sys.version_info.minor}"
-ASK = "import os, sys, socket, ssl, ctypes, zlib; print('%d.%d.%d' % sys.version_info[:3]); print(sys.executable)"
+ASK = "import os, sys, socket, ctypes, zlib; print('%d.%d.%d' % sys.version_info[:3]); print(sys.executable)"
 
 
 def released(python: str) -> date:

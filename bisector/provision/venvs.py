@@ -67,7 +67,9 @@ class VenvBuilder:
             request.glibc = base.glibc if base else None
             key = self._question_key(Plan(candidate, python, request, wheel, checksum, base))
             if stub:
-                extras = ",".join(era_of(shop, candidate).extras if candidate.pins is None else ())
+                extras = ",".join(
+                    (*era_of(shop, candidate).extras, *self.needs.extras) if candidate.pins is None else ()
+                )
                 request.requirements.append(f"{name}{f'[{extras}]' if extras else ''} @ {stub.as_uri()}")
                 request.hidden = name
             plan = Plan(candidate, python, request, wheel, checksum, base)
@@ -87,7 +89,7 @@ class VenvBuilder:
         local = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         asked = [sorted(value) if isinstance(value, set) else value for value in vars(request).values()]
         day, era = plan.candidate.dependencies_of, era_of(self.shop, plan.candidate)
-        return digest(plan.checksum, plan.python, asked, day, era, str(index), local, plan.base, self.needs.imports)
+        return digest(plan.checksum, plan.python, asked, day, era, str(index), local, plan.base, self.needs)
 
     def _first_that_imports(self, plan: Plan, key: str) -> tuple[Environment, bool]:
         tried, reasons, days = set(), [], list(cutoffs(plan.candidate))

@@ -132,7 +132,7 @@ def _method(record: Record, result: RunResult | GateResult | DiagnoseResult) -> 
         how = "taking turns" if any(block.interleaved for block in record.blocks) else "one after the other"
         yield Part(
             "item",
-            f"Each block starts a fresh process for each of two versions and measures them {how}; only their ratio is kept.",
+            f"A block measures a fresh process of each of two versions, {how}, and keeps only their ratio.",
         )
     if isinstance(result, RunResult):
         which = "mean" if result.statistic == "mean" else "typical call"
@@ -140,7 +140,8 @@ def _method(record: Record, result: RunResult | GateResult | DiagnoseResult) -> 
         threshold = percent(record.question.checks[0].threshold)
         yield Part(
             "item",
-            f"A step of {threshold} or more in the {which} counts, once fresh blocks confirm it; only those give its interval.{seen}",
+            f"A step of {threshold} or more in the {which} counts once fresh blocks confirm it; only those give its "
+            f"interval.{seen}",
         )
     for name in record.finished.step or () if record.finished else ():
         firsts = [outcome.warmup[0].wall for outcome in finished(record, 0, name) if outcome.warmup]

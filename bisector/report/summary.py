@@ -7,7 +7,7 @@ from dataclasses import replace
 from bisector.model.question import Question
 from bisector.model.result import RunResult
 from bisector.report.links import command, ref_of, repository_of
-from bisector.report.trail import Trail
+from bisector.report.trail import MAIN, Trail
 from bisector.words import change_text, counted, listed, percent, ratio_text, worse
 
 
@@ -20,30 +20,33 @@ def _regression(trail: Trail, result: RunResult) -> str:
     step, metric = trail.step, trail.record.question.checks[trail.check].metric
     assert step and result.ratio
     change, where = change_text(result.ratio, metric), f"on the {result.device.upper()}"
+    slower = f"{change} than {step.before.id} {where}"
     if "pins" in (step.before.kind, step.after.kind):
         if not result.culprit:
-            return f"{step.after.id} is {change} than {step.before.id} {where}, but no one package was shown to be the cause"
+            return f"{step.after.id} is {slower}, but no one package was shown to be the cause"
         return f"From {step.before.id} to {step.after.id}, the cause is {_culprit_text(result)}: {change} {where}"
-    noun = "commit" if step.after.kind == "commit" else "nightly" if ".dev" in step.after.version else "release"
     name = f"{result.package} {step.after.id}" + (f' ("{step.after.subject}")' if step.after.subject else "")
-    if result.culprit and result.culprit["package"] != result.package:
-        return f"{name} is {change} than {step.before.id} {where}, but the cause is {_culprit_text(result)}"
+    if not result.culprit:
+        return f"{name} is {slower}, but other packages moved with it and could be the cause"
+    if result.culprit["package"] != result.package:
+        return f"{name} is {slower}, but the cause is {_culprit_text(result)}"
+    noun = "commit" if step.after.kind == "commit" else "nightly" if ".dev" in step.after.version else "release"
+    first = f"first {'slow' if metric.kind in ('time', 'import', 'warmup') else 'bad'} {noun}"
     if len(result.suspects) > 1:
-        return (
-            f"The first slow {noun} of {result.package} is one of {listed([c.id for c in step.axis[step.step.before + 1 : step.step.after + 1]])}, "
-            f"of which only the last could be tested: it is {change} than {step.before.id} {where}"
-        )
-    adjective = "slow" if metric.kind in ("time", "import", "warmup") else "bad"
-    return f"{name} is the first {adjective} {noun}: {change} than {step.before.id} {where}"
+        suspects = listed([candidate.id for candidate in step.axis[step.step.before + 1 : step.step.after + 1]])
+        return f"The {first} of {result.package} is one of {suspects}; only the last could be tested, and is {slower}"
+    return f"{name} is the {first}: {slower}"
 
 
 def _since(result: RunResult) -> str:
-    if result.fixed_in and not (result.latest and result.latest.still_slow):
-        return f"; it is fixed in {result.fixed_in[:12] if len(result.fixed_in) == 40 else result.fixed_in}"
-    if not result.latest:
+    latest = result.latest
+    if result.fixed_in and not (latest and latest.still_slow):
+        return f"; it is fixed in {result.fixed_in[:10] if len(result.fixed_in) == 40 else result.fixed_in}"
+    if not latest:
         return ""
-    states = {True: "is still slow", False: "is no longer slow", None: "could not be compared"}
-    return f"; the latest release, {result.latest.version}, {states[result.latest.still_slow]}"
+    states = {True: "is still slow", False: "is no longer slow", None: "could not be judged"}
+    broken = any(item.version == latest.version for item in result.untested)
+    return f"; the latest release, {latest.version}, {'does not run it' if broken else states[latest.still_slow]}"
 
 
 def summary(trail: Trail, result: RunResult) -> str:
@@ -53,25 +56,27 @@ def summary(trail: Trail, result: RunResult) -> str:
     if trail.step:
         return f"{_regression(trail, result)}{_since(result)}."
     if fix := trail.fix:
-        return f"{package}{fix.after.id} is where it gets better: {change_text(fix.step.ratio, own.metric)} than {fix.before.id} {where}."
+        change = change_text(fix.step.ratio, own.metric)
+        return f"{package}{fix.after.id} is where it gets better: {change} than {fix.before.id} {where}."
     if result.verdict in ("regression", "improvement") and result.endpoints:
         change = change_text(result.endpoints, own.metric)
         return f"{package}{last} is {change} than {first} {where}, but it is a slope with no single step to blame."
-    ends = f"; the ratio is {ratio_text(result.endpoints)}" if result.endpoints else ""
+    ends = f"; the ends' ratio is {ratio_text(result.endpoints)}" if result.endpoints else ""
     if result.verdict == "no_regression":
-        return f"{package}{last} is not {percent(own.threshold)} {worse(own.metric)} or {worse(own.metric, True).split()[0]} than {first} {where}{ends}."
-    low, high = trail.verdict.unsettled or (0, len(axis) - 1)
-    if (low, high) == (0, len(axis) - 1):
+        change = f"{percent(own.threshold)} {worse(own.metric, better=trail.record.axes[MAIN].reversed)}"
+        return f"No regression: {package}{last} is not {change} than {first} {where}{ends}."
+    low, high = (axis[position].id for position in trail.verdict.unsettled or (0, -1))
+    if (low, high) == (first, last):
         return f"Inconclusive: no step between {package}{first} and {last} was confirmed or ruled out{ends}."
-    return (
-        f"Inconclusive: the change seems to lie between {package}{axis[low].id} and {axis[high].id}, "
-        f"but no step was confirmed{ends.replace('the ratio', 'the ratio of the ends')}."
-    )
+    return f"Inconclusive: the change seems to lie between {package}{low} and {high}, but no step was confirmed{ends}."
 
 
 def what_would_settle(blocks: int | None) -> str:
-    more = f"About {counted(blocks, 'more block')} should settle it" if blocks else "More blocks should settle it"
-    return f"{more}: `bisector resume` this run's folder, with a larger --budget if it had one. A quieter machine, or a larger --threshold, also helps."
+    more = f"About {counted(blocks, 'more block')}" if blocks else "More blocks"
+    return (
+        f"{more} should settle it: `bisector resume` this run's folder, with a larger --budget if it had one. "
+        "A quieter machine, or a larger --threshold, also helps."
+    )
 
 
 def next_steps(trail: Trail, result: RunResult) -> Iterator[str]:

@@ -44,7 +44,8 @@ def event_line(record: Record, age: float, event: Event) -> str | None:
         case events.Built(environment=made):
             how = "from the cache" if event.cached else f"in {duration_text(event.seconds)}"
             notes = "".join(f"; {note}" for note in made.notes)
-            text = f"{'built':<10} {event.candidate} {how}: Python {made.python}, {counted(len(made.installed), 'package')}{notes}"
+            holds = f"Python {made.python}, {counted(len(made.installed), 'package')}"
+            text = f"{'built':<10} {event.candidate} {how}: {holds}{notes}"
         case events.Failed():
             text = f"{'untested':<10} {event.candidate}: {event.reason}"
         case events.Timed():
@@ -90,7 +91,8 @@ def closing_notes(result: RunResult | GateResult | DiagnoseResult) -> Iterator[s
 
 def cost_text(result: RunResult | GateResult | DiagnoseResult) -> str:
     cost = result.cost
-    return f"{counted(cost.environments, 'environment')} ({cost.built} built), {counted(cost.processes, 'process')}, {duration_text(cost.seconds)}"
+    environments = f"{counted(cost.environments, 'environment')} ({cost.built} built)"
+    return f"{environments}, {counted(cost.processes, 'process')}, {duration_text(cost.seconds)}"
 
 
 def log(record: Record) -> str:

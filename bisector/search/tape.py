@@ -29,6 +29,7 @@ class Tape:
         for observation in evidence.observations:
             self._unread[observation.before, observation.after].append(observation)
         self.read: dict[Pair, list[Observation]] = {}
+        self._repeated: dict[Pair, list[Observation]] = {}
         self.count = 0
         self.broken: set[int] = set()
         """Candidates that the search has asked for and found untestable."""
@@ -46,7 +47,10 @@ class Tape:
         if missing:
             raise Wanted(missing, purpose, [point for point in upcoming if point not in self._untested])
         for observation in found:
-            self.read.setdefault((observation.before, observation.after), []).append(observation)
+            pair = observation.before, observation.after
+            self.read.setdefault(pair, []).append(observation)
+            if len(self.read[pair]) == 2:
+                self._repeated[pair] = self.read[pair]
         self.count += len(found)
         return found
 
@@ -60,9 +64,9 @@ class Tape:
         not blur a comparison of two that are alike.
         """
         groups = []
-        for found in reversed(self.read.values()):
+        for found in reversed(self._repeated.values()):
             values = [item.value(statistic) for item in found]
-            if len(values) > 1 and abs(sum(values)) / len(values) < FAR_APART + abs(size) * 2:
+            if abs(sum(values)) / len(values) < FAR_APART + abs(size) * 2:
                 groups.append(values)
             if len(groups) == 32:
                 break

@@ -46,7 +46,7 @@ def test_a_freeze_however_it_is_saved(pins, encoding, newline, tail):
 
 
 FORMATS = {
-    "requirements.txt": "-i https://example.org\n-e .\n-r more.txt\nb==2 ; python_version < '3.10'\nwin==1; os_name=='nt'",
+    "requirements.txt": "-i https://x.org\n-e .\n-r more.txt\nb==2 ; python_version < '3.10'\nwin==1; os_name=='nt'",
     "uv.lock": """version = 1
 [[package]]
 name = "app"

@@ -9,8 +9,8 @@ import pytest
 from click.testing import CliRunner
 
 from bisector.cli import main
-from bisector.engine.options import seconds, size, threshold
 from bisector.measure.block import read_number
+from bisector.options.quantities import seconds, size, threshold
 
 ENDS = "--good 1.0 --bad 1.2"
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.wheelhouse import costing
+from tests.wheelhouse import PRINTS_COST, costing
 
 VIA_LIB = "import lib, noise\ndef cost():\n    return lib.cost() * {}\n"
 
@@ -50,6 +50,20 @@ def test_a_later_day_is_tried_and_recorded(user, index):
     done = user.bisect("1.0", "1.1", sources=index.options)
     assert done.json["first_bad"] == "1.1"
     assert "1.0 has the dependencies of a month later" in done.warnings()["dependencies"]
+
+
+def test_a_headers_extras_are_kept_and_its_pin_is_not(user):
+    user.house.add("tokenizers", "0.19.10")
+    user.house.add("speedups", "1")
+    for minor in range(2):
+        code = "import speedups\n" + costing(1 + 2 * minor)
+        user.house.add(
+            "demo", f"1.{minor}", code, requires=["speedups; extra == 'fast'"], metadata="Provides-Extra: fast"
+        )
+    user.write("work.py", "# /// script\n# dependencies = ['demo[fast]==1.1']\n# ///\n" + PRINTS_COST)
+    done = user.bisect("1.0", "1.1", "--with", "tokenizers==0.19.10")
+    assert done.json["first_bad"] == "1.1"
+    assert "tokenizers==0.19.10" in (done.folder / "locks/1.0.txt").read_text()
 
 
 def test_two_lock_files(user):

@@ -6,7 +6,8 @@ import pytest
 
 from tests.wheelhouse import costing
 
-PROJECT = '[project]\nname = "demo"\nversion = "1"\n[build-system]\nrequires = []\nbuild-backend = "back"\nbackend-path = ["."]'
+PROJECT = '[project]\nname = "demo"\nversion = "1"\n'
+PROJECT += '[build-system]\nrequires = []\nbuild-backend = "back"\nbackend-path = ["."]'
 BACK_END = """import pathlib, sys, zipfile
 def build_wheel(folder, *_, **__):
     code = "".join(path.read_text() for path in sorted(pathlib.Path().rglob("part*.py")))
@@ -119,7 +120,8 @@ PyMODINIT_FUNC PyInit_demo(void) { return PyModule_Create(&module); }
 @pytest.mark.frameworks
 def test_a_c_extension_whose_version_comes_from_tags(user):
     repo = Repository(user.home / "repo")
-    setup = "from setuptools import *\nsetup(name='demo', use_scm_version=True, ext_modules=[Extension('demo', ['demo.c'])])"
+    setup = "from setuptools import *\n"
+    setup += "setup(name='demo', use_scm_version=True, ext_modules=[Extension('demo', ['demo.c'])])"
     project = "[build-system]\nrequires = ['setuptools', 'setuptools-scm']"
     repo.commit("Start", {"setup.py": setup, "pyproject.toml": project, "demo.c": EXTENSION % 1})
     repo.git("tag", "v2.0")

@@ -147,7 +147,8 @@ def test_nothing_of_the_users_or_ours_leaks_in(user):
     user.house.history([1, 3])
     user.write("leak/demo.py", costing(1))
     user.write("leak/stray.py", "")
-    check = "import importlib.util as u\nassert not any(map(u.find_spec, ['stray', 'bisector', 'click', 'worker', 'pip']))\n"
+    check = "import importlib.util as u\n"
+    check += "assert not any(map(u.find_spec, ['stray', 'bisector', 'click', 'worker', 'pip']))\n"
     user.write("work.py", f"{check}import demo\nprint('cost', demo.cost())")
     assert user.bisect("1.0", "1.1", PYTHONPATH=str(user.home / "leak")).json["first_bad"] == "1.1"
 

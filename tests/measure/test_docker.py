@@ -124,7 +124,8 @@ def registry(user, base_image):
         unavailable("docker-registry is not installed")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    settings = f"version: 0.1\nstorage: {{filesystem: {{rootdirectory: {user.home}/store}}}}\nhttp: {{addr: '127.0.0.1:{port}'}}"
+    settings = f"version: 0.1\nstorage: {{filesystem: {{rootdirectory: {user.home}/store}}}}\n"
+    settings += f"http: {{addr: '127.0.0.1:{port}'}}"
     with subprocess.Popen(
         ["docker-registry", "serve", user.write("registry.yml", settings)],
         stderr=subprocess.DEVNULL,

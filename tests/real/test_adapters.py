@@ -25,7 +25,8 @@ def test_jax_is_waited_for(user, version, body):
 
 
 def test_jax_compilations_and_reads_with_their_lines(user):
-    source = f"{JAX}def workload():\n    y = jax.jit(lambda v: v * 2)(x)\n    return [float(product(y)[0, 0]) for _ in range(3)]"
+    source = f"{JAX}def workload():\n    y = jax.jit(lambda v: v * 2)(x)\n"
+    source += "    return [float(product(y)[0, 0]) for _ in range(3)]"
     found = findings(user, source, "jax", "0.8.0", "16")
     assert "work.py:5" in found["recompilation"]["message"]
     assert "work.py:6" in found["host-sync"]["message"]
