@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from itertools import count
+from typing import Literal
 
 from packaging.version import Version
 
@@ -20,14 +21,13 @@ from bisector.report.conclusion import conclude, fixed_in
 from bisector.report.difference import PYTHON, suspect_moves
 from bisector.report.trail import MAIN, Found, Trail
 
-COMPARE = Policy(goal="compare")
-
 
 class Bisection:
     """Each stage reads the journal for what is left to do, so resuming is running it again."""
 
     def __init__(self, run: Run, check: int) -> None:
         self.run, self.check, self.question = run, check, run.shop.question
+        self.threshold = self.question.checks[check].threshold
 
     @property
     def trail(self) -> Trail:
@@ -35,7 +35,7 @@ class Bisection:
 
     def go(self) -> None:
         listing = self.run.record.axes[MAIN]
-        policy = Policy(goal="scan" if self.question.scan else "locate", fix=listing.reversed)
+        policy = Policy(self.threshold, goal="scan" if self.question.scan else "locate", fix=listing.reversed)
         self.run.search(MAIN, self.check, policy)
         self.run.require([listing.candidates[0], listing.candidates[-1]], self.check)
         if self.trail.step:
@@ -46,6 +46,11 @@ class Bisection:
                 self._profile()
             if self.question.latest:
                 self._latest()
+
+    def _policy(self, goal: Literal["locate", "compare"] = "locate", favourite: int | None = None) -> Policy:
+        """Later stages ask where the step that was found comes from, so they may overlook far smaller changes."""
+        step = self.trail.narrowing[0].step
+        return Policy(max(self.threshold, min(step.ratio.estimate**0.25 - 1, 0.25)), goal, favourite=favourite)
 
     def _stage(self, name: str, candidates: Callable[[], Sequence[Candidate]], policy: Policy) -> Verdict | None:
         if name not in self.run.record.axes:
@@ -74,7 +79,7 @@ class Bisection:
             found = self.trail.narrowing
             if len(found) < number:
                 return
-            self._stage(self.trail.name("finer", number), lambda: self._finer(found[number - 1]), Policy())  # noqa: B023
+            self._stage(self.trail.name("finer", number), lambda: self._finer(found[number - 1]), self._policy())  # noqa: B023
 
     def _blame(self) -> None:
         run, trail = self.run, self.trail
@@ -87,13 +92,15 @@ class Bisection:
         self._stage(
             trail.name("blame"),
             lambda: swaps,
-            Policy(favourite=own if after.candidate.kind != "pins" else None),
+            self._policy(favourite=own if after.candidate.kind != "pins" else None),
         )
         if step := self.trail.slowdown(trail.name("blame"), largest=True) or (None if swaps else trail.step):
             sides = trail.sides(step)
             guilty = list(suspect_moves(run.record, self.check, *sides))
             if len(guilty) == 1 and (guilty[0] != run.lister.package or after.candidate.kind == "pins"):
-                self._stage(trail.name("dependency"), lambda: dependency_axis(run.shop, *sides, guilty[0]), Policy())
+                self._stage(
+                    trail.name("dependency"), lambda: dependency_axis(run.shop, *sides, guilty[0]), self._policy()
+                )
 
     def _by_date(self) -> None:
         """A backport can be the first slow release by version, and not by date."""
@@ -104,7 +111,7 @@ class Bisection:
         earlier = [c for c in later if c.kind == "release" and "" < c.date < step.after.date and c.id not in untested]
         if earlier and trail.step == step:
             first = min(earlier, key=lambda candidate: candidate.date)
-            self._stage(trail.name("by-date"), lambda: [step.before, first], COMPARE)
+            self._stage(trail.name("by-date"), lambda: [step.before, first], self._policy("compare"))
 
     def _latest(self) -> None:
         step, last, releases = self.trail.step, self.trail.axis[-1], self.run.lister.releases
@@ -119,7 +126,7 @@ class Bisection:
             for number, candidate in enumerate(newer):
                 axis = self.run.list_axis(self.trail.name("latest", number), [step.before, candidate])
                 if self.run.prepare(axis, self.check) or axis[-1].id in self.run.record.built:
-                    self.run.search(self.trail.name("latest", number), self.check, COMPARE)
+                    self.run.search(self.trail.name("latest", number), self.check, self._policy("compare"))
                     return
         except (BisectorError, OSError) as error:  # the answer stands without this
             self.run.warn("latest", f"The latest release was not measured. {error}")

@@ -27,7 +27,8 @@ def gate(run: Run) -> Finished:
     question, failed = run.shop.question, []
     with contextlib.suppress(OutOfTime):
         for check in range(len(question.checks)):
-            verdict = run.search(GATE, check, Policy(goal="compare", checks=len(question.checks)))
+            policy = Policy(question.checks[check].threshold, "compare", checks=len(question.checks))
+            verdict = run.search(GATE, check, policy)
             run.require(run.record.axes[GATE].candidates, check)
             failed += [check] * bool(verdict and verdict.answer == "regression")
         if question.bisect and failed:

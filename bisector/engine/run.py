@@ -205,7 +205,7 @@ class Run:
         if known and known.answer != "inconclusive" and not known.unsettled:
             return known
         ids, patience = [c.id for c in axis], self.record.resumed.patience if self.record.resumed else 1
-        policy = replace(policy, threshold=own.threshold, jobs=self.shop.question.jobs, patience=patience)
+        policy = replace(policy, jobs=self.shop.question.jobs, patience=patience)
         while True:
             untested = self.record.untested(check)
             if ids[0] in untested or ids[-1] in untested:

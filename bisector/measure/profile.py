@@ -38,11 +38,12 @@ class ProfileTask:
                 return Profile(name, {}, note=opened.failure.reason if opened.failure else "")
             if not self.workload.function:
                 return Profile(name, traced["seconds"], note="native frames need a workload function")
-            return Profile(name, traced["seconds"], *_native(opened))
+            return Profile(name, traced["seconds"], *_native(opened, traced["each"]))
 
 
-def _native(opened: Session) -> tuple[dict[str, float], str]:
-    """Seconds for one call in each native function, or why there are none."""
+def _native(opened: Session, each: float) -> tuple[dict[str, float], str]:
+    """Seconds for one call in each native function, or why there are none. Sampling pauses the process, so the
+    length of a call is taken from before."""
     program = shutil.which("py-spy", path=sysconfig.get_path("scripts")) or shutil.which("py-spy")
     pid = opened.probe.host_pid(opened.pid)
     if not program or not pid:
@@ -69,7 +70,7 @@ def _native(opened: Session) -> tuple[dict[str, float], str]:
             complaint = spy.stderr.read().decode(errors="replace") if spy.stderr else ""
         if not reply or not output.exists():
             return {}, "py-spy could not attach: " + (complaint.strip().splitlines() or ["no samples"])[0][:120]
-        return native_shares(output.read_text(errors="replace"), reply["each"]), ""
+        return native_shares(output.read_text(errors="replace"), each), ""
 
 
 def native_shares(stacks: str, each: float) -> dict[str, float]:

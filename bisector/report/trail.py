@@ -101,7 +101,8 @@ class Trail:
             if rest.partition("/")[0] != str(self.check):
                 continue
             ids = [candidate.id for candidate in order]
-            new = [candidate for candidate in listing.candidates if candidate.id not in ids]
+            tried = {*self.record.built, *self.record.untested(self.check)}
+            new = [c for c in listing.candidates if c.id not in ids and (stage != "blame" or c.id in tried)]
             end = listing.candidates[-1].id
             inside = end if end in ids else self.narrowing[0].after.id if stage == "finer" and self.narrowing else None
             at = ids.index(inside) if inside else len(order)
