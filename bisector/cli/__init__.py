@@ -69,6 +69,7 @@ def gate(**given: Any) -> None:
 @options.workload
 @value("--version", metavar="VERSION", help="Default: installed where the package is, else latest.")
 @value("--sweep", metavar="NAME=1,2,4", multiple=True, help="Vary a parameter or top-level constant.")
+@value("--calls", metavar="3000", type=int, help="The long series' length, where the time allows.")
 @options.measuring
 def diagnose(**given: Any) -> None:
     """Explain a slowdown inside one version."""

@@ -19,7 +19,7 @@ from bisector.report.trail import MAIN
 from bisector.words import counted, listed
 from bisector.workload.parameters import read_sweep, with_parameter
 
-LONG_CALLS, LONG_SECONDS, SWEEP_SECONDS = 3000, 40.0, 2.0
+LONG_SECONDS, SWEEP_SECONDS = 40.0, 2.0
 
 
 def _once(run: Run, name: str, task: Callable[[], Tried]) -> Tried:
@@ -43,7 +43,7 @@ def _experiments(run: Run) -> None:
     def experiment(name: str, share: float = 1.0) -> Experiment:
         return Experiment(name, subject, workload, run.setting(), seconds * share, usual)
 
-    long = _once(run, findings.LONG, partial(experiment(findings.LONG).long_series, LONG_CALLS))
+    long = _once(run, findings.LONG, partial(experiment(findings.LONG).long_series, question.calls))
     if long.failure:
         raise CannotMeasure(
             f"Cannot run {workload.name} on {candidate.package} {candidate.id}: {long.failure}. Try another --version."

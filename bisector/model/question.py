@@ -109,5 +109,7 @@ class Question:
     slurm: Slurm = Slurm()
     bisect: bool = False
     """For the gate: go on to find the culprit."""
+    calls: int = 3000
+    """For diagnose: the length of the long series."""
     sweeps: tuple[str, ...] = ()
     """For diagnose: `NAME=1,2,4`."""

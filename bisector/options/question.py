@@ -54,8 +54,8 @@ def _refuse_mixtures(question: Question) -> None:
         raise InputError("--executor slurm runs venvs. Leave out --backend docker.")
     if not question.repo and (question.paths or question.build_command or question.subdirectory):
         raise InputError("--path, --build-command and --subdirectory go with --repo.")
-    if question.jobs < 1:
-        raise InputError("--jobs must be 1 or more.")
+    if min(question.jobs, question.calls) < 1:
+        raise InputError("--jobs and --calls must be 1 or more.")
     if question.jobs > 1 and not on_slurm:
         raise InputError("--jobs needs --executor slurm: blocks on one machine would disturb each other.")
     if question.device == "cpu" and any(check.metric.kind == "gpu-memory" for check in question.checks):
@@ -132,6 +132,7 @@ def question_from(command: Literal["run", "gate", "diagnose"], options: Mapping[
         executor=_choice(given, "executor", ("local", "slurm")),
         jobs=given.get("jobs", 1),
         slurm=Slurm(**slurm, minutes=max(1, math.ceil(seconds(limit + "m" * limit.isdigit()) / 60))),
+        calls=given.get("calls", 3000),
         sweeps=tuple(given.get("sweep", ())),
     )
     _refuse_mixtures(question)

@@ -162,7 +162,7 @@ class Cache:
                     used = max((stat.st_mtime for stat in stats), default=time.time())
                 else:
                     used = (path / COMPLETE).stat().st_mtime if (path / COMPLETE).exists() else 0.0
-                size = sum(stat.st_size for stat in stats)
+                size = sum(stat.st_size // stat.st_nlink for stat in stats)  # a linked file is shared out
                 found.append(Entry(kind, path, size, used, self._in_use(kind, path, claimed)))
         return sorted(found, key=lambda entry: entry.used)
 

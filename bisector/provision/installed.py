@@ -1,7 +1,6 @@
 """Reads what a built environment holds, without running it."""
 
 import contextlib
-import hashlib
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from bisector.model.candidate import Installed
-from bisector.provision.cache import files_under
 from bisector.provision.wheels import top_modules
 
 
@@ -47,11 +45,3 @@ def contents(venv: Path, python: str, package: str) -> tuple[tuple[Installed, ..
             pairs = (link.partition(",") for link in links + item.metadata.get_all("Project-URL", []))
             return installed, top_modules(_files(item)), {name.strip(): url.strip() for name, _, url in pairs}
     return installed, (), {}
-
-
-def seal(venv: Path) -> str:
-    """Changes when any file but bytecode is added, removed or written."""
-    files = (file for top in ("lib", "bin") for file in files_under(venv / top) if "__pycache__" not in file.path)
-    stats = ((file.path, file.stat(follow_symlinks=False)) for file in files)
-    lines = sorted(f"{path} {stat.st_size} {stat.st_mtime_ns}" for path, stat in stats)
-    return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()

@@ -13,8 +13,9 @@ from bisector.measure.session import Subject, session
 from bisector.model.candidate import Candidate, Environment
 from bisector.provision.builder import Needs, Workshop
 from bisector.provision.cache import digest
-from bisector.provision.installed import contents, seal
+from bisector.provision.installed import contents
 from bisector.provision.interpreter import Interpreter, obtain
+from bisector.provision.isolation import seal, unshare
 from bisector.provision.requirements import era_of, request_for
 from bisector.provision.resolve import Request, cutoffs, platform_options, resolve
 from bisector.provision.sources import local_path
@@ -127,30 +128,33 @@ class VenvBuilder:
 
     def _install(self, plan: Plan, lock: str) -> tuple[Environment, bool]:
         uv, python, request = self.shop.uv, plan.python, plan.request
-        platform = platform_options(request.glibc)
+        spoilt = []
 
         def make(folder: Path) -> None:
             uv("no venv could be made", "venv", "--allow-existing", folder, "--python", python.path)
-            install = ("pip", "install", "--python", str(folder), "--no-deps", *platform)
-            if lock.strip():
-                # Copies, not links into uv's cache: a workload that edits a file must spoil nothing else.
-                (folder / "lock.txt").write_text(lock)
-                options = ["--link-mode=copy", "-r", "lock.txt", *request.place_options()]
-                uv("its dependencies do not install", *install, *options, indexes=request.indexes, cwd=folder)
-            if plan.wheel:
-                with self.shop.cache.scratch() as own:
-                    uv(
-                        "it does not install",
-                        *install,
-                        "--cache-dir",
-                        own,
-                        "--link-mode=hardlink",
-                        plan.wheel,
-                    )
+            (folder / "lock.txt").write_text(lock)
+            wanted = ["-r", "lock.txt", *map(str, filter(None, [plan.wheel])), *request.place_options()]
+            # A spoilt environment may have taken a shared file in uv's cache with it.
+            options = ["--no-deps", "--link-mode=hardlink", *platform_options(request.glibc)]
+            options += ["--no-cache"] * bool(spoilt)
+            uv(
+                "it does not install",
+                "pip",
+                "install",
+                "--python",
+                folder,
+                *options,
+                *wanted,
+                indexes=request.indexes,
+                cwd=folder,
+            )
+            unshare(folder)
             (folder / "seal").write_text(seal(folder))
 
         def sound(folder: Path) -> bool:
-            return (folder / "bin/python").exists() and (folder / "seal").read_text() == seal(folder)
+            if (folder / "seal").read_text() != seal(folder):
+                spoilt.append(folder)
+            return (folder / "bin/python").exists() and folder not in spoilt
 
         key = digest(re.sub(r"\s*# via.*", "", lock), plan.checksum, python, request.glibc)
         folder, cached = self.shop.cache.get("environments", key, make, sound)

@@ -5,16 +5,16 @@ import pytest
 pytestmark = [pytest.mark.frameworks, pytest.mark.usefixtures("shared_cache")]
 JAX = "import jax, jax.numpy as jnp\nx = jnp.ones((900, 900))\nproduct = jax.jit(lambda x: x @ x @ x)\n"
 TF = "import tensorflow as tf\nx = tf.ones((900, 900))\n"
-TF_ASYNC = "import tensorflow as tf\ntf.config.experimental.set_synchronous_execution(False)\nx = tf.ones((900, 900))\n"
+TF_ASYNC = (
+    "import tensorflow as tf\ntf.config.experimental.set_synchronous_execution(False)\nx = tf.ones((1800, 1800))\n"
+)
 BOX = "class Box:\n    def __init__(self, value): self.value = value\n"
 
 
-def findings(user, source, package, version, seconds="10"):
+def findings(user, source, package, version):
     user.write("work.py", source)
-    words = "--workload", "work.py", "--package", package, "--version", version
-    # Building is not what the budget is for.
-    user.measure("diagnose", *words, "--env", "UNUSED=1", "--timeout", "1ms", sources=())
-    result = user.measure("diagnose", *words, "--budget", seconds, sources=()).json
+    words = "--workload", "work.py", "--package", package, "--version", version, "--calls", "12"
+    result = user.measure("diagnose", *words, sources=()).json
     return {finding["kind"]: finding for finding in result["findings"]}
 
 
@@ -27,7 +27,7 @@ def test_jax_is_waited_for(user, version, body):
 def test_jax_compilations_and_reads_with_their_lines(user):
     source = f"{JAX}def workload():\n    y = jax.jit(lambda v: v * 2)(x)\n"
     source += "    return [float(product(y)[0, 0]) for _ in range(3)]"
-    found = findings(user, source, "jax", "0.8.0", "16")
+    found = findings(user, source, "jax", "0.8.0")
     assert "work.py:5" in found["recompilation"]["message"]
     assert "work.py:6" in found["host-sync"]["message"]
 
@@ -61,18 +61,26 @@ def test_the_compiles_metric(user):
 
 def test_tensorflow_in_asynchronous_mode(user):
     assert (
-        findings(user, f"{TF_ASYNC}def workload():\n    x @ x @ x", "tensorflow-cpu", "2.19.0", "30")["async"]["factor"]
-        > 3
+        findings(user, f"{TF_ASYNC}def workload():\n    x @ x @ x", "tensorflow-cpu", "2.19.0")["async"]["factor"] > 3
     )
 
 
 def test_tensorflow_retracing_on_a_gpu_that_is_not_there(user):
     source = f"{TF}def workload():\n    with tf.device('/GPU:0'):\n        return tf.function(lambda v: v + 1)(x[0])"
-    assert {"recompilation", "cpu-fallback"} <= set(findings(user, source, "tensorflow-cpu", "2.19.0", "30"))
+    assert {"recompilation", "cpu-fallback"} <= set(findings(user, source, "tensorflow-cpu", "2.19.0"))
 
 
 def test_torch_xla_recompiles_and_reads_early(user):
     result = user.measure(
-        "diagnose", "--workload", "lbfgs_xla.py", "--package", "torch-xla", "--version", "2.1.0", sources=()
+        "diagnose",
+        "--workload",
+        "lbfgs_xla.py",
+        "--package",
+        "torch-xla",
+        "--version",
+        "2.1.0",
+        "--calls",
+        "12",
+        sources=(),
     ).json
     assert {"recompilation", "host-sync"} <= {finding["kind"] for finding in result["findings"]}
