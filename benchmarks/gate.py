@@ -43,12 +43,13 @@ def pytest_benchmark(demo, _):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tries", type=int, default=20)
-    tries, runs = parser.parse_args().tries, defaultdict(list)
+    parser.add_argument("--asv-tries", type=int, default=10, help="it is the slowest by far")
+    options, runs = parser.parse_args(), defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch, bursty_load() as note_load:
-        for _ in range(tries):
+        for attempt in range(options.tries):
             for name, ratio in (("equal", 1.0), ("15% slower", 1.15)):
                 with project([1.0, ratio]) as demo:
-                    for tool in (bisector, asv_continuous, pytest_benchmark):
+                    for tool in (bisector, pytest_benchmark, asv_continuous)[: 2 + (attempt < options.asv_tries)]:
                         began = time.monotonic()
                         runs[name, tool.__name__].append((tool(demo, Path(scratch)), time.monotonic() - began))
                         print(name, tool.__name__, *runs[name, tool.__name__][-1], file=sys.stderr, flush=True)

@@ -7,7 +7,7 @@ torch.manual_seed(0)
 device = xm.xla_device()
 inputs, targets = torch.rand(256, 16).to(device), torch.rand(256, 1).to(device)
 network = torch.nn.Sequential(torch.nn.Linear(16, 32), torch.nn.Tanh(), torch.nn.Linear(32, 1)).to(device)
-optimiser = torch.optim.LBFGS(network.parameters(), lr=0.1, max_iter=2)
+optimiser = torch.optim.LBFGS(network.parameters(), lr=0.1, max_iter=2, history_size=10)
 
 
 def loss():

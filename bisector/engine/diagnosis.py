@@ -20,6 +20,8 @@ from bisector.words import counted, listed
 from bisector.workload.parameters import read_sweep, with_parameter
 
 LONG_SECONDS, SWEEP_SECONDS = 40.0, 2.0
+PACING_CALLS = 50
+"""The shortest pacing experiment, with its pauses, lasts about as long as this many calls."""
 
 
 def _once(run: Run, name: str, task: Callable[[], Tried]) -> Tried:
@@ -53,18 +55,14 @@ def _experiments(run: Run) -> None:
         raise CannotMeasure(f"{workload.name} ran on the CPU. Use --device auto to have that diagnosed.")
     if findings.needs_repeating(long):
         _once(run, findings.AGAIN, partial(experiment(findings.AGAIN, 1.5).long_series, len(plain.finished)))
-    if workload.function:
-        call = max(median(plain.finished), 1e-6)
-        _once(
-            run,
-            findings.PACING,
-            partial(experiment(findings.PACING, 0.5).pacing, call, plain.device is not None),
-        )
+    call = max(median(plain.finished[len(plain.finished) // 2 :]), 1e-6)
+    if not workload.function:
+        run.warn("plain-script", "A plain script is run once. Give it a `def workload():` to test drift and pacing.")
+    elif call * PACING_CALLS > seconds:
+        run.warn("pacing-untested", "Its calls are too long to test pacing in the time. Give a larger --budget.")
     else:
-        run.warn(
-            "plain-script",
-            "A plain script is run once. Give it a `def workload():` to test for drift and pacing.",
-        )
+        task = partial(experiment(findings.PACING, 0.5).pacing, call, plain.device is not None)
+        _once(run, findings.PACING, task)
     for name, value in sweeps:
         varied, keywords = with_parameter(workload, name, value)
         point = Experiment(f"{name}={value}", subject, varied, run.setting(), SWEEP_SECONDS, usual | keywords)

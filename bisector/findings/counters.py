@@ -17,7 +17,8 @@ def _line(series: Series, kind: str) -> str:
 
 
 def _without(total: float, part: float) -> float:
-    return round(total / max(total - part, total / 1000), 2)
+    """How much longer a call is for that part. The two clocks agree to about 1%, so this stops at 100."""
+    return round(total / max(total - part, total / 100), 2)
 
 
 def recompilation(series: Series) -> Finding | None:

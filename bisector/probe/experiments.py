@@ -43,6 +43,9 @@ def series(call: Callable[[], Any], frameworks: Frameworks, command: Dict[str, A
         finished = clock.since(start)
         queued = max(clock.queued_by_all_threads() - queued, finished[1])
         counted = [b - a for a, b in zip(counters, frameworks.counters())]
+        # The counters' times are wall times, so they lose the same share to waiting as the call does.
+        running = 1 - finished[1] / finished[0]
+        counted[1::2] = [seconds * running for seconds in counted[1::2]]
         rows.append([returned[0] - returned[1], finished[0] - finished[1], finished[0] - queued, *counted])
     frameworks.wait(results)
     frameworks.barrier()

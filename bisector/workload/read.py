@@ -48,7 +48,7 @@ def _locate(name: str) -> Path:
 
 def source_of(path: Path) -> str:
     data = read_bytes(path)
-    if path.suffix == ".ipynb":
+    if path.suffix.lower() == ".ipynb":
         return notebook_source(decode(data), path.name)
     coding = CODING.match(data)
     return decode(data, coding[1].decode() if coding else "utf-8")
