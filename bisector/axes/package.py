@@ -61,13 +61,17 @@ def distribution_of(module: str) -> str:
     return plain
 
 
-def _own_name(end: End) -> str | None:
+def project_name(folder: Path) -> str | None:
     with contextlib.suppress(ValueError, KeyError, InputError):
+        return canonicalize_name(tomllib.loads(read_text(folder / "pyproject.toml"))["project"]["name"])
+    return None
+
+
+def _own_name(end: End) -> str | None:
+    with contextlib.suppress(ValueError):
         if end.kind == "wheel":
             return parse_wheel_filename(Path(end.text).name)[0]
-        if end.kind == "project":
-            return canonicalize_name(tomllib.loads(read_text(Path(end.text, "pyproject.toml")))["project"]["name"])
-    return None
+    return project_name(Path(end.text)) if end.kind == "project" else None
 
 
 def _as_typed(name: str) -> str:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
+from itertools import chain, count
 from pathlib import Path
 from statistics import fmean
 
@@ -79,8 +80,11 @@ class Run:
     def list_axis(self, name: str, candidates: Sequence[Candidate], reverse: bool = False) -> tuple[Candidate, ...]:
         """Record an axis. If it is on record from before an interruption, that one holds."""
         if name not in self.record.axes:
-            known = self.record.candidates
-            unique = (c if known.get(c.id, c) == c else replace(c, id=f"{c.id} ({name})") for c in candidates)
+            known, unique = dict(self.record.candidates), []
+            for candidate in candidates:
+                ids = chain([candidate.id], (f"{candidate.id} #{number}" for number in count(2)))
+                options = (replace(candidate, id=option) for option in ids)
+                unique.append(next(option for option in options if known.setdefault(option.id, option) == option))
             self.note(Listed(name, tuple(unique), reverse))
         return self.record.axes[name].candidates
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from bisector.axes.package import project_name
 from bisector.errors import InputError
 from bisector.model.question import METRICS, Check, Metric
 from bisector.options.quantities import threshold
@@ -33,6 +34,15 @@ def _metric(name: str, higher_is_better: bool) -> Metric:
     return metric
 
 
+def _under_test(given: Mapping[str, Any]) -> set[str]:
+    """The likely modules of the package: from --package, and from a project folder that is being measured."""
+    names = [str(given.get("package", ""))]
+    for key in ("repo", "good", "bad", "baseline", "candidate", "version"):
+        if key in given and (folder := Path(given[key]).resolve()).is_dir():
+            names += [folder.name, project_name(folder) or ""]
+    return {name.lower().replace("-", "_") for name in names}
+
+
 def read_check(entry: Any, given: Mapping[str, Any], home: Path | None) -> Check:
     """`entry` is `FILE`, `FILE,threshold=10%,metric=memory`, or a table with those keys."""
     if isinstance(entry, str | Path):
@@ -48,7 +58,10 @@ def read_check(entry: Any, given: Mapping[str, Any], home: Path | None) -> Check
     sweeps = [read_sweep(sweep) for sweep in given.get("sweep", ())]
     args = [str(word) for word in entry.get("args", given.get("args", ()))]
     workload = read_workload(
-        str(home / entry["file"]) if home and beside else entry["file"], args, [name for name, _ in sweeps]
+        str(home / entry["file"]) if home and beside else entry["file"],
+        args,
+        [name for name, _ in sweeps],
+        _under_test(given),
     )
     for name, values in sweeps:
         with_parameter(workload, name, values[0])

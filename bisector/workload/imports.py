@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -44,7 +44,8 @@ def _names(node: ast.AST) -> Iterator[str]:
             yield from _names(child)
 
 
-def find_imports(tree: ast.Module, path: Path) -> Imports:
+def find_imports(tree: ast.Module, path: Path, under_test: Collection[str] = ()) -> Imports:
+    """A module `under_test` is the candidate's, even when its source lies beside the script."""
     found, folder, trees, seen = Imports(), path.parent, [tree], set[str]()
     for current in trees:
         for name in set(_names(current)) - seen:
@@ -52,12 +53,9 @@ def find_imports(tree: ast.Module, path: Path) -> Imports:
             found.indirect |= name in INDIRECT
             files = [file for file in (folder / f"{name}.py",) if file.is_file() and file != path]
             files = files or sorted((folder / name).rglob("*.py"))[:MOST_SIBLINGS]
-            # A folder with a project file is the package's own checkout: there the import means the package.
-            project = (folder / name).is_dir() and any((folder / f).exists() for f in ("pyproject.toml", "setup.py"))
-            if name in STANDARD or not files:
+            if name in STANDARD or name.lower() in under_test or not files:
                 found.external |= {name} - STANDARD
                 continue
-            found.indirect |= project
             found.siblings.update(str(file.relative_to(folder)) for file in files)
             for file in files:
                 try:

@@ -6,7 +6,7 @@ import hashlib
 import re
 import tomllib
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -114,12 +114,14 @@ def fingerprint(path: Path) -> str:
     return f"{size} bytes" if size > 16 << 20 else hashlib.sha256(path.read_bytes()).hexdigest()[:16]
 
 
-def read_workload(spec: str, args: Sequence[str] = (), keywords: Sequence[str] = ()) -> Workload:
+def read_workload(
+    spec: str, args: Sequence[str] = (), keywords: Sequence[str] = (), under_test: Collection[str] = ()
+) -> Workload:
     file, _, wanted = spec.partition("::")
     path = _locate(file)
     source = source_of(path)
     tree = parse(source, path.name)
-    imports = find_imports(tree, path)
+    imports = find_imports(tree, path, under_test)
     data = _named_files(tree, path.parent)
     # Python would run it in the current folder; but data that is only beside the script shows where it lives.
     moved = any(not Path(name).exists() for name in data) and not any(Path(arg).exists() for arg in args)

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.wheelhouse import PRINTS_COST, costing
+from tests.wheelhouse import PRINTS_COST, Wheelhouse, costing
 
 VIA_LIB = "import lib, noise\ndef cost():\n    return lib.cost() * {}\n"
 
@@ -133,6 +133,13 @@ def test_installed_against_a_wheel(user):
     done = user.bisect("installed", wheel.name, VIRTUAL_ENV=str(user.home / "venv"))
     assert [row["version"] for row in done.json["measured"]] == ["1.1", "1.2", "1.2 (local)"]
     assert "demo 1.2 (local) is the first bad release" in done.json["summary"]
+
+
+def test_two_builds_of_one_version(user):
+    for name, cost in (("old", 1), ("new", 3)):
+        Wheelhouse(user.home / name).add("demo", "1.0", costing(cost))
+    result = user.bisect("old/demo-1.0-py3-none-any.whl", "new/demo-1.0-py3-none-any.whl").json
+    assert (result["ratio"]["estimate"], result["culprit"]["package"]) == (3, "demo")
 
 
 def test_a_saved_lock_rebuilds_with_virtualenv_and_pip_sync(user, index):

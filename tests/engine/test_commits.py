@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.wheelhouse import costing
+from tests.wheelhouse import PRINTS_COST, costing
 
 PROJECT = '[project]\nname = "demo"\nversion = "1"\n'
 PROJECT += '[build-system]\nrequires = []\nbuild-backend = "back"\nbackend-path = ["."]'
@@ -97,7 +97,8 @@ def test_a_build_command_in_a_subdirectory_of_a_remote(user):
 
 def test_a_project_folder_is_built_outside_itself(user, repo):
     user.house.add("demo", "0.9", costing(0.2))
-    assert user.bisect("0.9", "repo").json["ratio"]["estimate"] == 5
+    repo.commit("A script beside the package's source", {"work.py": PRINTS_COST, "demo.py": costing(7)})
+    assert user.bisect("0.9", "repo", workload="repo/work.py").json["ratio"]["estimate"] == 5
     assert repo.git("status", "--short", "--ignored") == ""
 
 

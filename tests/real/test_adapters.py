@@ -78,7 +78,9 @@ def test_torch_xla_recompiles_and_reads_early(user):
         "--package",
         "torch-xla",
         "--version",
-        "2.1.0", "--calls", "7",
+        "2.1.0",
+        "--calls",
+        "7",
         sources=(),
     ).json
     assert {"recompilation", "host-sync"} <= {finding["kind"] for finding in result["findings"]}

@@ -25,8 +25,7 @@ class Frameworks:
 
     def loaded(self, name: str) -> None:
         module = sys.modules.get(name) if name in NAMES and name not in self.adapters else None
-        # A namesake without a version is not the framework.
-        if module is None or not hasattr(module, "__version__"):
+        if module is None or getattr(module.__spec__, "_initializing", False):
             return
         adapter: Adapter = importlib.import_module("." + name, __name__).ADAPTER(module)
         self.adapters[name] = adapter

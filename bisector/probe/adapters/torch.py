@@ -12,7 +12,9 @@ class Torch(Adapter):
     _frames, _seconds = 0, 0.0
 
     def _uses_cuda(self) -> bool:
-        return bool(getattr(getattr(self.module, "cuda", None), "_initialized", False))
+        """Without starting CUDA. Early releases have only the private flag."""
+        cuda = getattr(self.module, "cuda", None)
+        return bool(getattr(cuda, "is_initialized", lambda: getattr(cuda, "_initialized", False))())
 
     def barrier(self) -> None:
         if self._uses_cuda():
