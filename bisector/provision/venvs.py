@@ -128,7 +128,7 @@ class VenvBuilder:
 
     def _install(self, plan: Plan, lock: str) -> tuple[Environment, bool]:
         uv, python, request = self.shop.uv, plan.python, plan.request
-        spoilt = []
+        spoilt: list[Path] = []
 
         def make(folder: Path) -> None:
             uv("no venv could be made", "venv", "--allow-existing", folder, "--python", python.path)
