@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from bisector.axes.ends import End
 from bisector.axes.package import similar_import, users_packages
+from bisector.axes.pythons import support
 from bisector.errors import InputError
 from bisector.provision.builder import Workshop
 from bisector.provision.index import File, by_version
@@ -91,13 +92,18 @@ class Catalogue:
 
     def find(self, end: End) -> Release:
         if end.kind == "nightly":
-            return self._nightlies_or_why_not()[-1]
+            return self._newest(self._nightlies_or_why_not())
         if end.kind == "installed":
             return self._version(self._installed())
         if end.kind == "version":
             return self._version(Version(end.text))
         releases = [release for release in self._releases_or_why_not() if release.is_final] or self.releases
-        return releases[-1] if end.kind == "latest" else self._of_day(date.fromisoformat(end.text), releases)
+        return self._newest(releases) if end.kind == "latest" else self._of_day(date.fromisoformat(end.text), releases)
+
+    def _newest(self, releases: list[Release]) -> Release:
+        """With a file for this platform: on some nights only the other systems' builds succeed."""
+        usable = (item for item in reversed(releases) if support(item.files, item.date, self.shop.glibc).runs)
+        return next(usable, releases[-1])
 
     def _releases_or_why_not(self) -> list[Release]:
         if not self.releases:
@@ -127,9 +133,9 @@ class Catalogue:
         """That week's nightly where there is one; else the highest release that was out."""
         out = [item for item in self.nightlies if "" < item.date[:10] <= day.isoformat()]
         if out and (day - date.fromisoformat(out[-1].date[:10])).days < 7:
-            return out[-1]
+            return self._newest(out)
         if out := [item for item in releases if "" < item.date[:10] <= day.isoformat()]:
-            return out[-1]
+            return self._newest(out)
         if first := min(filter(None, (release.date for release in releases)), default=None):
             raise InputError(f"{self.package} had no release by {day}; its first came on {first[:10]}.")
         raise InputError(f"{self.shop.index} gives no dates for {self.package}. Give a version instead.")

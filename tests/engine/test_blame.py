@@ -96,6 +96,7 @@ def test_releases_first_and_then_nightlies_under_another_name(user, index):
     user.house.history([1, 1, 3])
     for number, (series, cost) in enumerate([(1, 1), (2, 1), (2, 1), (2, 3), (2, 3), (3, 3)], 1):
         user.house.add("demo-nightly", f"1.{series}.dev2024060{number}", costing(cost), module="demo")
+    user.house.add("demo-nightly", "1.3.dev20240607", tag="py3-none-win_amd64")
     result = user.bisect("1.0", "nightly", "--recipe", "demo.toml", sources=index.options).json
     assert (result["last_good"], result["first_bad"]) == ("1.2.dev20240603", "1.2.dev20240604")
     assert result["culprit"] == {"package": "demo", "from": "1.2.dev20240603", "to": "1.2.dev20240604"}
