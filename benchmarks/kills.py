@@ -4,9 +4,11 @@ python -m benchmarks.kills [--points 50]
 """
 
 import argparse
+import contextlib
 import json
 import random
 import signal
+import subprocess
 import tempfile
 import time
 from collections import Counter
@@ -28,7 +30,8 @@ def attempt(chance=None, longest=0.0):
             wait_until(lambda: events(folder, "started"))
             began = time.monotonic()
             if chance:
-                time.sleep(chance.uniform(0, longest))
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(chance.uniform(0, longest))
                 process.send_signal(chance.choice([signal.SIGINT, signal.SIGTERM, signal.SIGKILL, signal.SIGKILL]))
             process.communicate()
         seconds, before = time.monotonic() - began, events(folder, "timed")

@@ -12,9 +12,13 @@ from bisector.errors import BisectorError
 INTERRUPTED, OUR_FAULT = 130, 70
 
 
-def _interrupt(*_: object) -> None:
+def _ignore_signals() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, signal.SIG_IGN)  # a second one must not cut the cleaning up short
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _interrupt(*_: object) -> None:
+    _ignore_signals()  # a second one must not cut the cleaning up short
     raise KeyboardInterrupt
 
 
@@ -41,7 +45,9 @@ def guarded(action: str, arguments: dict[str, Any]) -> int:
         from bisector.cli.progress import Progress
 
         with Progress() as progress:
-            return int(getattr(actions, action)(progress, **arguments))
+            code: int = getattr(actions, action)(progress, **arguments)
+        _ignore_signals()  # the answer is out, and its exit code stands
+        return code
     except KeyboardInterrupt:
         folder = progress and progress.folder
         _complain(f"Interrupted. Go on with: bisector resume {shlex.quote(folder)}" if folder else "Interrupted.")
