@@ -37,7 +37,7 @@ def _experiments(run: Run) -> None:
     run.prepare([candidate], 0)
     run.require([candidate], 0)
     subject, workload, left = run.ready[candidate.id], question.checks[0].workload, run.seconds_left()
-    seconds = LONG_SECONDS if left is None else left / 4
+    seconds, stretch = (LONG_SECONDS, 3) if left is None else (left / 4, 1)
     sweeps = [(name, value) for name, values in map(read_sweep, question.sweeps) for value in values]
     # A function that needs its swept parameter is otherwise run with the first value.
     usual = {k: v for name, value in reversed(sweeps) for k, v in with_parameter(workload, name, value)[1].items()}
@@ -45,7 +45,7 @@ def _experiments(run: Run) -> None:
     def experiment(name: str, share: float = 1.0) -> Experiment:
         return Experiment(name, subject, workload, run.setting(), seconds * share, usual)
 
-    long = _once(run, findings.LONG, partial(experiment(findings.LONG).long_series, question.calls))
+    long = _once(run, findings.LONG, partial(experiment(findings.LONG).long_series, question.calls, stretch))
     if long.failure:
         raise CannotMeasure(
             f"Cannot run {workload.name} on {candidate.package} {candidate.id}: {long.failure}. Try another --version."
@@ -54,7 +54,7 @@ def _experiments(run: Run) -> None:
     if question.device == "gpu" and plain.device != "gpu":
         raise CannotMeasure(f"{workload.name} ran on the CPU. Use --device auto to have that diagnosed.")
     if findings.needs_repeating(long):
-        _once(run, findings.AGAIN, partial(experiment(findings.AGAIN, 1.5).long_series, len(plain.finished)))
+        _once(run, findings.AGAIN, partial(experiment(findings.AGAIN, 1.5 * stretch).long_series, len(plain.finished)))
     call = max(median(plain.finished[len(plain.finished) // 2 :]), 1e-6)
     if not workload.function:
         run.warn("plain-script", "A plain script is run once. Give it a `def workload():` to test drift and pacing.")

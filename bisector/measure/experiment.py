@@ -55,8 +55,11 @@ class Experiment:
             return Tried(self.name, (), opened.failure.reason if opened.failure else "")
         return Tried(self.name, tuple(_series(name, rows, facts) for name, rows in named.items() if rows))
 
-    def long_series(self, most: int) -> Tried:
-        """The workload as it is, taking turns with a twin that flushes subnormal numbers to zero."""
+    def long_series(self, most: int, stretch: float = 1.0) -> Tried:
+        """The workload as it is, taking turns with a twin that flushes subnormal numbers to zero.
+
+        It may take `stretch` times its time, if that gets it past a thousand calls: drift often starts late.
+        """
         with contextlib.ExitStack() as stack:
             plain, memory = self._open(stack)
             fits = not plain.failure and 1.5 * memory < psutil.virtual_memory().available
@@ -67,6 +70,8 @@ class Experiment:
                     break
                 rows += turn
                 flushed += _calls(twin, count) if twin else []
+                if time.monotonic() >= end and len(rows) * stretch >= 1000:
+                    end, stretch = end + (stretch - 1) * self.seconds, 0
                 count = max(1, min(50, 2 * count, int(CHUNK / max(median(row[1] for row in turn), 1e-6))))
             tried = self._tried(plain, {"as it is": rows})
             more = self._tried(twin, {"subnormals flushed": flushed}).series if twin and tried.series else ()

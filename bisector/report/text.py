@@ -53,7 +53,8 @@ def event_line(record: Record, age: float, event: Event) -> str | None:
         case events.Profiled():
             text = f"{'profiled':<10} {event.profile.candidate}"
         case events.Tried():
-            text = f"{'experiment':<10} {event.name}: {event.failure or counted(len(event.series[0].finished), 'call')}"
+            calls = sum(len(series.finished) for series in event.series)
+            text = f"{'experiment':<10} {event.name}: {event.failure or counted(calls, 'call')}"
         case events.Resumed():
             text = f"{'resumed':<10} at {event.time}"
         case _:
