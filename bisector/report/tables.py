@@ -26,9 +26,8 @@ def versions(record: Record, result: RunResult, check: int = 0) -> Table:
         {row.version: row for row in result.measured},
         record.untested(check),
     )
-    marks = {
-        trail.axis[step.after].id: "slower" if step.ratio.estimate > 1 else "faster" for step in trail.verdict.steps
-    }
+    others = [step for step in trail.verdict.steps if not trail.narrowing or step != trail.narrowing[0].step]
+    marks = {trail.axis[step.after].id: "slower" if step.ratio.estimate > 1 else "faster" for step in others}
     if trail.step:
         marks |= {trail.step.before.id: "last good", trail.step.after.id: "first bad"}
     table = []

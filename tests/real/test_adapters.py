@@ -6,7 +6,7 @@ pytestmark = [pytest.mark.frameworks, pytest.mark.usefixtures("shared_cache")]
 JAX = "import jax, jax.numpy as jnp\nx = jnp.ones((900, 900))\nproduct = jax.jit(lambda x: x @ x @ x)\n"
 TF = "import tensorflow as tf\nx = tf.ones((900, 900))\n"
 TF_ASYNC = (
-    "import tensorflow as tf\ntf.config.experimental.set_synchronous_execution(False)\nx = tf.ones((1800, 1800))\n"
+    "import tensorflow as tf\ntf.config.experimental.set_synchronous_execution(False)\nx = tf.ones((1400, 1400))\n"
 )
 BOX = "class Box:\n    def __init__(self, value): self.value = value\n"
 
@@ -61,7 +61,7 @@ def test_the_compiles_metric(user):
 
 def test_tensorflow_in_asynchronous_mode(user):
     assert (
-        findings(user, f"{TF_ASYNC}def workload():\n    x @ x @ x", "tensorflow-cpu", "2.19.0")["async"]["factor"] > 3
+        findings(user, f"{TF_ASYNC}def workload():\n    x @ x", "tensorflow-cpu", "2.19.0")["async"]["factor"] > 3
     )
 
 
