@@ -2,14 +2,14 @@
 
 import contextlib
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import median
 from typing import Any
 
 import psutil
 
 from bisector.measure import gpu
-from bisector.measure.session import Reply, Session, Setting, Subject, session
+from bisector.measure.session import OutOfTime, Reply, Session, Setting, Subject, session
 from bisector.model.events import Tried
 from bisector.model.measurement import Series
 from bisector.model.question import Workload
@@ -78,7 +78,17 @@ class Experiment:
         return Tried(self.name, tried.series + more, tried.failure, 1 + fits)
 
     def pacing(self, call: float, unwaited_too: bool) -> Tried:
-        """Rounds of spaced calls and of calls back to back. `call` is about how long one takes."""
+        """Rounds of spaced calls and of calls back to back. `call` is about how long one takes; calls that
+        grow far longer end the experiment at three times its share."""
+        limit = time.monotonic() + 3 * self.seconds
+        if self.setting.deadline and self.setting.deadline < limit:
+            return self._pacing(call, unwaited_too)
+        try:
+            return replace(self, setting=replace(self.setting, deadline=limit))._pacing(call, unwaited_too)
+        except OutOfTime:
+            return Tried(self.name, (), "its calls grew too long for the time")
+
+    def _pacing(self, call: float, unwaited_too: bool) -> Tried:
         pause, burst = min(max(3 * call, 0.1), 2.0), max(6, min(80, int(0.5 / call)))
         named: dict[str, Rows] = {}
         with contextlib.ExitStack() as stack:

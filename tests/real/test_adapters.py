@@ -60,9 +60,7 @@ def test_the_compiles_metric(user):
 
 
 def test_tensorflow_in_asynchronous_mode(user):
-    assert (
-        findings(user, f"{TF_ASYNC}def workload():\n    x @ x", "tensorflow-cpu", "2.19.0")["async"]["factor"] > 3
-    )
+    assert findings(user, f"{TF_ASYNC}def workload():\n    x @ x", "tensorflow-cpu", "2.19.0")["async"]["factor"] > 3
 
 
 def test_tensorflow_retracing_on_a_gpu_that_is_not_there(user):
