@@ -1,6 +1,6 @@
 """Bisect commits of real history, made by committing a package's successive sdists.
 
-python -m benchmarks.history WORKLOAD PACKAGE GOOD BAD
+python -m benchmarks.history WORKLOAD PACKAGE GOOD BAD [OPTIONS]
 """
 
 import contextlib
@@ -37,11 +37,11 @@ def commit_sdists(repo, package, good, bad):
 
 
 def main():
-    workload, package, good, bad = sys.argv[1:]
+    workload, package, good, bad, *options = sys.argv[1:]
     with tempfile.TemporaryDirectory() as folder:
         commit_sdists(Path(folder, "repo"), package, Version(good), Version(bad))
         words = "--workload", Path(workload).absolute(), "--repo", "repo", "--good", f"v{good}", "--bad", f"v{bad}"
-        done = call(*BISECTOR, "run", *words, cwd=folder)
+        done = call(*BISECTOR, "run", *words, *options, cwd=folder)
         print(done.stderr + done.stdout)
 
 

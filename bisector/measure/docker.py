@@ -109,9 +109,15 @@ class DockerTransport:
         mounts |= {path: (path, not launch.building) for path in made.mounts} | {str(PROBE): (str(PROBE), True)}
         for source, target, mode in (text.rsplit(":", 2) for text in self.mounts):
             mounts[target] = source, mode == "ro"
-        variables = {"HOME": "/tmp", "USER": "bisector", "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
+        variables: dict[str, str | None] = {
+            "HOME": "/tmp",
+            "USER": "bisector",
+            "LANG": "C.UTF-8",
+            "PYTHONNOUSERSITE": "1",
+        }
         if made.mounts:  # our venv, which the image's own Python settings must not reach
-            variables |= {"PYTHONPATH": "", "PYTHONHOME": "", "PYTHONDONTWRITEBYTECODE": ""}
+            # None unsets a variable. Python 3.6 takes an empty PYTHONHOME for a folder, and does not start.
+            variables |= dict.fromkeys(("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE"))
         cards = [docker.types.DeviceRequest(device_ids=[launch.gpu], capabilities=[["gpu"]])] if launch.gpu else None
         with engine_errors(f"start a container of {made.image}"):
             container = create(
