@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
 from uv import find_uv_bin
@@ -93,11 +94,10 @@ def test_from_ready_made_images(user, base_image, in_venvs):
 def test_the_dockerfile_bisects(tmp_path, base_image):
     source = tmp_path / "source"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".venv", ".git", ".*_cache", "bisect-runs"))
-    python = call(
-        "docker", "run", "--rm", base_image, "python3", "-c", "import sys; print('%d.%d' % sys.version_info[:2])"
-    ).strip()
-    wheels = ["--only-binary=:all:", f"--python-version={python}"] * (python != f"3.{sys.version_info.minor}")
-    call(sys.executable, "-m", "pip", "download", "-q", *wheels, "-d", source / "wheelhouse", ROOT, "hatchling")
+    python = call("docker", "run", "--rm", base_image, "python3", "--version").split()[1]
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    wheels = "--only-binary=:all:", f"--python-version={python}", "-d", source / "wheelhouse"
+    call(sys.executable, "-m", "pip", "download", "-q", *wheels, *needed, "hatchling")
     options = "--network=none", f"--build-arg=BASE={base_image}", "--build-arg=PIP_NO_INDEX=1"
     call(
         "docker",
