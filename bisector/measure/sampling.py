@@ -25,6 +25,8 @@ class Sampler:
     calls: int = 1
     """In each sample."""
     turns: list[list[Span]] = field(default_factory=list)
+    levels: list[float] = field(default_factory=list)
+    """The typical sample of each turn."""
     warmup: list[Span] = field(default_factory=list)
     """Calls before `turns`, whose first few may prove to be warm-up too."""
 
@@ -33,7 +35,7 @@ class Sampler:
         return [Span(*span) for span in reply["spans"]] if reply else []
 
     def cold_turns(self) -> int:
-        levels = [_level(turn) for turn in self.turns]
+        levels = self.levels
         settled = quantile(levels[len(levels) // 2 :], 0.5) if len(levels) > 3 else levels[-1]
         return next((i for i, level in enumerate(levels) if level <= SETTLED * settled), 0)
 
@@ -79,7 +81,8 @@ def take_turns(samplers: Sequence[Sampler], order: random.Random, effort: Effort
                 _start_over(sampler, calls)
             if turn := sampler.take(min(10, _round_number(TURN / (pace * sampler.calls))), core):
                 sampler.turns.append(turn)
-                levels[samplers.index(sampler)] = _level(turn)
+                sampler.levels.append(_level(turn))
+                levels[samplers.index(sampler)] = sampler.levels[-1]
         rounds += 1
         live = [sampler for sampler in live if not sampler.session.failure]
         if any(s.session.failure and s.session.failure.status != "timeout" for s in samplers) or not live:
@@ -93,7 +96,7 @@ def take_turns(samplers: Sequence[Sampler], order: random.Random, effort: Effort
 def _start_over(sampler: Sampler, calls: int) -> None:
     """The calls proved quicker than they seemed: what was timed so far was warm-up."""
     sampler.warmup += [span for turn in sampler.turns for span in turn]
-    sampler.turns, sampler.calls = [], calls
+    sampler.turns, sampler.levels, sampler.calls = [], [], calls
 
 
 def _lead(sampler: Sampler) -> int:
@@ -108,11 +111,12 @@ def _warm(sampler: Sampler, cold: int) -> list[Span]:
     return [span for turn in sampler.turns[max(cold, _lead(sampler)) :] for span in turn]
 
 
-def _error(samplers: Sequence[Sampler]) -> float:
-    """The standard error of the median log ratio of turns that were side by side."""
-    rounds = zip(*(map(_level, reversed(sampler.turns)) for sampler in samplers), strict=False)
+def _precise(samplers: Sequence[Sampler], precision: float) -> bool:
+    """Whether the median log ratio of turns that were side by side is known well enough, for its size."""
+    rounds = zip(*(reversed(sampler.levels) for sampler in samplers), strict=False)
     ratios = [math.log(levels[-1] / levels[0]) for levels in rounds]
-    return (quantile(ratios, 0.75) - quantile(ratios, 0.25)) * 0.93 / math.sqrt(len(ratios))
+    error = (quantile(ratios, 0.75) - quantile(ratios, 0.25)) * 0.93 / math.sqrt(len(ratios))
+    return error < max(precision, abs(quantile(ratios, 0.5)) / 15)
 
 
 def _enough(samplers: Sequence[Sampler], cold: int, effort: Effort, alone: bool) -> bool:
@@ -135,7 +139,7 @@ def _enough(samplers: Sequence[Sampler], cold: int, effort: Effort, alone: bool)
         whole
         and turns >= 8
         and calls >= 20
-        and (longest >= 0.8 or (longest >= 0.1 and _error(samplers) < effort.precision))
+        and (longest >= 0.8 or (longest >= 0.1 and _precise(samplers, effort.precision)))
     ):
         return True
     if effort.thorough:
@@ -148,4 +152,4 @@ def _drop_warmup(samplers: Sequence[Sampler]) -> None:
     for sampler in samplers:
         dropped = min(max(cold, _lead(sampler)), len(sampler.turns) - 1)
         sampler.warmup += [span for turn in sampler.turns[:dropped] for span in turn]
-        sampler.turns = sampler.turns[dropped:]
+        sampler.turns, sampler.levels = sampler.turns[dropped:], sampler.levels[dropped:]

@@ -15,7 +15,7 @@ from bisector.report.difference import lead, suspect_moves
 from bisector.report.summary import next_steps, summary
 from bisector.report.trail import MAIN, Found, Trail
 from bisector.stats.blocks import observations, summaries
-from bisector.stats.interval import pool
+from bisector.stats.interval import FAR_APART, pool, trimmed_mean
 from bisector.stats.levels import levels
 from bisector.words import change_text, listed, percent, ratio_text, times
 
@@ -33,7 +33,9 @@ def measured(record: Record, check: int, order: Sequence[Candidate], statistic: 
         for outcome, found in zip(block.outcomes, summaries(block.outcomes, own.metric), strict=True):
             values[outcome.candidate] += [found[statistic]] if found else []
             cut_short |= {outcome.candidate} if outcome.status == "timeout" else set()
-    found_levels = levels(groups, 0, pool(groups.values(), min(0.02, own.threshold / 2)))
+    guess = min(0.02, own.threshold / 2)
+    near = pool((values for values in groups.values() if abs(trimmed_mean(values)) < FAR_APART), guess)
+    found_levels = levels(groups, 0, near, pool(groups.values(), guess))
     return tuple(
         Measured(
             ids[position],

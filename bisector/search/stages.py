@@ -10,7 +10,6 @@ from bisector.search.compare import Comparison, Rule
 from bisector.search.locate import Locator
 from bisector.search.tape import Pair, Tape, Wanted
 from bisector.stats.interval import Estimate
-from bisector.stats.levels import levels
 
 BOTH: tuple[Statistic, ...] = ("typical", "mean")
 MOST_BLOCKS = 48
@@ -19,6 +18,9 @@ MOST_LOOKS = 8
 """For a range that only might hold another step."""
 MOST_FRUITLESS = 300
 """Blocks since the last confirmed step, before the search gives up."""
+
+
+SMALL_RECOVERY = math.log(1.15)
 
 
 class GaveUp(Exception):
@@ -110,8 +112,10 @@ class Search:
             total = self.ends.estimate().centre
             self._explain(whole, total)
             found = [math.log(step.ratio.estimate) for step in self.steps]
-            if not self.unsettled and abs(total - sum(found)) >= self.bar * (1.5 if found else 1):
-                self.slope = self._is_slope(total - sum(found))
+            rest = total - sum(found)
+            least = self.bar if rest > 0 else self._least_recovery(self.last)
+            if not self.unsettled and abs(rest) >= least * (1.5 if found else 1):
+                self.slope = self._is_slope(rest)
             if self.slope or any(size * direction > 0 for size in found):
                 return self._verdict(_answer(direction))
             if self.unsettled:
@@ -155,38 +159,41 @@ class Search:
                 self.unsettled.append(pair)
 
     def _level(self, span: Pair) -> Estimate | None:
-        """From comparisons inside the range where they connect its ends; else by way of the steps around it."""
-        groups = self.tape.groups(self.statistic)
-        inside = {pair: values for pair, values in groups.items() if span[0] <= pair[0] and pair[1] <= span[1]}
-        near = levels(inside, span[0], self.tape.noise(self.statistic)).get(span[1])
-        far = levels(groups, span[0], self.tape.noise(self.statistic, math.inf)).get(span[1])
-        return min(filter(None, (near, far)), key=lambda found: found.error, default=None)
+        return self.tape.levels(self.statistic, span[0]).get(span[1])
+
+    def _least_recovery(self, start: int) -> float:
+        """The smallest speed-up that is worth finding from there on. After a large slowdown, a small one is not."""
+        lost = [math.log(step.ratio.estimate) for step in self.steps if step.after <= start and not self.policy.fix]
+        return max(self.bar, min(max(lost, default=0.0) / 4, SMALL_RECOVERY))
 
     def _account(self, span: Pair) -> float | None:
         """The change across a range that is left, if it could hold a step."""
+        recovery = self._least_recovery(span[0])
+
+        def in_bars(known: Estimate, errors: float = 0.0) -> float:
+            """The change's size, at that many errors from the estimate, as a multiple of the least that counts."""
+            return max(
+                (known.centre + errors * known.error) / self.bar, (errors * known.error - known.centre) / recovery
+            )
 
         def level() -> bool:
             known = self._level(span)
-            if known is None or abs(known.centre) > 0.6 * self.bar:
-                return False
-            return abs(known.centre) + 1.65 * known.error < 1.5 * self.bar
+            return known is not None and in_bars(known) <= 0.6 and in_bars(known, 1.65) < 1.5
 
         comparison = self._begin(replace(self.rule, risk=0.05, bar=0.8 * self.bar, least=2), [self.statistic])
         direction = self._measure(comparison, span, "account", MOST_LOOKS, enough=level)
         if direction:
-            return comparison.estimate().centre
-        if direction is None and comparison.found and not level():
-            known = self._level(span)
-            if known and abs(known.centre) > max(0.8 * self.bar, 2 * known.error):
+            return comparison.estimate().centre if in_bars(comparison.estimate()) >= 0.8 else None
+        if direction is None and comparison.found and not level() and (known := self._level(span)):
+            if in_bars(known) > 0.8 and abs(known.centre) > 2 * known.error:
                 return known.centre
-            if known and abs(known.centre) + 1.65 * known.error > 3 * self.bar:
+            if in_bars(known, 1.65) > 3:
                 self.unsettled.append(span)
         return None
 
     def _is_slope(self, rest: float) -> bool:
         """Whether fresh blocks show some of the unexplained change in each of two ranges with no step."""
-        groups, noise = self.tape.groups(self.statistic), self.tape.noise(self.statistic)
-        level = {point: found.centre for point, found in levels(groups, 0, noise).items()}
+        level = {point: found.centre for point, found in self.tape.levels(self.statistic, 0).items()}
         edges = [0, *sorted(edge for step in self.steps for edge in (step.before, step.after)), self.last]
         ranges = [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
         if not ranges or any(edge not in level for edge in edges):

@@ -1,14 +1,15 @@
 """The recorded observations, read back in the order in which the search asks for them."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bisector.model.evidence import Evidence, Observation, Statistic
-from bisector.stats.interval import Noise, pool
+from bisector.stats.interval import FAR_APART, Estimate, Noise, pool
+from bisector.stats.levels import levels
 
 Pair = tuple[int, int]
-FAR_APART = 0.5
 
 
 @dataclass
@@ -58,11 +59,7 @@ class Tape:
         return {pair: [item.value(statistic) for item in found] for pair, found in self.read.items()}
 
     def noise(self, statistic: Statistic, size: float = 0.0) -> Noise:
-        """For a change of about that size, as shown by the latest comparisons that were repeated.
-
-        Two versions that are far apart do different work, and their ratio is the noisier for it. That must
-        not blur a comparison of two that are alike.
-        """
+        """For a change of about that size, as shown by the latest repeated comparisons that were not far larger."""
         groups = []
         for found in reversed(self._repeated.values()):
             values = [item.value(statistic) for item in found]
@@ -71,6 +68,9 @@ class Tape:
             if len(groups) == 32:
                 break
         return pool(groups, self._guess)
+
+    def levels(self, statistic: Statistic, origin: int) -> dict[int, Estimate]:
+        return levels(self.groups(statistic), origin, self.noise(statistic), self.noise(statistic, math.inf))
 
     def points(self, low: int, high: int) -> list[int]:
         return [point for point in range(low, high + 1) if point not in self.broken]

@@ -8,6 +8,8 @@ from functools import lru_cache
 from bisector.model.evidence import Ratio
 
 TRIM = 0.2
+FAR_APART = 0.5
+"""Two versions whose log ratio is larger do different work, and their ratio is the noisier for it."""
 BORROWED = 4
 """Degrees of freedom that a comparison may take from the rest of the run."""
 ENVIRONMENT_BIAS = 0.005

@@ -6,13 +6,16 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from bisector.stats.interval import Estimate, Noise, trimmed_mean
+from bisector.stats.interval import FAR_APART, Estimate, Noise, trimmed_mean
 
 Groups = Mapping[tuple[int, int], Sequence[float]]
 
 
-def levels(groups: Groups, origin: int, noise: Noise) -> dict[int, Estimate]:
-    """The log ratio against `origin` of every candidate that comparisons connect with it."""
+def levels(groups: Groups, origin: int, near: Noise, far: Noise) -> dict[int, Estimate]:
+    """The log ratio against `origin` of every candidate that comparisons connect with it.
+
+    `near` is the noise of a comparison of like versions, and `far` that of two that are far apart.
+    """
     neighbours = defaultdict(list)
     for before, after in groups:
         neighbours[before].append(after)
@@ -27,15 +30,16 @@ def levels(groups: Groups, origin: int, noise: Noise) -> dict[int, Estimate]:
     weights, totals = np.zeros((len(row), len(row))), np.zeros(len(row))
     for (before, after), values in groups.items():
         if before in row:
-            a, b, count = row[before], row[after], len(values)
-            weights[[a, b, a, b], [a, b, b, a]] += (count, count, -count, -count)
-            total = count * trimmed_mean(values)
+            a, b, centre = row[before], row[after], trimmed_mean(values)
+            deviation = max(near.deviation, far.deviation * (abs(centre) >= FAR_APART))
+            weight = len(values) / deviation**2
+            weights[[a, b, a, b], [a, b, b, a]] += (weight, weight, -weight, -weight)
+            total = weight * centre
             totals[a] -= total
             totals[b] += total
     covariance = np.linalg.inv(weights[1:, 1:])
     centres = covariance @ totals[1:]
     found = {
-        node: Estimate(float(centres[i]), noise.deviation * math.sqrt(covariance[i, i]), noise.freedom)
-        for i, node in enumerate(queue[1:])
+        node: Estimate(float(centres[i]), math.sqrt(covariance[i, i]), far.freedom) for i, node in enumerate(queue[1:])
     }
-    return {origin: Estimate(0.0, 0.0, noise.freedom)} | found
+    return {origin: Estimate(0.0, 0.0, far.freedom)} | found

@@ -42,9 +42,14 @@ def test_intervals_cover_the_truth_under_heavy_tails():
 
 
 def test_levels_chain_comparisons_and_leave_out_islands():
-    found = levels({(0, 2): [0.1], (2, 5): [0.3], (7, 8): [1.0]}, 0, Noise(0.01, 3))
+    found = levels({(0, 2): [0.1], (2, 5): [0.3], (7, 8): [1.0]}, 0, Noise(0.01, 3), Noise(0.01, 3))
     assert {point: round(level.centre, 9) for point, level in found.items()} == {0: 0, 2: 0.1, 5: 0.4}
     assert found[5].error == pytest.approx(0.01 * math.sqrt(2))
+
+
+def test_a_direct_comparison_outweighs_a_detour_over_a_large_step():
+    groups = {(0, 1): [0.0], (0, 2): [3.0] * 3, (1, 2): [2.7] * 3}
+    assert abs(levels(groups, 0, Noise(0.01, 3), Noise(0.15, 3))[1].centre) < 0.01
 
 
 def test_one_wild_block_does_not_outvote_three():
