@@ -68,13 +68,18 @@ class Wheelhouse:
 
 
 class IndexServer(ThreadingHTTPServer):
-    """`fault(path)` may answer with a status, "stall", "cut" or "swap"."""
+    """`fault(path)` may answer with a status, "stall", "cut", "swap" or "slow".
+
+    A slow file never ends on the first connection, so it only arrives if its parts are asked for.
+    `parts` is "served", "ignored" or "refused" on a server that says it has them.
+    """
 
     daemon_threads = True
 
     def __init__(self, house):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.house, self.fault, self.login, self.requests = house, lambda path: None, None, []
+        self.parts = None
         self.url = f"http://127.0.0.1:{self.server_port}/simple"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -90,13 +95,31 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
-    def _answer(self, status, body=b"", kind="application/octet-stream", sent=None):
+    def _answer(self, status, body=b"", kind="application/octet-stream", sent=None, **headers):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
+        if self.server.parts:
+            self.send_header("Accept-Ranges", "bytes")
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body[:sent])
+
+    def _file(self, data, fault):
+        if self.headers["Range"] and self.server.parts == "refused":
+            return self._answer(429)
+        if self.headers["Range"] and self.server.parts == "served":
+            first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            return self._answer(206, data[first : last + 1], Content_Range=f"bytes {first}-{last}/{len(data)}")
+        if fault != "slow":
+            return self._answer(200, data + b"\0" * (fault == "swap"), sent=100 if fault == "cut" else None)
+        self._answer(200, data, sent=0)
+        for offset in range(0, len(data) - (1 << 20), 1 << 18):
+            time.sleep(0.1)
+            self.wfile.write(data[offset : offset + (1 << 18)])
+        return None
 
     def do_GET(self):
         server, name = self.server, self.path.strip("/").rpartition("/")[2].replace("%2B", "+")
@@ -112,8 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
         if fault == "stall":
             return time.sleep(3)
         if self.path.startswith("/files/"):
-            data = (server.house.folder / name).read_bytes()
-            return self._answer(200, data + b"\0" * (fault == "swap"), sent=100 if fault == "cut" else None)
+            return self._file((server.house.folder / name).read_bytes(), fault)
         if not (files := server.house.listing(name)):
             return self._answer(404)
         page = {"meta": {"api-version": "1.0"}, "name": name, "files": files}

@@ -36,6 +36,7 @@ class Bisection:
     def go(self) -> None:
         listing = self.run.record.axes[MAIN]
         policy = Policy(self.threshold, goal="scan" if self.question.scan else "locate", fix=listing.reversed)
+        self.run.later = self.run.lister.latest(listing.candidates[-1])[:1]
         self.run.search(MAIN, self.check, policy)
         self.run.require([listing.candidates[0], listing.candidates[-1]], self.check)
         if self.trail.step:
@@ -44,7 +45,7 @@ class Bisection:
             self._by_date()
             if self.question.profile:
                 self._profile()
-            if self.question.latest:
+            if self.run.lister.wants_latest(listing.candidates[-1]):
                 self._latest()
 
     def _policy(self, goal: Literal["locate", "compare"] = "locate", favourite: int | None = None) -> Policy:
@@ -116,8 +117,6 @@ class Bisection:
     def _latest(self) -> None:
         step, last, releases = self.trail.step, self.trail.axis[-1], self.run.lister.releases
         assert step
-        if last.kind != "release" or ".dev" in last.version:
-            return
         try:
             newer = releases.newest(last, step.before.python)
             finals = [release.version for release in releases.releases if release.is_final]

@@ -76,6 +76,13 @@ class Lister:
                 raise InputError(f"{name_of(line)} is not in {self.shop.index}. Check --with and the script's header.")
         return needs
 
+    def wants_latest(self, last: Candidate) -> bool:
+        return self.shop.question.latest and last.kind == "release" and ".dev" not in last.version
+
+    def latest(self, last: Candidate) -> list[Candidate]:
+        """The releases beyond the range to try once a step is found, the newest first."""
+        return self.releases.newest(last, last.python) if self.wants_latest(last) else []
+
     def sides(self) -> list[Candidate]:
         """The ends alone, in the order given: the gate's two, or the one to diagnose."""
         question = self.shop.question
@@ -155,9 +162,7 @@ class Plan:
 
 
 def _latest(lister: Lister, last: Candidate) -> str:
-    question = lister.shop.question
-    wanted = question.command == "run" and question.latest and last.kind == "release" and ".dev" not in last.version
-    for newest in lister.releases.newest(last, last.python) if wanted else ():
+    for newest in lister.latest(last) if lister.shop.question.command == "run" else ():
         dependencies = era_of(lister.shop, newest).dependencies_mb * 10**6 * (not newest.channel)
         return f"{newest.version}, about {size_text(newest.size + dependencies)}"
     return ""

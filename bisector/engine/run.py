@@ -45,6 +45,8 @@ class Run:
     listener: Listener
     ready: dict[str, Subject] = field(default_factory=dict)
     """The environments that this process has built or checked."""
+    later: Sequence[Candidate] = ()
+    """What a later stage will want, to be downloaded once the search has nothing more to fetch."""
 
     @property
     def record(self) -> Record:
@@ -230,7 +232,8 @@ class Run:
         self.check_budget()
         pairs = [(axis[before], axis[after]) for before, after in batch.pairs]
         self.listener.stand(self._standing(axis, batch, pairs))
-        self.builder.prefetch([axis[position] for position in batch.upcoming])
+        later = self.later if batch.so_far.steps or batch.purpose == "confirm" else ()
+        self.builder.prefetch([axis[position] for position in batch.upcoming] or list(later))
         if self.prepare([candidate for pair in pairs for candidate in pair], check):
             self.measure(pairs, check, batch.purpose, by_mean=batch.so_far.statistic == "mean")
         self.listener.stand(None)

@@ -70,6 +70,9 @@ class Worker:
         return outer
 
     def do_check(self, command: Message) -> Message:
+        from .bytecode import borrow_from
+
+        borrow_from(command["donors"])
         for module in command["modules"]:
             importlib.import_module(module)
         return {}

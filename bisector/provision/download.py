@@ -1,15 +1,16 @@
 """Fetches one file into the cache, and checks it."""
 
 import hashlib
-from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 
 from bisector.errors import CannotMeasure, Unusable
-from bisector.provision.activity import Activity, Cancelled
+from bisector.provision.activity import Activity
 from bisector.provision.cache import Cache, digest
 from bisector.provision.http import Http, Incomplete, persist
 from bisector.provision.index import File
 from bisector.provision.sources import local_path
+from bisector.provision.transfer import Pace, Transfer
 from bisector.words import size_text
 
 
@@ -29,9 +30,7 @@ def cached(cache: Cache, file: File) -> bool:
     return bool(local_path(file.url) or cache.find("wheels", digest(file.sha256 or file.url, file.name)))
 
 
-def fetch(
-    file: File, http: Http, cache: Cache, activity: Activity, wanted: Callable[[], bool] = lambda: True
-) -> tuple[Path, str]:
+def fetch(file: File, http: Http, cache: Cache, activity: Activity, pace: Pace = lambda _: None) -> tuple[Path, str]:
     """The file's path and hash."""
     if path := local_path(file.url):
         if not path.is_file():
@@ -40,25 +39,21 @@ def fetch(
             raise _refuse(file, found)
         return path, found
 
+    tries = count()
+
     def attempt(target: Path) -> str:
-        checksum = hashlib.sha256()
-        with http.get(file.url, stream=True) as response, target.open("wb") as out:
+        with http.get(file.url, stream=True) as response, target.open("w+b") as out:
             if response.status_code in (404, 410):
                 raise Unusable(f"the index lists {file.name}, but the file is gone")
             response.raise_for_status()
             size = file.size or int(response.headers.get("Content-Length", 0))
             text = f"downloading {file.name.split('-')[0]} {file.version} ({size_text(size)})"
             with activity.doing(text, size, announce=size > 5e6) as task:
-                for chunk in response.iter_content(1 << 20):
-                    activity.check()
-                    if not wanted():
-                        raise Cancelled
-                    out.write(chunk)
-                    checksum.update(chunk)
-                    task.done += len(chunk)
+                # A server may refuse parts, or so many connections, so only the first try asks for them.
+                found = Transfer(http, file.url, out.fileno(), task, pace, next(tries) == 0).receive(response)
             if task.done < file.size:
                 raise Incomplete("the transfer was cut short")
-        return checksum.hexdigest()
+        return found
 
     def make(folder: Path) -> None:
         found = persist(f"download {file.name}", lambda: attempt(folder / file.name))

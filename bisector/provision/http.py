@@ -39,11 +39,13 @@ class Http:
             if parts.username
         }
 
-    def get(self, url: str, accept: str = "*/*", stream: bool = False) -> requests.Response:
-        parts = urlsplit(url)
+    def get(self, url: str, accept: str = "*/*", stream: bool = False, part: range | None = None) -> requests.Response:
+        parts, headers = urlsplit(url), {"Accept": accept}
+        headers |= {"Accept-Encoding": "identity"} if stream else {}
+        headers |= {"Range": f"bytes={part[0]}-{part[-1]}"} if part else {}
         response = self._session.get(
             url,
-            headers={"Accept": accept} | ({"Accept-Encoding": "identity"} if stream else {}),
+            headers=headers,
             auth=self._logins.get((parts.scheme, parts.hostname, parts.port)),
             timeout=(min(patience(), 10), patience()),
             stream=stream,

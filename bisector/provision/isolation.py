@@ -10,18 +10,28 @@ from bisector.provision.cache import files_under
 LARGE = 1 << 20
 
 
+def _left_shared(file: os.DirEntry[str], venv: Path) -> bool:
+    """Large native libraries, C headers and a package's own tests: most of the bytes and files, and never edited."""
+    if not {"include", "tests"}.isdisjoint(file.path.removeprefix(str(venv)).split(os.sep)):
+        return True
+    return (file.name.endswith((".so", ".a")) or ".so." in file.name) and file.stat().st_size > LARGE
+
+
 def unshare(venv: Path) -> None:
-    """uv installs hard links into its cache. Give the venv its own copy of all but large native libraries:
-    those are gigabytes, nobody edits them, and they are made read-only."""
+    """uv installs hard links into its cache. Give the venv its own copy of each file, or make that read-only."""
     for file in list(files_under(venv)):
         stat = file.stat(follow_symlinks=False)
         if stat.st_nlink == 1:
             continue
-        if stat.st_size > LARGE and (file.name.endswith((".so", ".a")) or ".so." in file.name):
-            os.chmod(file.path, stat.st_mode & ~0o222)
-        else:
-            shutil.copy(file.path, venv / "draft")
-            os.replace(venv / "draft", file.path)
+        if _left_shared(file, venv):
+            if stat.st_mode & 0o222:
+                os.chmod(file.path, stat.st_mode & ~0o222)
+            continue
+        # Not a copy and a rename: ext4 starts writing to the disk at once when a rename replaces a file.
+        with open(file.path, "rb", buffering=0) as shared:
+            os.unlink(file.path)
+            with open(os.open(file.path, os.O_WRONLY | os.O_CREAT, stat.st_mode), "wb") as own:
+                shutil.copyfileobj(shared, own)
 
 
 def seal(venv: Path) -> str:

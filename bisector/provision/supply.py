@@ -2,19 +2,19 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+import time
 from pathlib import Path
 
 from bisector.errors import BisectorError, CannotMeasure, Unusable
 from bisector.model.candidate import Candidate
 from bisector.provision.activity import Cancelled
 from bisector.provision.builder import Workshop
-from bisector.provision.download import fetch, sha256_of
+from bisector.provision.download import cached, fetch, sha256_of
 from bisector.provision.index import File
 from bisector.provision.interpreter import Interpreter
 from bisector.provision.source_builds import wheel_of_commit, wheel_of_sdist
 
-WORTH_PREFETCHING = 10e6
+WORTH_PREFETCHING = 2e6
 
 
 def file_of(shop: Workshop, candidate: Candidate) -> File:
@@ -27,20 +27,33 @@ def file_of(shop: Workshop, candidate: Candidate) -> File:
 
 
 class Supply:
+    """Wheels that are fetched ahead of time give way to those that are needed now."""
+
     def __init__(self, shop: Workshop) -> None:
         self.shop = shop
         self._ahead: list[Candidate] = []
         self._needed: set[str] = set()
-        self._tried: set[str] = set()
-        self._thread: threading.Thread | None = None
+        """The files that a build is waiting for."""
+        self._link_busy_until = 0.0
+        self._threads: dict[str, threading.Thread] = {}
 
-    def _fetch(self, candidate: Candidate, wanted: Callable[[], bool] = lambda: True) -> tuple[Path, str]:
-        shop = self.shop
-        return fetch(file_of(shop, candidate), shop.index.http, shop.cache, shop.activity, wanted)
+    def _fetch(self, candidate: Candidate) -> tuple[Path, str]:
+        shop, name = self.shop, candidate.location
+
+        def pace(fills_link: bool) -> None:
+            shop.activity.check()
+            if name in self._needed and fills_link:
+                self._link_busy_until = time.monotonic() + 0.3
+            while name not in self._needed and time.monotonic() < self._link_busy_until:
+                time.sleep(0.05)
+            if name not in self._needed and all(other.location != name for other in self._ahead):
+                raise Cancelled
+
+        return fetch(file_of(shop, candidate), shop.index.http, shop.cache, shop.activity, pace)
 
     def wheel(self, candidate: Candidate, python: Interpreter) -> tuple[Path, str]:
         """The path and the hash."""
-        self._needed.add(candidate.id)
+
         if candidate.kind == "commit":
             path = wheel_of_commit(self.shop, candidate, python)
         elif candidate.kind == "wheel":
@@ -49,7 +62,11 @@ class Supply:
                 raise CannotMeasure(f"{path} has changed or gone since the run began. Start a new run.")
             return path, candidate.sha256
         else:
-            path, checksum = self._fetch(candidate)
+            self._needed.add(candidate.location)
+            try:
+                path, checksum = self._fetch(candidate)
+            finally:
+                self._needed.discard(candidate.location)
             if path.suffix == ".whl":
                 return path, checksum
             path = wheel_of_sdist(self.shop, path, checksum, python)
@@ -57,13 +74,14 @@ class Supply:
 
     def prefetch(self, candidates: list[Candidate]) -> None:
         self._ahead = [item for item in candidates if item.kind == "release" and item.size > WORTH_PREFETCHING]
-        if self._ahead and not (self._thread and self._thread.is_alive()):
-            self._thread = threading.Thread(target=self._work_ahead, daemon=True)
-            self._thread.start()
+        for candidate in self._ahead:
+            if not (thread := self._threads.get(candidate.location)) or not thread.is_alive():
+                thread = threading.Thread(target=self._work_ahead, args=(candidate,), daemon=True)
+                self._threads[candidate.location] = thread
+                thread.start()
 
-    def _work_ahead(self) -> None:
-        while candidate := next((item for item in self._ahead if item.id not in self._tried | self._needed), None):
-            self._tried.add(candidate.id)
-            # Whatever goes wrong here is met again, and reported, if the candidate is really needed.
-            with contextlib.suppress(Cancelled, Unusable, BisectorError, OSError, ValueError):
-                self._fetch(candidate, lambda: candidate in self._ahead or candidate.id in self._needed)
+    def _work_ahead(self, candidate: Candidate) -> None:
+        # Whatever goes wrong here is met again, and reported, if the candidate is really needed.
+        with contextlib.suppress(Cancelled, Unusable, BisectorError, OSError, ValueError):
+            if not cached(self.shop.cache, file_of(self.shop, candidate)):
+                self._fetch(candidate)

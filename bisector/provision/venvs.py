@@ -24,6 +24,8 @@ from bisector.provision.wheels import write_stub
 
 DAY = 24 * 3600
 """How long a lock made of today's packages is reused."""
+DONORS = 8
+"""How many earlier environments may lend a new one their bytecode."""
 ASSUMES_SETUPTOOLS = re.compile(r"does not import.*No module named '(pkg_resources|setuptools|distutils)'")
 SETUPTOOLS = "setuptools<81"
 """Every venv used to have it, so old packages use it without requiring it. Later ones lack pkg_resources."""
@@ -52,6 +54,7 @@ class VenvBuilder:
     def __init__(self, shop: Workshop, needs: Needs, base_of: Callable[[str], Base] | None = None) -> None:
         self.shop, self.needs, self.base_of = shop, needs, base_of
         self.supply = Supply(shop)
+        self._imported: list[Environment] = []
 
     def prefetch(self, candidates: list[Candidate]) -> None:
         self.supply.prefetch(candidates)
@@ -185,8 +188,12 @@ class VenvBuilder:
         if not modules or (self.shop.device == "gpu" and self.shop.question.executor != "local"):
             return
         setting = replace(self.shop.setting, deadline=None)
+        donors = [
+            str(Path(e.executable).parents[1]) for e in self._imported[-DONORS:] if e.python == environment.python
+        ]
         with session(Subject(candidate.id, environment), setting, None) as opened:
-            opened.ask("check", min(setting.timeout, 120), modules=modules)
+            opened.ask("check", min(setting.timeout, 120), modules=modules, donors=donors[::-1])
+        self._imported.append(environment)
         # A slow import is for the measuring to judge.
         if opened.failure and opened.failure.status != "timeout":
             raise Unusable(f"it does not import: {opened.failure.reason}")
