@@ -1,6 +1,6 @@
 """A whole run from a cold cache against bisecting by hand, taking turns.
 
-python -m benchmarks.speed FOLDER [--tries 3] [-- OPTIONS]
+python -m benchmarks.speed FOLDER... [--tries 3] [--link MB_PER_S] [--connection MB_PER_S] [-- OPTIONS]
 
 The hand gets a head start: it is told the Python, the releases, and each one's day. For each step it makes
 a uv venv, installs, and runs the workload once.
@@ -9,6 +9,7 @@ a uv venv, installs, and runs the workload once.
 import argparse
 import contextlib
 import json
+import os
 import sys
 import tempfile
 import time
@@ -18,25 +19,34 @@ from statistics import median
 
 from uv import find_uv_bin
 
-from benchmarks.bench import BISECTOR, call
+from benchmarks.bench import BISECTOR, call, table
 from benchmarks.cases import bisect
+from benchmarks.throttle import throttled
 from bisector.provision.activity import Activity
 from bisector.provision.cache import Cache
 from bisector.provision.interpreter import obtain
 
-ONE_RUN = "import timeit, workload; workload.workload(); print(timeit.timeit(workload.workload, number=10))"
+ONE_RUN = """
+import timeit, workload
+def call():
+    getattr(workload.workload(), "block_until_ready", int)()
+call()
+print(timeit.timeit(call, number=10))
+"""
 
 
-def by_hand(folder, plan, python, scratch):
-    candidates = plan["candidates"]
+def by_hand(folder, plan, python, scratch, variables):
+    candidates, package = plan["candidates"], plan["package"]
 
     def timing(position):
         candidate, venv = candidates[position], Path(scratch, str(position))
         day = date.fromisoformat(candidate["date"][:10]) + timedelta(3)
         tools = [f"--exclude-newer-package={name}={max(day, date(2021, 1, 1))}" for name in ("setuptools", "wheel")]
-        install = ["pip", "install", "-p", venv, f"{plan['package']}=={candidate['version']}", "numpy", *tools]
-        for words in (["venv", "-p", python, venv], [*install, f"--exclude-newer={day}"]):
-            call(find_uv_bin(), *words, cwd=scratch, UV_CACHE_DIR=f"{scratch}/uv").check_returncode()
+        pins = [f"{package}=={candidate['version']}", "numpy"]
+        pins += [f"jaxlib=={candidate['version']}"] * (package == "jax")
+        for words in (["venv", "-p", python, venv], ["pip", "install", "-p", venv, *pins, *tools]):
+            words += [f"--exclude-newer={day}"]
+            call(find_uv_bin(), *words, cwd=scratch, UV_CACHE_DIR=f"{scratch}/uv", **variables).check_returncode()
         return float(call(venv / "bin/python", "-B", "-c", ONE_RUN, cwd=folder, PYTHONPATH="").stdout)
 
     low, high = 0, len(candidates) - 1
@@ -47,34 +57,43 @@ def by_hand(folder, plan, python, scratch):
     return candidates[high]["version"]
 
 
-def main():
-    split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--tries", type=int, default=3)
-    options = parser.parse_args(sys.argv[1:split])
-    case = json.loads((options.folder / "case.json").read_text())
+def race(folder, tries, words, variables):
+    """A row of the table."""
+    case = json.loads((folder / "case.json").read_text())
     ends = "--good", case["good"], "--bad", case["bad"]
     plan = json.loads(
-        call(*BISECTOR, "run", "--workload", "workload.py", *ends, "--dry-run", "--json", cwd=options.folder).stdout
+        call(*BISECTOR, "run", "--workload", "workload.py", *ends, "--dry-run", "--json", cwd=folder).stdout
     )
     with contextlib.closing(Cache()) as cache:
         python = obtain(plan["pythons"][0], cache, Activity()).path
     tools = {
-        "bisector": lambda scratch: bisect(options.folder, *sys.argv[split + 1 :], BISECTOR_CACHE_DIR=scratch)[1][
-            "first_bad"
-        ],
-        "by hand": lambda scratch: by_hand(options.folder, plan, python, scratch),
+        "bisector": lambda scratch: bisect(folder, *words, BISECTOR_CACHE_DIR=scratch, **variables)[1]["first_bad"],
+        "by hand": lambda scratch: by_hand(folder, plan, python, scratch, variables),
     }
-    seconds = {name: [] for name in tools}
-    for attempt in range(options.tries):
+    seconds, named = {name: [] for name in tools}, {name: set() for name in tools}
+    for attempt in range(tries):
         for name in list(tools)[:: -1 if attempt % 2 else 1]:
             with tempfile.TemporaryDirectory() as scratch:
+                os.sync()  # neither pays for what the other left unwritten
                 began = time.monotonic()
-                named = tools[name](scratch)
+                named[name].add(tools[name](scratch))
                 seconds[name].append(time.monotonic() - began)
-            print(f"{name}: {named} in {seconds[name][-1]:.1f} s", flush=True)
-    print(f"ratio of the medians: {median(seconds['bisector']) / median(seconds['by hand']):.2f}")
+            print(f"{folder.name}, {name}: {named[name]} in {seconds[name][-1]:.1f} s", file=sys.stderr, flush=True)
+    cells = [f"{median(seconds[name]):.0f} s, {' or '.join(sorted(map(str, named[name])))}" for name in tools]
+    return [folder.name, *cells, f"{median(seconds['bisector']) / median(seconds['by hand']):.2f}×"]
+
+
+def main():
+    split = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="+")
+    parser.add_argument("--tries", type=int, default=3)
+    parser.add_argument("--link", type=float, help="limit all downloads together")
+    parser.add_argument("--connection", type=float, help="limit each connection")
+    options = parser.parse_args(sys.argv[1:split])
+    with throttled(options.link, options.connection) as variables:
+        rows = [race(folder, options.tries, sys.argv[split + 1 :], variables) for folder in options.folders]
+    table(["case", "bisector", "by hand", "ratio"], rows)
 
 
 if __name__ == "__main__":
