@@ -9,7 +9,7 @@ from bisector.provision.recipes import Recipes
         ("tensorflow", "1.15.5", "gpu", "distribution", "tensorflow-gpu"),
         ("tensorflow", "1.15.5", "cpu", "distribution", ""),
         ("tensorflow", "2.1.0rc1", "gpu", "distribution", ""),
-        ("tensorflow", "1.12.0", "gpu", "image", "nvidia/cuda:9.0-cudnn7-runtime-ubuntu16.04"),
+        ("tensorflow", "1.12.0", "gpu", "image", "tensorflow/tensorflow:1.12.0-gpu"),
         ("tensorflow", "2.16.1", "gpu", "extras", ("and-cuda",)),
         ("tensorflow", "2.16.1", "cpu", "extras", ()),
         ("tensorflow-cpu", "1.15.0", "gpu", "distribution", ""),
