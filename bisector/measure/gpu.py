@@ -34,9 +34,11 @@ def _describe(nvml: Any, handle: Any) -> Gpu:
     # Not every card or virtual machine answers these.
     with contextlib.suppress(nvml.NVMLError):
         card = replace(card, clock=nvml.nvmlDeviceGetClockInfo(handle, nvml.NVML_CLOCK_SM))
-    with contextlib.suppress(nvml.NVMLError):
-        reasons = nvml.nvmlDeviceGetCurrentClocksThrottleReasons(handle)
-        card = replace(card, throttled=tuple(sorted({name for bit, name in THROTTLES.items() if reasons & bit})))
+    # Old drivers have only the first name, and NVIDIA is removing it.
+    for query in ("nvmlDeviceGetCurrentClocksThrottleReasons", "nvmlDeviceGetCurrentClocksEventReasons"):
+        with contextlib.suppress(nvml.NVMLError, AttributeError):
+            reasons = getattr(nvml, query)(handle)
+            card = replace(card, throttled=tuple(sorted({name for bit, name in THROTTLES.items() if reasons & bit})))
     with contextlib.suppress(nvml.NVMLError):
         card = replace(card, other_users=len(nvml.nvmlDeviceGetComputeRunningProcesses(handle)))
     return card

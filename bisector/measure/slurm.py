@@ -121,7 +121,8 @@ class SlurmExecutor:
                 time.sleep(0.1 * bool(jobs))
         finally:
             if jobs:
-                subprocess.run(["scancel", *(job.id for job in jobs)], capture_output=True, check=False)
+                with contextlib.suppress(subprocess.SubprocessError):
+                    _client("scancel", *(job.id for job in jobs))
 
     def _again_if_dead(self, job: Job, queued: set[str] | None) -> Job:
         """Without an accounting database `sacct` knows nothing, so a dead job is one that left no result."""
@@ -152,6 +153,14 @@ class SlurmExecutor:
 def _queued() -> set[str] | None:
     """Our jobs that are waiting or running; None when the controller does not answer."""
     with contextlib.suppress(subprocess.SubprocessError):
-        command = ["squeue", "--noheader", "--name=bisector", f"--user={os.getuid()}", "--format=%i"]
-        return set(subprocess.run(command, capture_output=True, text=True, check=True, timeout=60).stdout.split())
+        options = "--all", "--noheader", "--name=bisector", f"--user={os.getuid()}", "--format=%i"
+        return set(_client("squeue", *options).split())
     return None
+
+
+def _client(program: str, *words: str) -> str:
+    """Without the user's default filters, such as SQUEUE_PARTITION: a job that they hid would pass for dead."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(f"{program.upper()}_")}
+    return subprocess.run(
+        [program, *words], env=variables, capture_output=True, text=True, check=True, timeout=60
+    ).stdout

@@ -105,22 +105,25 @@ class TwoCards:
 
     NVMLError, NVML_CLOCK_SM = RuntimeError, 1
 
-    def __getattr__(self, name):
-        return {
-            "nvmlDeviceGetCount": lambda: 2,
-            "nvmlDeviceGetHandleByIndex": lambda index: index,
-            "nvmlDeviceGetMemoryInfo": lambda card: SimpleNamespace(total=10, free=9 - card),
-            "nvmlDeviceGetName": lambda card: "Card",
-            "nvmlDeviceGetUUID": lambda card: f"GPU-{card}",
-            "nvmlSystemGetDriverVersion": lambda: "550",
-            "nvmlDeviceGetClockInfo": lambda card, kind: 1400,
-            "nvmlDeviceGetCurrentClocksThrottleReasons": lambda card: 0x21 if card else 0x1,
-            "nvmlDeviceGetComputeRunningProcesses": lambda card: [] if card else [object()],
-        }[name]
+    def __init__(self, reasons):
+        vars(self).update(
+            {
+                "nvmlDeviceGetCount": lambda: 2,
+                "nvmlDeviceGetHandleByIndex": lambda index: index,
+                "nvmlDeviceGetMemoryInfo": lambda card: SimpleNamespace(total=10, free=9 - card),
+                "nvmlDeviceGetName": lambda card: "Card",
+                "nvmlDeviceGetUUID": lambda card: f"GPU-{card}",
+                "nvmlSystemGetDriverVersion": lambda: "550",
+                "nvmlDeviceGetClockInfo": lambda card, kind: 1400,
+                f"nvmlDeviceGetCurrentClocks{reasons}Reasons": lambda card: 0x21 if card else 0x1,
+                "nvmlDeviceGetComputeRunningProcesses": lambda card: [] if card else [object()],
+            }
+        )
 
 
-def test_the_free_card_is_picked_and_its_trouble_recorded(tmp_path, monkeypatch):
-    monkeypatch.setattr(gpu, "_nvml", lambda: (TwoCards(), ""))
+@pytest.mark.parametrize("reasons", ["Throttle", "Event"])
+def test_the_free_card_is_picked_and_its_trouble_recorded(tmp_path, monkeypatch, reasons):
+    monkeypatch.setattr(gpu, "_nvml", lambda: (TwoCards(reasons), ""))
     monkeypatch.setattr(gpu, "_chosen", gpu._chosen.__wrapped__)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     check = Check(workload(tmp_path, "import os; print(os.environ['CUDA_VISIBLE_DEVICES'])"))

@@ -4,9 +4,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
+from bisector.measure.slurm import FILE_LAG, QUEUE_POLL
 from tests.conftest import events, unavailable, wait_until
 from tests.wheelhouse import PRINTED
 
@@ -34,9 +36,9 @@ def cluster(user):
     user.write("work.py", WORK)
 
 
-def held_run(user):
+def held_run(user, **variables):
     ends = "--good", "1.0", "--bad", "1.4", "--jobs", "2", "--out", "run", "--no-profile"
-    process = user.start("run", "--workload", "work.py", *ends, *PRINTED, *SLURM, *user.house.options)
+    process = user.start("run", "--workload", "work.py", *ends, *PRINTED, *SLURM, *user.house.options, **variables)
     wait_until(lambda: events(user.home / "run", "timed"))
     user.write("hold", "")
     wait_until(lambda: list(user.home.glob("held-*")))
@@ -54,10 +56,11 @@ def test_a_killed_job_is_tried_again_and_nodes_may_differ(user):
     assert {outcome["status"] for block in blocks for outcome in block["outcomes"]} == {"ok"}
 
 
-def test_an_interrupt_cancels_our_jobs(user):
-    process, _ = held_run(user)
+def test_an_interrupt_cancels_our_jobs_whatever_the_users_filters_hide(user):
+    process, _ = held_run(user, SQUEUE_PARTITION="other", SCANCEL_PARTITION="other")
+    time.sleep(QUEUE_POLL * 3 + FILE_LAG)
     process.send_signal(signal.SIGINT)
-    process.communicate()
+    assert "without a result" not in process.communicate()[1]
     assert process.returncode == 130
     wait_until(lambda: not queue())
     assert user.call("resume", "run", "--json").json["first_bad"] == "1.3"
