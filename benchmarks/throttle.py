@@ -42,7 +42,7 @@ def throttled(link=None, connection=None):
             host, _, port = self.rfile.readline().split()[1].decode().rpartition(":")
             while self.rfile.readline().strip():
                 pass
-            with socket.create_connection((host, int(port))) as far:
+            with contextlib.suppress(OSError), socket.create_connection((host, int(port))) as far:
                 self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
                 threading.Thread(target=_pump, args=(self.request, far), daemon=True).start()
                 _pump(far, self.request, shared, Allowance(connection))

@@ -4,19 +4,10 @@ from bisector.version import VERSION as __version__  # noqa: F401
 
 TYPE_CHECKING = False  # as typing's, without importing it
 if TYPE_CHECKING:
-    from bisector.api import (
-        BisectorError,
-        CannotMeasure,
-        DiagnoseResult,
-        Finding,
-        GateResult,
-        InputError,
-        Ratio,
-        RunResult,
-        diagnose,
-        gate,
-        run,
-    )
+    from bisector.api import diagnose, gate, run
+    from bisector.errors import BisectorError, CannotMeasure, InputError
+    from bisector.model.evidence import Ratio
+    from bisector.model.result import DiagnoseResult, Finding, GateResult, RunResult
 
 __all__ = [
     "BisectorError",
@@ -37,6 +28,7 @@ def __getattr__(name: str) -> object:
     """Late, so that `bisector --help` answers at once."""
     if name not in __all__:
         raise AttributeError(name)
-    from bisector import api
+    from bisector import api, errors
+    from bisector.model import evidence, result
 
-    return getattr(api, name)
+    return next(getattr(module, name) for module in (api, errors, evidence, result) if hasattr(module, name))

@@ -7,25 +7,10 @@ from typing import Any, Literal
 
 from bisector.engine import commands
 from bisector.engine.listener import Listener
-from bisector.errors import BisectorError, CannotMeasure, InputError
+from bisector.errors import InputError
 from bisector.model.events import Finished
-from bisector.model.evidence import Ratio
-from bisector.model.result import DiagnoseResult, Finding, GateResult, RunResult
+from bisector.model.result import DiagnoseResult, GateResult, RunResult
 from bisector.options.question import question_from
-
-__all__ = [
-    "BisectorError",
-    "CannotMeasure",
-    "DiagnoseResult",
-    "Finding",
-    "GateResult",
-    "InputError",
-    "Ratio",
-    "RunResult",
-    "diagnose",
-    "gate",
-    "run",
-]
 
 File = str | os.PathLike[str]
 

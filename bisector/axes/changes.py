@@ -10,7 +10,6 @@ from bisector.axes.lockfiles import pins_of
 from bisector.axes.releases import Releases
 from bisector.model.candidate import Candidate, Installed
 from bisector.provision.builder import Workshop
-from bisector.provision.interpreter import minor_of
 from bisector.report.difference import IMAGE, Side, named
 
 
@@ -54,13 +53,18 @@ def groups(
     return [sorted(name for name in moved if closure[name] == needs) for needs in ordered]
 
 
+def other_pins(side: Side) -> dict[str, str]:
+    """The side's lock, less the package that its candidate installs by itself."""
+    pins = pins_of(side.environment.lock, side.environment.python)
+    if side.candidate.kind != "pins":
+        pins.pop(side.distribution, None)
+    return pins
+
+
 def _mixed(before: Side, after: Side, done: Collection[str], label: str) -> Candidate:
     """`before`, with the packages in `done` taken from `after`."""
-    old, new = (pins_of(side.environment.lock, side.environment.python) for side in (before, after))
+    old, new = other_pins(before), other_pins(after)
     source = after if before.candidate.package in done else before
-    for side, pins in ((before, old), (after, new)):
-        if side.candidate.kind != "pins":
-            pins.pop(side.distribution, None)
     if source.candidate.kind != "pins":
         done = {*done, source.distribution} if source is after else done
         (old if source is after else new).pop(source.distribution, None)
@@ -103,9 +107,7 @@ def dependency_axis(shop: Workshop, before: Side, after: Side, name: str) -> lis
         for release in catalogue.releases
         if min(low, high) < release.version < max(low, high) and not release.version.is_prerelease
     ][:: 1 if low < high else -1]
-    pins = pins_of(after.environment.lock, minor_of(python))
-    if after.candidate.kind != "pins":
-        pins.pop(after.distribution, None)
+    pins = other_pins(after)
 
     def with_release(release: Candidate) -> Candidate:
         lines = tuple(sorted((pins | {name: f"{name}=={release.version}"}).values()))

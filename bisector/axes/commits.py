@@ -8,12 +8,11 @@ from datetime import UTC, datetime
 
 from packaging.utils import canonicalize_name
 
-from bisector.axes.pythons import favourite, support
+from bisector.axes.pythons import favourite, pure_support
 from bisector.axes.releases import check_count
 from bisector.errors import InputError
 from bisector.model.candidate import Candidate
 from bisector.provision.builder import Workshop
-from bisector.provision.index import File
 from bisector.provision.repository import Repository, git, git_installed
 from bisector.provision.resolve import moment
 
@@ -106,7 +105,7 @@ class Commits:
 
     def _python(self, first: str, last: str, day: str) -> str:
         wanted = ",".join(filter(None, (self._project(commit).get("requires-python") for commit in (first, last))))
-        found = support([File("any-1-py3-none-any.whl", "1", "", requires_python=wanted)], day)
+        found = pure_support(day, wanted)
         if not found.runs:
             raise InputError(f"No Python from 3.6 on satisfies both ends ({wanted}). Choose one with --python.")
         return favourite(found.runs, [found])

@@ -9,7 +9,7 @@ from packaging.version import InvalidVersion, Version
 
 from bisector.axes.ends import End
 from bisector.axes.lockfiles import Lock, read_lock
-from bisector.axes.pythons import Support, favourite, support
+from bisector.axes.pythons import Support, favourite, pure_support
 from bisector.axes.releases import Releases
 from bisector.errors import InputError
 from bisector.model.candidate import Candidate
@@ -75,8 +75,7 @@ class Locked:
             for python in known_pythons()
         }
         runs = frozenset(python for python in lacking if lacking[python] == min(lacking.values()))
-        anywhere = [File("any-1-py3-none-any.whl", "1", "")]
-        return Support(runs, runs & support(anywhere, self._day(OURS)).natural)
+        return Support(runs, runs & pure_support(self._day(OURS)).natural)
 
     def candidate(self, package: str, python: str) -> Candidate:
         minor = minor_of(python)

@@ -36,6 +36,11 @@ def support(files: Sequence[File], day: str, glibc: int | None = None) -> Suppor
     return Support(frozenset(runs or list(fitting)[:1]), frozenset(ripe - late))
 
 
+def pure_support(day: str, requires_python: str = "") -> Support:
+    """As for a pure-Python wheel of that day."""
+    return support([File("any-1-py3-none-any.whl", "1", "", requires_python=requires_python)], day)
+
+
 def _liking(python: str, supports: Sequence[Support]) -> tuple[object, ...]:
     covered = sum(python in item.runs for item in supports)
     natural = sum(python in item.natural for item in supports)

@@ -37,7 +37,7 @@ def main() -> None:
 @options.measuring
 def run(**given: Any) -> None:
     """Find the first slow release."""
-    _do("measure", command="run", **given)
+    _do("runs:measure", command="run", **given)
 
 
 @main.command(epilog=f"{VERSIONS} A lock file in git is REF:PATH.")
@@ -62,7 +62,7 @@ def run(**given: Any) -> None:
 @options.measuring
 def gate(**given: Any) -> None:
     """Pass or fail an upgrade in CI."""
-    _do("measure", command="gate", **given)
+    _do("runs:measure", command="gate", **given)
 
 
 @main.command(epilog=VERSIONS)
@@ -73,7 +73,7 @@ def gate(**given: Any) -> None:
 @options.measuring
 def diagnose(**given: Any) -> None:
     """Explain a slowdown inside one version."""
-    _do("measure", command="diagnose", **given)
+    _do("runs:measure", command="diagnose", **given)
 
 
 @main.command()
@@ -84,7 +84,7 @@ def diagnose(**given: Any) -> None:
 @options.as_json
 def resume(**given: Any) -> None:
     """Go on with an interrupted or inconclusive run."""
-    _do("resume", **given)
+    _do("runs:resume", **given)
 
 
 @main.command()
@@ -92,14 +92,14 @@ def resume(**given: Any) -> None:
 @options.as_json
 def report(**given: Any) -> None:
     """Write a run's reports again from its journal."""
-    _do("report", **given)
+    _do("runs:report", **given)
 
 
 @main.command()
 @options.as_json
 def workloads(**given: Any) -> None:
     """List the bundled workloads."""
-    _do("workloads", **given)
+    _do("upkeep:workloads", **given)
 
 
 @main.command()
@@ -107,7 +107,7 @@ def workloads(**given: Any) -> None:
 @options.as_json
 def doctor(**given: Any) -> None:
     """Check this machine: GPU, Docker, Slurm, index, disk, noise."""
-    _do("doctor", **given)
+    _do("upkeep:doctor", **given)
 
 
 @main.group(invoke_without_command=True)
@@ -116,7 +116,7 @@ def doctor(**given: Any) -> None:
 def cache(context: click.Context, /, **given: Any) -> None:
     """Show the cache's disk use, or prune it."""
     if not context.invoked_subcommand:
-        _do("cache", **given)
+        _do("upkeep:cache", **given)
 
 
 @cache.command()
@@ -124,4 +124,4 @@ def cache(context: click.Context, /, **given: Any) -> None:
 @value("--max-size", metavar="20GB", help="Remove the least recently used until the rest fits.")
 def prune(**given: Any) -> None:
     """Remove what is old or half-built, never what a run is using."""
-    _do("prune", **given)
+    _do("upkeep:prune", **given)

@@ -1,6 +1,7 @@
 """Turns every way that a command can end into a message and an exit code."""
 
 import os
+import pkgutil
 import shlex
 import signal
 import sys
@@ -30,6 +31,7 @@ def _complain(text: str) -> None:
 
 
 def guarded(action: str, arguments: dict[str, Any]) -> int:
+    """`action` is MODULE:FUNCTION."""
     if sys.platform != "linux":
         print("bisector runs on Linux only. Use WSL 2 on Windows, or its Dockerfile on macOS.", file=sys.stderr)
         return 4
@@ -41,11 +43,11 @@ def guarded(action: str, arguments: dict[str, Any]) -> int:
     progress = None
     try:
         _load_numpy_without_threads()
-        from bisector.cli import actions
         from bisector.cli.progress import Progress
 
+        command = pkgutil.resolve_name(f"bisector.cli.{action}")
         with Progress() as progress:
-            code: int = getattr(actions, action)(progress, **arguments)
+            code: int = command(progress, **arguments)
         _ignore_signals()  # the answer is out, and its exit code stands
         return code
     except KeyboardInterrupt:

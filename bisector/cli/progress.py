@@ -1,8 +1,9 @@
-"""Progress on standard error: live on a terminal, plain lines anywhere else."""
+"""Printing. Progress goes to standard error: live on a terminal, plain lines anywhere else."""
 
 import sys
 from typing import Self
 
+import click
 from rich.console import Console, Group
 from rich.live import Live
 from rich.spinner import Spinner
@@ -12,6 +13,16 @@ from bisector.engine.listener import Listener, Standing
 from bisector.privacy import hide_secrets
 from bisector.provision.activity import Activity
 from bisector.words import counted, printable, size_text
+
+
+def show(lines: list[str], error: bool = False) -> None:
+    click.echo(printable("\n".join(lines)), err=error)
+
+
+def _time_left(seconds: float | None) -> str:
+    if not seconds:
+        return ""
+    return f"; about {seconds:.0f} s left" if seconds < 100 else f"; about {seconds / 60:.0f} min left"
 
 
 class Progress(Listener):
@@ -66,16 +77,8 @@ class Progress(Listener):
         if standing and not any(task.text.startswith("building") for task in tasks):
             lines.append(standing.timing)
         if standing:
-            time = (
-                ""
-                if not standing.seconds
-                else f"; about {standing.seconds:.0f} s left"
-                if standing.seconds < 100
-                else f"; about {standing.seconds / 60:.0f} min left"
-            )
-            lines.append(
-                f"range left: {standing.span[0]} to {standing.span[1]}, {counted(standing.left, 'suspect')}{time}"
-            )
+            (low, high), suspects = standing.span, counted(standing.left, "suspect")
+            lines.append(f"range left: {low} to {high}, {suspects}{_time_left(standing.seconds)}")
         first, *rest = (Text(printable(line), no_wrap=True, overflow="ellipsis") for line in lines or ["working"])
         self._spinner.update(text=first)
         return Group(self._spinner, *(Text("  ") + line for line in rest))

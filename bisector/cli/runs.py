@@ -1,37 +1,27 @@
-"""What each command does, and prints. Each returns the exit code."""
+"""The commands that work on a run, and what they print. Each returns the exit code."""
 
-import contextlib
 import json
 import os
 import sys
-from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 
-from bisector.cli.progress import Progress
+from bisector.cli.progress import Progress, show
 from bisector.engine import commands
-from bisector.engine.doctor import examine
 from bisector.engine.folder import LOG, result_json
 from bisector.engine.listing import Plan
 from bisector.errors import InputError
 from bisector.model.events import Record
 from bisector.model.result import FORMAT, DiagnoseResult, GateResult
-from bisector.options.quantities import seconds, size
+from bisector.options.quantities import seconds
 from bisector.options.question import question_from, sources_from
 from bisector.privacy import hide_secrets
-from bisector.provision.cache import KINDS, SHARED, Cache
-from bisector.provision.sources import settle
 from bisector.report.gate import junit as junit_xml
 from bisector.report.text import aligned, closing_notes, closing_table, cost_text
-from bisector.words import counted, printable, size_text
-from bisector.workload.read import bundled
-
-
-def _print(lines: list[str], error: bool = False) -> None:
-    click.echo(printable("\n".join(lines)), err=error)
+from bisector.words import printable, size_text
 
 
 def _shown(path: Path) -> str:
@@ -54,7 +44,7 @@ def _print_plan(plan: Plan, as_json: bool) -> None:
         ]
         for c in plan.candidates
     ]
-    _print(
+    show(
         [
             *aligned([["candidate", "date", "Python", "download", ""], *rows]),
             "",
@@ -66,19 +56,17 @@ def _print_plan(plan: Plan, as_json: bool) -> None:
 def _finish(folder: Path, record: Record, as_json: bool) -> int:
     assert record.finished
     result = record.finished.result
-    _print(["", *closing_table(record), ""], as_json)
+    show(["", *closing_table(record), ""], as_json)
     click.secho(printable(result.summary), bold=True, err=as_json)
     where = f"The log is {_shown(folder / LOG)}, and report.md beside it is ready for an issue."
-    _print([*closing_notes(result), f"{cost_text(result)}. {where}"], as_json)
+    show([*closing_notes(result), f"{cost_text(result)}. {where}"], as_json)
     if as_json:
         click.echo(result_json(result), nl=False)
     if isinstance(result, DiagnoseResult):
         return 0 if result.complete else 3
-    return (
-        3
-        if result.verdict == "inconclusive"
-        else int(isinstance(result, GateResult) and result.verdict == "regression")
-    )
+    if result.verdict == "inconclusive":
+        return 3
+    return int(isinstance(result, GateResult) and result.verdict == "regression")
 
 
 def _publish(folder: Path, result: GateResult, junit: str | None, lenient: bool) -> None:
@@ -127,72 +115,13 @@ def measure(
     return 0 if code == 3 and inconclusive == "pass" else code
 
 
-def _dashed(given: dict[str, Any]) -> dict[str, Any]:
-    return {name.replace("_", "-"): value for name, value in given.items()}
-
-
 def resume(progress: Progress, folder: str, budget: str | None, as_json: bool, **given: Any) -> int:
     limit = None if budget is None else seconds(budget)
-    found = commands.resume(Path(folder), limit, sources_from(_dashed(given)), progress)
+    found = commands.resume(Path(folder), limit, sources_from(given), progress)
     progress.close()
     return _finish(*found, as_json)
 
 
 def report(_: Progress, folder: str, as_json: bool) -> int:
     _finish(Path(folder).absolute(), commands.report(Path(folder)), as_json)
-    return 0
-
-
-def workloads(_: Progress, as_json: bool) -> int:
-    listed = [{"name": name, "about": about} for name, about in bundled().items()]
-    _print([json.dumps(listed, indent=2)] if as_json else aligned([list(item.values()) for item in listed]))
-    return 0
-
-
-def doctor(_: Progress, as_json: bool, **given: Any) -> int:
-    found = []
-    for item in examine(settle(sources_from(_dashed(given)))):
-        found.append(asdict(item))
-        _print([f"{'ok' if item.ok else '--'}  {item.name:<13}{item.detail}"], as_json)
-    if as_json:
-        click.echo(json.dumps({"format": FORMAT, "checks": found}, indent=2))
-    return 0
-
-
-def cache(_: Progress, as_json: bool) -> int:
-    with contextlib.closing(Cache()) as store:
-        entries = store.entries()
-    sizes, counts = Counter[str](), Counter(entry.kind for entry in entries)
-    for entry in entries:
-        sizes[entry.kind] += entry.size
-    if as_json:
-        click.echo(
-            json.dumps(
-                {"format": FORMAT, "folder": str(store.root), "bytes": sizes, "total": sizes.total()},
-                indent=2,
-            )
-        )
-        return 0
-    rows = [[kind, str(counts[kind]) * (kind in KINDS), size_text(sizes[kind])] for kind in (*KINDS, *SHARED)]
-    busy = sum(entry.in_use for entry in entries if entry.kind in KINDS)
-    _print(
-        [
-            str(store.root),
-            *aligned([*rows, ["total", "", size_text(sizes.total())]]),
-            *[f"{busy} in use"] * bool(busy),
-        ]
-    )
-    return 0
-
-
-def prune(_: Progress, older_than: str | None, max_size: str | None) -> int:
-    if older_than is None and max_size is None:
-        raise InputError("Say what to prune: --older-than 30d, or --max-size 20GB (0 for everything).")
-    limits = (
-        None if older_than is None else seconds(older_than),
-        None if max_size is None else size(max_size),
-    )
-    with contextlib.closing(Cache()) as store:
-        removed = store.prune(*limits)
-    _print([f"Removed {counted(len(removed), 'folder')}, {size_text(sum(entry.size for entry in removed))}."])
     return 0

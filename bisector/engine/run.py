@@ -9,7 +9,7 @@ from itertools import chain, count
 from pathlib import Path
 from statistics import fmean
 
-from bisector.axes.lockfiles import pins_of
+from bisector.axes.changes import other_pins
 from bisector.engine import folder as files
 from bisector.engine.failures import check_uses_package, judge, may_run_together
 from bisector.engine.listener import Listener, Standing
@@ -27,6 +27,7 @@ from bisector.model.result import Notice
 from bisector.provision.builder import Builder, Workshop
 from bisector.provision.cache import digest
 from bisector.report.cautions import finished
+from bisector.report.difference import Side
 from bisector.report.text import event_line
 from bisector.search import advise
 from bisector.stats.blocks import observations
@@ -94,8 +95,7 @@ class Run:
         began, earlier = time.monotonic(), self.record.built.get(candidate.id)
         environment, cached = self.builder.build(candidate)
         if earlier and earlier.environment.installed != environment.installed and candidate.kind != "image":
-            pins = pins_of(earlier.environment.lock, earlier.environment.python)
-            pins.pop((candidate.distribution or candidate.package) if candidate.kind != "pins" else "", None)
+            pins = other_pins(Side(candidate, earlier.environment))
             environment, cached = self.builder.build(replace(candidate, pins=tuple(pins.values()), exact=True))
         return Built(candidate.id, environment, cached, round(time.monotonic() - began, 2))
 
@@ -150,20 +150,16 @@ class Run:
         """The first block is never cut short: it shows how long a warm-up lasts, which may look like a slowdown."""
         first = next((b for b in self.record.blocks if b.check == check and all(o.wall for o in b.outcomes)), None)
         warmup = max(len(outcome.warmup) - 1 for outcome in first.outcomes) if first else 0
-        thorough, precision = (
-            by_mean or purpose in ("endpoints", "scan"),
-            self.shop.question.checks[check].threshold / 5,
-        )
+        thorough = by_mean or purpose in ("endpoints", "scan")
+        precision = self.shop.question.checks[check].threshold / 5
         return Effort(thorough, first is not None and not by_mean, warmup, precision)
 
     def measure(self, pairs: Sequence[Pair], check: int, purpose: str, by_mean: bool) -> None:
         own, effort, tasks = self.shop.question.checks[check], self._effort(check, purpose, by_mean), []
         for number, pair in enumerate(pairs, len(self.record.blocks)):
             ids = [candidate.id for candidate in pair]
-            subjects, together = (
-                tuple(self.ready[name] for name in ids),
-                may_run_together(self.record, check, ids),
-            )
+            subjects = tuple(self.ready[name] for name in ids)
+            together = may_run_together(self.record, check, ids)
             task = BlockTask(
                 number,
                 check,
@@ -192,9 +188,8 @@ class Run:
         seconds = None
         if blocks:
             unbuilt = sum(candidate.id not in self.ready for candidate in axis[batch.span[0] : batch.span[1]])
-            seconds = batch.blocks_left * fmean(b.seconds for b in blocks[-5:]) + min(
-                unbuilt, batch.blocks_left - 4
-            ) * fmean(builds)
+            seconds = batch.blocks_left * fmean(block.seconds for block in blocks[-5:])
+            seconds += min(unbuilt, max(batch.blocks_left - 4, 0)) * fmean(builds)
         timing = f"{pairs[0][0].id} against {pairs[0][1].id}" + f" and {len(pairs) - 1} more" * (len(pairs) > 1)
         low, high = batch.span
         return Standing(

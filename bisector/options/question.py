@@ -141,5 +141,6 @@ def question_from(command: Literal["run", "gate", "diagnose"], options: Mapping[
 
 
 def sources_from(given: Mapping[str, Any]) -> Sources:
+    given = {name.replace("_", "-"): value for name, value in given.items()}
     extras, links = (tuple(map(str, given.get(name, ()))) for name in ("extra-index-url", "find-links"))
     return Sources(given.get("index-url"), extras, links, bool(given.get("no-index")))

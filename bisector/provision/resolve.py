@@ -1,5 +1,6 @@
 """From requirements and a day to a lock."""
 
+import platform
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -74,8 +75,6 @@ def _options(request: Request, cutoff: str, later: dict[str, str]) -> list[str]:
 
 
 def platform_options(glibc: int | None) -> list[str]:
-    import platform
-
     if glibc is None:
         return []
     level = max(known for known in (17, 28, *range(31, 41)) if known <= max(glibc, 17))
@@ -90,24 +89,11 @@ def resolve(uv: Uv, request: Request, python: Interpreter, cutoff: str) -> str:
             files = {"in": request.requirements, "constraints": request.constraints, "omit": request.omit}
             for name, lines in files.items():
                 (folder / name).write_text("\n".join(lines))
+            command = ["pip", "compile", "in", "--constraints=constraints", "--excludes=omit", "-o", "lock.txt"]
+            command += ["--python", str(python.path), "--generate-hashes", "--no-header", "--annotation-style=line"]
+            command += [*_options(request, cutoff, later), *platform_options(request.glibc)]
             try:
-                uv(
-                    "its dependencies do not resolve",
-                    *(
-                        "pip",
-                        "compile",
-                        "in",
-                        "--constraints=constraints",
-                        "--excludes=omit",
-                        "-o",
-                        "lock.txt",
-                    ),
-                    *("--python", python.path, "--generate-hashes", "--no-header", "--annotation-style=line"),
-                    *_options(request, cutoff, later),
-                    *platform_options(request.glibc),
-                    indexes=request.indexes,
-                    cwd=folder,
-                )
+                uv("its dependencies do not resolve", *command, indexes=request.indexes, cwd=folder)
             except UvFailed as failure:
                 if not _cure(uv, request, " ".join(failure.output.split()), python, cutoff, later):
                     raise

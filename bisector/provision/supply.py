@@ -53,7 +53,6 @@ class Supply:
 
     def wheel(self, candidate: Candidate, python: Interpreter) -> tuple[Path, str]:
         """The path and the hash."""
-
         if candidate.kind == "commit":
             path = wheel_of_commit(self.shop, candidate, python)
         elif candidate.kind == "wheel":

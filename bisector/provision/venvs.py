@@ -140,17 +140,8 @@ class VenvBuilder:
             # A spoilt environment may have taken a shared file in uv's cache with it.
             options = ["--no-deps", "--link-mode=hardlink", *platform_options(request.glibc)]
             options += ["--no-cache"] * bool(spoilt)
-            uv(
-                "it does not install",
-                "pip",
-                "install",
-                "--python",
-                folder,
-                *options,
-                *wanted,
-                indexes=request.indexes,
-                cwd=folder,
-            )
+            command = "pip", "install", "--python", str(folder), *options, *wanted
+            uv("it does not install", *command, indexes=request.indexes, cwd=folder)
             unshare(folder)
             (folder / "seal").write_text(seal(folder))
 

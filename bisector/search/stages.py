@@ -18,9 +18,8 @@ MOST_LOOKS = 8
 """For a range that only might hold another step."""
 MOST_FRUITLESS = 300
 """Blocks since the last confirmed step, before the search gives up."""
-
-
 SMALL_RECOVERY = math.log(1.15)
+"""A speed-up of this size is always located, however large the slowdown before it."""
 
 
 class GaveUp(Exception):
