@@ -19,11 +19,7 @@ def _refuses(item: Installed | None, name: str, other: Installed | None) -> bool
 
 
 def groups(
-    old: Mapping[str, Installed],
-    new: Mapping[str, Installed],
-    moved: Collection[str],
-    last: str,
-    tied: Collection[str],
+    old: Mapping[str, Installed], new: Mapping[str, Installed], moved: Collection[str], last: str, tied: Collection[str]
 ) -> list[list[str]]:
     """The moved packages, grouped and ordered so that no requirement breaks on the way from old to new.
 
@@ -36,10 +32,8 @@ def groups(
             return True
         if _refuses(new.get(one), other, old.get(other)) or _refuses(old.get(other), one, new.get(one)):
             return True
-        gone, came = (
-            [old[name] for name in pair if name not in new],
-            [new[name] for name in pair if name not in old],
-        )
+        gone = [old[name] for name in pair if name not in new]
+        came = [new[name] for name in pair if name not in old]
         return bool(gone and came and {*gone[0].paths} & {*came[0].paths})  # the same files under a new name
 
     direct = {one: [other for other in moved if other != one and drags(one, other)] for one in moved}

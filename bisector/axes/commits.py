@@ -70,11 +70,7 @@ class Commits:
         """The first parents after `start` up to `end`, less those that touch nothing in `--path`."""
         check_count(int(self.git.rev_list("--count", "--first-parent", f"{start}..{end}")))
         rows = self._describe("--first-parent", "--reverse", f"{start}..{end}", "--", *self.shop.question.paths)
-        return [
-            *self._describe("-1", start),
-            *(row for row in rows if row[0] != end),
-            *self._describe("-1", end),
-        ]
+        return [*self._describe("-1", start), *(row for row in rows if row[0] != end), *self._describe("-1", end)]
 
     def _merge_base(self, one: str, other: str) -> str:
         try:

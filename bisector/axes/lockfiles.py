@@ -98,10 +98,7 @@ def _read_toml(table: dict[str, Any], lock: Lock) -> None:
     # uv.lock keeps markers on the edges: a package is wanted where some edge to it is.
     edges = defaultdict(list)
     for package in packages if "version" in table else []:
-        groups = [
-            *package.get("optional-dependencies", {}).values(),
-            *package.get("dev-dependencies", {}).values(),
-        ]
+        groups = [*package.get("optional-dependencies", {}).values(), *package.get("dev-dependencies", {}).values()]
         for edge in (edge for group in (package.get("dependencies", []), *groups) for edge in group):
             edges[edge["name"]].append(edge.get("marker", ""))
     for package in packages:
@@ -114,18 +111,10 @@ def _read_toml(table: dict[str, Any], lock: Lock) -> None:
             lock.left_out += [name] * ("virtual" not in source)
             continue
         own = _either(list(own.values())) if isinstance(own, dict) else own
-        markers = [
-            package.get("marker", ""),
-            own,
-            _either(package.get("resolution-markers", [])),
-            _either(edges[name]),
-        ]
+        markers = [package.get("marker", ""), own, _either(package.get("resolution-markers", [])), _either(edges[name])]
         marker = " and ".join(f"({part})" for part in markers if part and not re.search(r"extra|_groups", part))
         url = _address(package, source)
-        _add(
-            lock,
-            (f"{name} @ {url} " if url else f"{name}=={package['version']}") + (marker and f"; {marker}"),
-        )
+        _add(lock, (f"{name} @ {url} " if url else f"{name}=={package['version']}") + (marker and f"; {marker}"))
 
 
 def _address(package: dict[str, Any], source: dict[str, str]) -> str | None:

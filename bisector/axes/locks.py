@@ -62,8 +62,7 @@ class Locked:
 
     def _day(self, python: str) -> str:
         return max(
-            (min(file.uploaded for file in files) for files in self._pinned(python).values() if files),
-            default="",
+            (min(file.uploaded for file in files) for files in self._pinned(python).values() if files), default=""
         )
 
     def support(self) -> Support:

@@ -52,10 +52,7 @@ def run(**given: Any) -> None:
 @value("--candidate", metavar="VERSION", help="What you would upgrade to.")
 @flag("--bisect", help="On a failure, go on to find the culprit.")
 @click.option(
-    "--inconclusive",
-    type=click.Choice(["fail", "pass"]),
-    default="fail",
-    help="When it cannot tell: exit 3, or 0.",
+    "--inconclusive", type=click.Choice(["fail", "pass"]), default="fail", help="When it cannot tell: exit 3, or 0."
 )
 @value("--junit", "--junit-xml", "junit", metavar="FILE", help="Also write the JUnit XML here.")
 @options.judging

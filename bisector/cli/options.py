@@ -38,9 +38,7 @@ sources = together(
 )
 judging = together(
     value(
-        "--metric",
-        metavar="NAME",
-        help="time (default), import, warmup, memory, gpu-memory, compiles or output:REGEX.",
+        "--metric", metavar="NAME", help="time (default), import, warmup, memory, gpu-memory, compiles or output:REGEX."
     ),
     flag("--higher-is-better", help="The printed number is a throughput."),
     value("--threshold", metavar="5%", help="The smallest slowdown that counts."),
@@ -64,20 +62,10 @@ measuring = together(
     value("--backend", metavar="venv|docker", help="Where a candidate runs."),
     value("--base-image", metavar="IMAGE", help="Our environment inside this image."),
     value("--image", metavar="TEMPLATE", help="Ready-made images, such as 'repo:{version}-gpu'."),
-    value(
-        "--mount",
-        "mounts",
-        metavar="HOST[:PATH][:ro]",
-        multiple=True,
-        help="A further folder in the container.",
-    ),
+    value("--mount", "mounts", metavar="HOST[:PATH][:ro]", multiple=True, help="A further folder in the container."),
     value("--container-memory", metavar="8GB", help="Limit for each container."),
     value("--repo", metavar="PATH|URL", help="Versions are refs of this git repository."),
-    value(
-        "--build-command",
-        metavar="COMMAND",
-        help="With --repo: builds a wheel, in the checkout or into {out}.",
-    ),
+    value("--build-command", metavar="COMMAND", help="With --repo: builds a wheel, in the checkout or into {out}."),
     value("--subdirectory", metavar="DIR", help="With --repo: where the project is."),
     value("--executor", metavar="local|slurm", help="Where measuring runs."),
     value("--slurm-partition", "--partition", "slurm_partition", metavar="NAME", help="For each job."),

@@ -35,22 +35,10 @@ def _print_plan(plan: Plan, as_json: bool) -> None:
         click.echo(hide_secrets(json.dumps({"format": FORMAT} | asdict(plan) | {"candidates": candidates}, indent=2)))
         return
     rows = [
-        [
-            c.id,
-            c.date[:10],
-            c.python,
-            size_text(c.size) * bool(c.size),
-            c.problem or c.subject or "yanked" * c.yanked,
-        ]
+        [c.id, c.date[:10], c.python, size_text(c.size) * bool(c.size), c.problem or c.subject or "yanked" * c.yanked]
         for c in plan.candidates
     ]
-    show(
-        [
-            *aligned([["candidate", "date", "Python", "download", ""], *rows]),
-            "",
-            *map(hide_secrets, plan.lines()),
-        ]
-    )
+    show([*aligned([["candidate", "date", "Python", "download", ""], *rows]), "", *map(hide_secrets, plan.lines())])
 
 
 def _finish(folder: Path, record: Record, as_json: bool) -> int:

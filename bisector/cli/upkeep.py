@@ -45,20 +45,13 @@ def cache(_: Progress, as_json: bool) -> int:
         sizes[entry.kind] += entry.size
     if as_json:
         click.echo(
-            json.dumps(
-                {"format": FORMAT, "folder": str(store.root), "bytes": sizes, "total": sizes.total()},
-                indent=2,
-            )
+            json.dumps({"format": FORMAT, "folder": str(store.root), "bytes": sizes, "total": sizes.total()}, indent=2)
         )
         return 0
     rows = [[kind, str(counts[kind]) * (kind in KINDS), size_text(sizes[kind])] for kind in (*KINDS, *SHARED)]
     busy = sum(entry.in_use for entry in entries if entry.kind in KINDS)
     show(
-        [
-            str(store.root),
-            *aligned([*rows, ["total", "", size_text(sizes.total())]]),
-            *[f"{busy} in use"] * bool(busy),
-        ]
+        [str(store.root), *aligned([*rows, ["total", "", size_text(sizes.total())]]), *[f"{busy} in use"] * bool(busy)]
     )
     return 0
 
@@ -66,10 +59,7 @@ def cache(_: Progress, as_json: bool) -> int:
 def prune(_: Progress, older_than: str | None, max_size: str | None) -> int:
     if older_than is None and max_size is None:
         raise InputError("Say what to prune: --older-than 30d, or --max-size 20GB (0 for everything).")
-    limits = (
-        None if older_than is None else seconds(older_than),
-        None if max_size is None else size(max_size),
-    )
+    limits = (None if older_than is None else seconds(older_than), None if max_size is None else size(max_size))
     with contextlib.closing(Cache()) as store:
         removed = store.prune(*limits)
     show([f"Removed {counted(len(removed), 'folder')}, {size_text(sum(entry.size for entry in removed))}."])

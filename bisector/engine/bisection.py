@@ -64,10 +64,7 @@ class Bisection:
         if step.after.kind == "commit":
             return self.run.lister.commits.inside(step.before, step.after)
         wanted = self.question.nightlies or any(".dev" in end.version for end in (step.axis[0], step.axis[-1]))
-        plain = {step.before.kind, step.after.kind} <= {
-            "release",
-            "wheel",
-        } and step.before.python == step.after.python
+        plain = {step.before.kind, step.after.kind} <= {"release", "wheel"} and step.before.python == step.after.python
         if not wanted or not plain or any(".dev" in candidate.version for candidate in step.axis[1:-1]):
             return []
         found = self.run.lister.releases.nightlies_between(step.before, step.after)
@@ -91,9 +88,7 @@ class Bisection:
             return
         swaps, own = swap_axis(run.shop, before, after, moved)
         self._stage(
-            trail.name("blame"),
-            lambda: swaps,
-            self._policy(favourite=own if after.candidate.kind != "pins" else None),
+            trail.name("blame"), lambda: swaps, self._policy(favourite=own if after.candidate.kind != "pins" else None)
         )
         if step := self.trail.slowdown(trail.name("blame"), largest=True) or (None if swaps else trail.step):
             sides = trail.sides(step)

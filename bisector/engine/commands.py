@@ -69,10 +69,7 @@ def _sayer(listener: Listener, began: float) -> Callable[[str], None]:
 def dry_run(question: Question, listener: Listener) -> Plan:
     """Submits no job and pulls no image, so the device is this machine's unless it is given."""
     question = replace(question, executor="local", base_image=None)
-    with (
-        machine_faults(),
-        open_workshop(question, Path(), listener, _sayer(listener, time.monotonic())) as (shop, _),
-    ):
+    with machine_faults(), open_workshop(question, Path(), listener, _sayer(listener, time.monotonic())) as (shop, _):
         shop = (
             replace(shop, device="gpu")
             if question.device == "gpu"
@@ -96,13 +93,7 @@ def start(question: Question, out: str | None, listener: Listener) -> tuple[Path
         check_disk(shop, planned)
         folder.mkdir(parents=True, exist_ok=True)
         started = Started(
-            FORMAT,
-            VERSION,
-            _now(),
-            question,
-            lister.package,
-            "gpu" if shop.device == "gpu" else "cpu",
-            machine,
+            FORMAT, VERSION, _now(), question, lister.package, "gpu" if shop.device == "gpu" else "cpu", machine
         )
         with contextlib.closing(Journal.create(folder, started, began)) as written:
             listener.began(str(folder))
@@ -136,10 +127,7 @@ def _as_asked(folder: Path, saved: Question, sources: Sources) -> Question:
         source = read_text(copy) if copy.is_file() else restore(workload.source)
         cwd = workload.cwd if Path(workload.cwd).is_dir() else str(folder)
         checks.append(
-            replace(
-                check,
-                workload=replace(workload, source=source, cwd=cwd, args=tuple(map(restore, workload.args))),
-            )
+            replace(check, workload=replace(workload, source=source, cwd=cwd, args=tuple(map(restore, workload.args))))
         )
     return replace(
         saved,
@@ -168,8 +156,7 @@ def _check_machine(run: Run, now: Machine) -> None:
         run.warn("machine-changed", f"The run began on another machine ({then.cpu}) and went on here ({now.cpu}).")
     if then.gpu and now.gpu and now.gpu.uuid != then.gpu.uuid and run.shop.device == "gpu":
         run.warn(
-            "gpu-changed",
-            f"The run began on one GPU ({then.gpu.name}) and went on with another ({now.gpu.name}).",
+            "gpu-changed", f"The run began on one GPU ({then.gpu.name}) and went on with another ({now.gpu.name})."
         )
 
 
@@ -199,10 +186,8 @@ def resume(folder: Path, budget: float | None, sources: Sources, listener: Liste
         patience = (last.patience if last else 1) * (2 if record.finished else 1)
         question = _as_asked(folder, record.question, sources)
         _check_siblings(question)
-        with open_workshop(question, folder, listener, _sayer(listener, time.monotonic() - record.age)) as (
-            shop,
-            executor,
-        ):
+        say = _sayer(listener, time.monotonic() - record.age)
+        with open_workshop(question, folder, listener, say) as (shop, executor):
             machine = look_at_machine(shop, executor)
             shop = for_machine(shop, machine, record.start.device)
             lister = Lister(shop, record.start.package)

@@ -90,10 +90,8 @@ def diagnosis(run: Run) -> Finished:
     for tried in record.experiments.values():
         if tried.failure and "=" not in tried.name:
             run.warn("experiment", f"The experiment '{tried.name}' failed: {tried.failure}")
-    found, [candidate] = (
-        findings.find(record.experiments, run.shop.device == "gpu"),
-        record.axes[MAIN].candidates,
-    )
+    found = findings.find(record.experiments, run.shop.device == "gpu")
+    [candidate] = record.axes[MAIN].candidates
     calls = sum(len(tried.series[0].finished) for name, tried in record.experiments.items() if name == findings.LONG)
     about = f"{record.question.checks[0].workload.name} on {record.start.package} {candidate.id}"
     summary = (

@@ -176,10 +176,7 @@ def plan(lister: Lister, candidates: Sequence[Candidate], needs: Needs) -> Plan:
     wanted = [c for c in likely if c.kind == "release" and not cached(shop.cache, file_of(shop, c))]
     size = sum(candidate.size for candidate in wanted) + max((c.size for c in likely if c.kind == "pins"), default=0)
     size += (
-        max(
-            (era_of(shop, c).dependencies_mb for c in wanted if not c.channel or shop.device == "gpu"),
-            default=0,
-        )
+        max((era_of(shop, c).dependencies_mb for c in wanted if not c.channel or shop.device == "gpu"), default=0)
         * 10**6
     )
     inferred = [f"{name} (for `import {module}`)" for module, name in needs.inferred]

@@ -161,15 +161,7 @@ class Run:
             subjects = tuple(self.ready[name] for name in ids)
             together = may_run_together(self.record, check, ids)
             task = BlockTask(
-                number,
-                check,
-                own,
-                purpose,
-                subjects,
-                self.setting(),
-                together,
-                self._needs(pair, check),
-                effort,
+                number, check, own, purpose, subjects, self.setting(), together, self._needs(pair, check), effort
             )
             tasks.append((digest(check, ids), task))
         for measured in self.executor.run(tasks):
@@ -193,10 +185,7 @@ class Run:
         timing = f"{pairs[0][0].id} against {pairs[0][1].id}" + f" and {len(pairs) - 1} more" * (len(pairs) > 1)
         low, high = batch.span
         return Standing(
-            f"{batch.purpose}: {timing}",
-            (axis[low].id, axis[high].id),
-            high - low,
-            seconds and max(seconds, 1),
+            f"{batch.purpose}: {timing}", (axis[low].id, axis[high].id), high - low, seconds and max(seconds, 1)
         )
 
     def search(self, name: str, check: int, policy: Policy) -> Verdict | None:

@@ -48,11 +48,7 @@ def recompilation(series: Series) -> Finding | None:
 def host_sync(series: Series) -> Finding | None:
     """One read at the end of a call is how a result is fetched, so it takes more than that."""
     start = min(SETTLING, len(series.finished) - 1)
-    reads, total, part = (
-        fmean(series.syncs[start:]),
-        sum(series.finished[start:]),
-        sum(series.sync_seconds[start:]),
-    )
+    reads, total, part = fmean(series.syncs[start:]), sum(series.finished[start:]), sum(series.sync_seconds[start:])
     enough = series.repeats.get("sync", 0) >= IN_A_SCRIPT if len(series.finished) == 1 else reads >= 2
     if not enough or part < total / 10:
         return None

@@ -53,9 +53,7 @@ def _native(opened: Session, each: float) -> tuple[dict[str, float], str]:
         options = ["--native", "--format", "raw", "--function", "--rate", "200", "--output", str(output)]
         opened.send("profile", trace=False, seconds=SAMPLED)
         with subprocess.Popen(
-            [program, "record", "--pid", str(pid), *options],
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
+            [program, "record", "--pid", str(pid), *options], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
         ) as spy:
             try:
                 # The worker is stopped between commands, and py-spy cannot let go of a stopped process.

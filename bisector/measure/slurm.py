@@ -161,6 +161,4 @@ def _queued() -> set[str] | None:
 def _client(program: str, *words: str) -> str:
     """Without the user's default filters, such as SQUEUE_PARTITION: a job that they hid would pass for dead."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith(f"{program.upper()}_")}
-    return subprocess.run(
-        [program, *words], env=variables, capture_output=True, text=True, check=True, timeout=60
-    ).stdout
+    return subprocess.check_output([program, *words], env=variables, stderr=subprocess.DEVNULL, text=True, timeout=60)

@@ -19,16 +19,7 @@ SETTINGS = {
     "jobs": int,
     "slurm": dict,
 }
-GATE_ONLY = (
-    "workloads",
-    "baseline",
-    "candidate",
-    "metric",
-    "threshold",
-    "higher-is-better",
-    "budget",
-    "package",
-)
+GATE_ONLY = ("workloads", "baseline", "candidate", "metric", "threshold", "higher-is-better", "budget", "package")
 
 
 def refuse_unknown(table: Mapping[str, Any], kinds: Mapping[str, Any], where: str) -> None:
@@ -45,10 +36,7 @@ def refuse_unknown(table: Mapping[str, Any], kinds: Mapping[str, Any], where: st
 
 def project_settings() -> tuple[dict[str, Any], Path]:
     """`[tool.bisector]` of the nearest pyproject.toml, and the folder that its paths start from."""
-    path = next(
-        (p for folder in (Path.cwd(), *Path.cwd().parents) if (p := folder / "pyproject.toml").is_file()),
-        None,
-    )
+    path = next((p for folder in (Path.cwd(), *Path.cwd().parents) if (p := folder / "pyproject.toml").is_file()), None)
     text = read_text(path) if path else ""
     if not path or "tool.bisector" not in text:
         return {}, Path.cwd()

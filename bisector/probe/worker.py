@@ -108,10 +108,7 @@ class Worker:
         if command.get("digest") and result is not None:
             with contextlib.suppress(Exception):  # a value that cannot be read is only not compared
                 self.returned = returned.digest(result) or None
-        return {
-            "span": [total - (b - a) for total, a, b in zip(span, before, after)],
-            "memory": _peak_memory(),
-        }
+        return {"span": [total - (b - a) for total, a, b in zip(span, before, after)], "memory": _peak_memory()}
 
     def do_sample(self, command: Message) -> Message:
         self.enter("call")

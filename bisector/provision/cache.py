@@ -94,11 +94,7 @@ class Cache:
         return next((folder for folder in folders if self.claim(folder) and sound(folder)), None)
 
     def get(
-        self,
-        kind: str,
-        key: str,
-        make: Callable[[Path], object],
-        sound: Callable[[Path], bool] = lambda _: True,
+        self, kind: str, key: str, make: Callable[[Path], object], sound: Callable[[Path], bool] = lambda _: True
     ) -> tuple[Path, bool]:
         """The folder, and whether it was there already.
 

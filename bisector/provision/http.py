@@ -31,10 +31,7 @@ class Http:
         self._session.headers["User-Agent"] = "bisector"
         self.certificates = pip_settings().get("cert")
         self._logins = {
-            (parts.scheme, parts.hostname, parts.port): (
-                unquote(parts.username),
-                unquote(parts.password or ""),
-            )
+            (parts.scheme, parts.hostname, parts.port): (unquote(parts.username), unquote(parts.password or ""))
             for parts in map(urlsplit, addresses)
             if parts.username
         }

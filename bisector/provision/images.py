@@ -113,9 +113,7 @@ class ImageBuilder:
         found = {canonicalize_name(name): (version, tops) for name, version, tops in reversed(python["packages"])}
         installed = [
             Installed(
-                candidate.package if name in names else name,
-                version,
-                paths=tuple(t for t in tops if "-info" not in t),
+                candidate.package if name in names else name, version, paths=tuple(t for t in tops if "-info" not in t)
             )
             for name, (version, tops) in sorted(found.items())
         ]

@@ -67,10 +67,7 @@ def _options(request: Request, cutoff: str, later: dict[str, str]) -> list[str]:
     if cutoff:
         days = dict.fromkeys(BUILD_TOOLS, max(cutoff, BUILD_TOOLS_SINCE)) | later
         days |= dict.fromkeys(request.any_day, "false")
-        options += [
-            f"--exclude-newer={cutoff}",
-            *(f"--exclude-newer-package={k}={v}" for k, v in days.items()),
-        ]
+        options += [f"--exclude-newer={cutoff}", *(f"--exclude-newer-package={k}={v}" for k, v in days.items())]
     return options
 
 

@@ -19,10 +19,7 @@ LEFT_BEHIND = {"__pycache__", "bisect-runs", "node_modules", ".tox", ".nox", ".m
 
 def _cached(shop: Workshop, key: str, label: str, build: Callable[[Path, Path], object]) -> Path:
     def make(folder: Path) -> None:
-        with (
-            shop.activity.doing(f"building a wheel of {label}", announce=True),
-            shop.cache.scratch() as scratch,
-        ):
+        with shop.activity.doing(f"building a wheel of {label}", announce=True), shop.cache.scratch() as scratch:
             build(scratch, folder)
         if not list(folder.glob("*.whl")):
             raise Unusable("the build made no wheel")

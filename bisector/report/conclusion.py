@@ -74,9 +74,7 @@ def _latest(trail: Trail, rows: Sequence[Measured]) -> Latest | None:
     version = record.axes[names[-1]].candidates[-1].version
     if verdict := record.verdicts.get((names[-1], trail.check)):
         return Latest(
-            version,
-            verdict.ends,
-            None if verdict.answer == "inconclusive" else verdict.answer == "regression",
+            version, verdict.ends, None if verdict.answer == "inconclusive" else verdict.answer == "regression"
         )
     ratios = {row.version: row.ratio.estimate for row in rows}
     on_axis = record.axes[names[-1]].candidates[-1] in trail.axis and trail.axis[-1].id in ratios

@@ -108,10 +108,7 @@ def _reproduce(record: Record, pair: tuple[Side, Side] | None) -> Iterator[Part]
     if pair:
         lines = [*_install_lines(record, pair[0], "good"), "", *_install_lines(record, pair[1], "bad")]
         yield Part(
-            "code",
-            "\n".join(lines),
-            detail="sh",
-            folded=f"Without bisector, on Python {pair[1].environment.python}",
+            "code", "\n".join(lines), detail="sh", folded=f"Without bisector, on Python {pair[1].environment.python}"
         )
         if any(
             outcome.device == "gpu" or "jax" in outcome.loaded for outcome in finished(record, 0, pair[1].candidate.id)
@@ -131,8 +128,7 @@ def _method(record: Record, result: RunResult | GateResult | DiagnoseResult) -> 
     if record.blocks:
         how = "taking turns" if any(block.interleaved for block in record.blocks) else "one after the other"
         yield Part(
-            "item",
-            f"A block measures a fresh process of each of two versions, {how}, and keeps only their ratio.",
+            "item", f"A block measures a fresh process of each of two versions, {how}, and keeps only their ratio."
         )
     if isinstance(result, RunResult):
         which = "mean" if result.statistic == "mean" else "typical call"

@@ -63,11 +63,7 @@ def command(question: Question, check: int, package: str, **changed: str | None)
         "base-image": question.base_image,
         "image": question.image,
     } | changed
-    words = [
-        "bisector",
-        "run",
-        *(word for name, value in options.items() if value for word in (f"--{name}", value)),
-    ]
+    words = ["bisector", "run", *(word for name, value in options.items() if value for word in (f"--{name}", value))]
     repeated = {"with": question.requirements, "path": question.paths, "env": question.env}
     repeated |= {"extra-index-url": tuple(map(_without_folder, question.sources.extra_index_urls))}
     repeated |= {"find-links": tuple(map(_without_folder, question.sources.find_links)) * question.sources.no_index}

@@ -90,14 +90,7 @@ def _run(axes: Axes, record: Record, result: RunResult) -> None:
         label = printable(f"the step: {step.before.id[:28]} → {step.after.id[:28]}")
         axes.axvspan(important[1], important[0], color=RED if trail.step else BLUE, alpha=0.15, lw=1.5, label=label)
     if broken := [at[name] for name in names if name in untested]:
-        axes.plot(
-            broken,
-            [0.03] * len(broken),
-            "x",
-            color=GREY,
-            transform=axes.get_xaxis_transform(),
-            label="untested",
-        )
+        axes.plot(broken, [0.03] * len(broken), "x", color=GREY, transform=axes.get_xaxis_transform(), label="untested")
     axes.margins(y=0.12)
     _labels(axes, names, important)
     axes.set_ylabel(printable(f"times {worse(check.metric).split()[0]} than {names[0][:28]}"))

@@ -92,10 +92,8 @@ def next_steps(trail: Trail, result: RunResult) -> Iterator[str]:
         yield f"By date the first slow release is {result.first_bad_by_date}; {result.first_bad} came out later."
     if step and result.culprit and result.culprit["package"] == result.package and step.after.kind != "commit":
         sides = trail.sides(step)
-        url, (good, bad) = (
-            repository_of(record, sides[1]),
-            (ref_of(record, trail.check, side) for side in sides),
-        )
+        url = repository_of(record, sides[1])
+        good, bad = (ref_of(record, trail.check, side) for side in sides)
         if url and good and bad:
             plain: Question = replace(
                 question, scan=False, pre=False, nightlies=False, image=None, backend="venv", base_image=None

@@ -21,11 +21,8 @@ def main_table(record: Record) -> Table:
 
 def versions(record: Record, result: RunResult, check: int = 0) -> Table:
     trail, metric = Trail(record, check), record.question.checks[check].metric
-    order, rows, untested = (
-        trail.in_order(),
-        {row.version: row for row in result.measured},
-        record.untested(check),
-    )
+    order, untested = trail.in_order(), record.untested(check)
+    rows = {row.version: row for row in result.measured}
     others = [step for step in trail.verdict.steps if not trail.narrowing or step != trail.narrowing[0].step]
     marks = {trail.axis[step.after].id: "slower" if step.ratio.estimate > 1 else "faster" for step in others}
     if trail.step:
@@ -43,23 +40,12 @@ def versions(record: Record, result: RunResult, check: int = 0) -> Table:
             table.append([candidate.id, candidate.date[:10], *cells, str(row.blocks), mark])
         elif candidate.id in untested:
             table.append(
-                [
-                    candidate.id,
-                    candidate.date[:10],
-                    "",
-                    "",
-                    "",
-                    "",
-                    f"untested: {untested[candidate.id][:160]}",
-                ]
+                [candidate.id, candidate.date[:10], "", "", "", "", f"untested: {untested[candidate.id][:160]}"]
             )
     if len(table) > MOST_ROWS:
         marked = [i for i, row in enumerate(table) if row[0] in marks][:MOST_ROWS]
         kept = sorted({*marked, *range(0, len(table), len(table) // 30), len(table) - 1})
-        table = [
-            *(table[i] for i in kept),
-            ["…", "", "", "", "", "", f"{len(table) - len(kept)} more in result.json"],
-        ]
+        table = [*(table[i] for i in kept), ["…", "", "", "", "", "", f"{len(table) - len(kept)} more in result.json"]]
     heading = (
         "version",
         "date",

@@ -105,12 +105,5 @@ def log(record: Record) -> str:
     lines += filter(None, (event_line(record, age, event) for age, event in record.events))
     if record.finished:
         result = record.finished.result
-        lines += [
-            "",
-            *closing_table(record),
-            "",
-            result.summary,
-            *closing_notes(result),
-            f"Cost: {cost_text(result)}.",
-        ]
+        lines += ["", *closing_table(record), "", result.summary, *closing_notes(result), f"Cost: {cost_text(result)}."]
     return printable("\n".join(lines)) + "\n"
