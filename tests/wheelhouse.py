@@ -70,8 +70,8 @@ class Wheelhouse:
 class IndexServer(ThreadingHTTPServer):
     """`fault(path)` may answer with a status, "stall", "cut", "swap" or "slow".
 
-    A slow file never ends on the first connection, so it only arrives if its parts are asked for.
-    `parts` is "served", "ignored" or "refused" on a server that says it has them.
+    `parts` of a file are "ignored", "refused", "served", or "limited" to tiny ones. Where they are served, a slow
+    file never ends on its first connection.
     """
 
     daemon_threads = True
@@ -79,7 +79,7 @@ class IndexServer(ThreadingHTTPServer):
     def __init__(self, house):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.house, self.fault, self.login, self.requests = house, lambda path: None, None, []
-        self.parts = None
+        self.parts = "ignored"
         self.url = f"http://127.0.0.1:{self.server_port}/simple"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -99,8 +99,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
-        if self.server.parts:
-            self.send_header("Accept-Ranges", "bytes")
         for name, value in headers.items():
             self.send_header(name.replace("_", "-"), value)
         self.end_headers()
@@ -108,16 +106,17 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(body[:sent])
 
     def _file(self, data, fault):
-        if self.headers["Range"] and self.server.parts == "refused":
-            return self._answer(429)
-        if self.headers["Range"] and self.server.parts == "served":
+        parts = self.server.parts
+        if self.headers["Range"] and parts != "ignored":
             first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+            if parts == "refused" or (parts == "limited" and last > first):
+                return self._answer(429)
             return self._answer(206, data[first : last + 1], Content_Range=f"bytes {first}-{last}/{len(data)}")
         if fault != "slow":
             return self._answer(200, data + b"\0" * (fault == "swap"), sent=100 if fault == "cut" else None)
         self._answer(200, data, sent=0)
-        for offset in range(0, len(data) - (1 << 20), 1 << 18):
-            time.sleep(0.1)
+        for offset in range(0, len(data) - (1 << 18) * (parts == "served"), 1 << 18):
+            time.sleep(0.2 if parts == "served" else 0.02)
             self.wfile.write(data[offset : offset + (1 << 18)])
         return None
 

@@ -43,9 +43,9 @@ class Transfer:
         """Returns the file's SHA-256."""
         size = self._back = int(response.headers.get("Content-Length", 0))
         checksum, began = hashlib.sha256(), time.monotonic()
-        self.may_split &= response.headers.get("Accept-Ranges") == "bytes"
+        self.may_split &= size > PIECE
         helpers: list[Future[None]] = []
-        with ThreadPoolExecutor(HELPERS) as pool:
+        with ThreadPoolExecutor(HELPERS + 1) as pool:
             try:
                 for chunk in self._write(response, 0):
                     checksum.update(chunk)
@@ -55,7 +55,8 @@ class Transfer:
                         break
                     spent = time.monotonic() - began
                     if self.may_split and not helpers and spent > TRIAL and self._front < SLOW * spent:
-                        helpers = [pool.submit(self._help) for _ in range(HELPERS)]
+                        asked = pool.submit(self._ask_for_a_part)
+                        helpers = [pool.submit(self._help, asked) for _ in range(HELPERS)]
                 response.close()
                 if self._front < self._back:
                     raise Incomplete("the transfer was cut short")
@@ -77,8 +78,17 @@ class Transfer:
             self.task.done += len(chunk)
             yield chunk
 
-    def _help(self) -> None:
-        while not self._over:
+    def _ask_for_a_part(self) -> None:
+        """A server need not say that it serves parts, and mirrors often do not."""
+        try:
+            with self.http.get(self.url, stream=True, part=range(1)) as response:
+                self.may_split = response.status_code == 206
+        except requests.RequestException:
+            self.may_split = False
+
+    def _help(self, asked: Future[None]) -> None:
+        asked.result()
+        while self.may_split and not self._over:
             with self._lock:
                 start, end = max(self._back - PIECE, self._front), self._back
                 if end - start < CHUNK:

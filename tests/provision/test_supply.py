@@ -2,7 +2,6 @@
 
 import contextlib
 import hashlib
-import itertools
 import random
 
 import pytest
@@ -20,11 +19,10 @@ def padding(megabytes):
     return f"# {random.Random(0).randbytes(megabytes * 500_000).hex()}\n"
 
 
-@pytest.mark.parametrize("parts", ["served", "ignored", "refused"])
+@pytest.mark.parametrize("parts", ["served", "ignored", "refused", "limited"])
 def test_a_slow_download_is_split_where_the_server_allows(user, index, parts):
     wheel = user.house.add("demo", "1", padding(14))
-    faults = itertools.repeat("slow") if parts == "served" else itertools.chain(["slow"], itertools.repeat(None))
-    index.parts, index.fault = parts, lambda path: next(faults) if path.startswith("/files") else None
+    index.parts, index.fault = parts, lambda path: "slow" if path.startswith("/files") else None
     with contextlib.closing(Cache(user.cache)) as cache:
         found = Index(Sources(index.url), cache)
         path, checksum = fetch(found.files("demo")[0], found.http, cache, Activity())
