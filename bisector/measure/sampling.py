@@ -30,9 +30,14 @@ class Sampler:
     warmup: list[Span] = field(default_factory=list)
     """Calls before `turns`, whose first few may prove to be warm-up too."""
 
-    def take(self, samples: int, core: int) -> list[Span]:
+    def take(self, samples: int, core: int | None) -> list[Span]:
         reply = self.session.ask("sample", samples=samples, calls=self.calls, core=core)
         return [Span(*span) for span in reply["spans"]] if reply else []
+
+    def threaded(self) -> bool:
+        """Judged on several turns, since the kernel books other threads' time only now and then."""
+        spans = [span for turn in self.turns[-4:] for span in turn]
+        return sum(span.others for span in spans) > 0.1 * sum(span.wall - span.queued for span in spans)
 
     def cold_turns(self) -> int:
         levels = self.levels
@@ -73,7 +78,8 @@ def take_turns(samplers: Sequence[Sampler], order: random.Random, effort: Effort
     rounds, first_core = 0, order.randrange(1024)
     while live := [sampler for sampler in samplers if not sampler.session.failure]:
         paces = dict(zip(samplers, _paces(levels), strict=True))
-        core = first_core + rounds // ROUNDS_ON_A_CORE
+        # A thread that is moved onto a core where its own helper spins stalls them both.
+        core = None if any(sampler.threaded() for sampler in live) else first_core + rounds // ROUNDS_ON_A_CORE
         for sampler in order.sample(live, len(live)):
             pace = paces[sampler]
             calls = min(_round_number(SAMPLE / pace), 100 * sampler.calls)

@@ -76,6 +76,21 @@ def workload():
     assert [outcome.status for outcome in block(tmp_path, source, 2, timeout=10).block.outcomes] == ["ok", "ok"]
 
 
+@pytest.mark.parametrize(("call", "moved"), [("spin()", True), ("pool.submit(spin).result()", False)])
+def test_only_a_lone_thread_is_moved_between_cores(tmp_path, call, moved):
+    source = f"""import os, time, concurrent.futures
+pool = concurrent.futures.ThreadPoolExecutor(1)
+os.sched_setaffinity = lambda *_: print("moved")
+def spin():
+    end = time.thread_time() + 0.01
+    while time.thread_time() < end: pass
+def workload():
+    {call}
+    print("called")
+"""
+    assert ("moved" in block(tmp_path, source).logs["a"].split()[-10:]) == moved
+
+
 def test_two_that_do_not_fit_run_one_after_the_other(tmp_path):
     found = block(tmp_path, "def workload(): pass", 2, needs=(1 << 60, 0)).block
     assert (found.interleaved, [bool(outcome.wall) for outcome in found.outcomes]) == (False, [True, True])
