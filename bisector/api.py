@@ -1,6 +1,7 @@
 """The Python interface. Keyword options are the command line's, as docs/api.md lists them."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -15,6 +16,12 @@ from bisector.options.question import question_from
 File = str | os.PathLike[str]
 
 
+class _Quiet(Listener):
+    def guessed(self, inferred: Sequence[str]) -> None:
+        if inferred:
+            print(f"bisector is also installing: {', '.join(inferred)}", file=sys.stderr)
+
+
 def _start(command: Literal["run", "gate", "diagnose"], options: dict[str, Any]) -> tuple[Finished, str]:
     from bisector.cli import main
 
@@ -25,7 +32,7 @@ def _start(command: Literal["run", "gate", "diagnose"], options: dict[str, Any])
         if (known[name].multiple or name == "args") and isinstance(value, str | os.PathLike):
             options[name] = [value]
     out = options.pop("out", None)
-    folder, record = commands.start(question_from(command, options), out and os.fspath(out), Listener())
+    folder, record = commands.start(question_from(command, options), out and os.fspath(out), _Quiet())
     assert record.finished
     return record.finished, str(folder)
 

@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import sys
+import textwrap
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, Literal
@@ -28,6 +30,14 @@ def _shown(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
+def _wrapped(text: str, error: bool) -> str:
+    """Between words, on a terminal. A command stays on one line, so that it can be copied."""
+    if not (sys.stderr if error else sys.stdout).isatty() or ": bisector " in text:
+        return text
+    wrapper = textwrap.TextWrapper(shutil.get_terminal_size().columns, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, text.splitlines()))
+
+
 def _print_plan(plan: Plan, as_json: bool) -> None:
     if as_json:
         keys = ("version", "python", "date", "size", "yanked", "problem")
@@ -45,9 +55,9 @@ def _finish(folder: Path, record: Record, as_json: bool) -> int:
     assert record.finished
     result = record.finished.result
     show(["", *closing_table(record), ""], as_json)
-    click.secho(printable(result.summary), bold=True, err=as_json)
+    click.secho(_wrapped(printable(result.summary), as_json), bold=True, err=as_json)
     where = f"The log is {_shown(folder / LOG)}, and report.md beside it is ready for an issue."
-    show([*closing_notes(result), f"{cost_text(result)}. {where}"], as_json)
+    show([_wrapped(note, as_json) for note in (*closing_notes(result), f"{cost_text(result)}. {where}")], as_json)
     if as_json:
         click.echo(result_json(result), nl=False)
     if isinstance(result, DiagnoseResult):

@@ -90,6 +90,7 @@ def start(question: Question, out: str | None, listener: Listener) -> tuple[Path
         planned = plan(lister, candidates, needs)
         for line in planned.lines():
             say(line)
+        listener.guessed(needs.guesses)
         check_disk(shop, planned)
         folder.mkdir(parents=True, exist_ok=True)
         started = Started(

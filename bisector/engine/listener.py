@@ -1,5 +1,6 @@
 """Whoever shows a run's progress."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bisector.provision.activity import Activity
@@ -22,6 +23,9 @@ class Listener:
         """The downloads and builds in progress can be read from this at any time."""
 
     def say(self, line: str) -> None: ...
+
+    def guessed(self, inferred: Sequence[str]) -> None:
+        """These will be installed because of an import, and the user has not named them."""
 
     def stand(self, standing: Standing | None) -> None: ...
 

@@ -175,13 +175,10 @@ def plan(lister: Lister, candidates: Sequence[Candidate], needs: Needs) -> Plan:
     likely = [usable[i * (len(usable) - 1) // max(count - 1, 1)] for i in range(count)]
     wanted = [c for c in likely if c.kind == "release" and not cached(shop.cache, file_of(shop, c))]
     size = sum(candidate.size for candidate in wanted) + max((c.size for c in likely if c.kind == "pins"), default=0)
-    size += (
-        max((era_of(shop, c).dependencies_mb for c in wanted if not c.channel or shop.device == "gpu"), default=0)
-        * 10**6
-    )
-    inferred = [f"{name} (for `import {module}`)" for module, name in needs.inferred]
+    heavy = [candidate for candidate in wanted if not candidate.channel or shop.device == "gpu"]
+    size += max((era_of(shop, candidate).dependencies_mb for candidate in heavy), default=0) * 10**6
     pythons = tuple(dict.fromkeys(candidate.python for candidate in candidates if candidate.python))
-    also, latest = (*needs.requirements, *inferred), _latest(lister, candidates[-1])
+    also, latest = (*needs.requirements, *needs.guesses), _latest(lister, candidates[-1])
     return Plan(lister.package, shop.device, tuple(candidates), pythons, also, count, size, latest)
 
 

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import matplotlib
@@ -15,7 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 from bisector.model.events import Record
 from bisector.model.evidence import Ratio
 from bisector.model.result import DiagnoseResult, GateResult, RunResult
-from bisector.report.trail import Trail
+from bisector.report.trail import MAIN, Trail
 from bisector.words import duration_text, printable, worse
 
 BLUE, RED, GREY = "#0b5cad", "#c8372d", "#8b949e"
@@ -26,6 +27,8 @@ STYLE: dict[Any, object] = {
     "font.size": 9,
 }
 MOST_LABELS = 14
+LETTERS_ACROSS = 95
+"""About how many fit side by side under the plot."""
 
 
 def _ratios(axes: Axes, points: Sequence[tuple[int, Ratio, bool]], small: bool = False) -> None:
@@ -58,13 +61,19 @@ def _ratios(axes: Axes, points: Sequence[tuple[int, Ratio, bool]], small: bool =
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.4g}×"))
 
 
+def _short(name: str) -> str:
+    return printable(name if len(name) <= 28 else f"{name[:27]}…")
+
+
 def _labels(axes: Axes, names: Sequence[str], important: Sequence[int] = ()) -> None:
     gap, chosen = len(names) / MOST_LABELS, list[int]()
     for position in [*important, 0, len(names) - 1, *range(len(names))]:
         if all(abs(position - other) >= gap for other in chosen):
             chosen.append(position)
-    texts = [printable(names[position])[:28] for position in chosen]
-    slanted = sum(map(len, texts)) > 70
+    chosen.sort()
+    texts = [_short(names[position]) for position in chosen]
+    neighbours = pairwise(zip(chosen, map(len, texts), strict=True))
+    slanted = any((one + other) / 2 + 1 > (b - a) * LETTERS_ACROSS / len(names) for (a, one), (b, other) in neighbours)
     axes.set_xticks(chosen, texts, rotation=30 * slanted, ha="right" if slanted else "center")
     margin = max(0.5, len(names) / 50)
     axes.set_xlim(-margin, len(names) - 1 + margin)
@@ -83,17 +92,19 @@ def _run(axes: Axes, record: Record, result: RunResult) -> None:
         for row in result.measured
     ]
     _ratios(axes, points, small=len(points) > 60)
-    axes.axhline(1 + check.threshold, color=GREY, lw=0.6, ls=":", label="threshold")
+    bar = 1 / (1 + check.threshold) if record.axes[MAIN].reversed else 1 + check.threshold
+    axes.axhline(bar, color=GREY, lw=0.6, ls=":", label="threshold")
     important = []
     if step := trail.step or trail.fix:
         important = [at[step.after.id], at[step.before.id]]
-        label = printable(f"the step: {step.before.id[:28]} → {step.after.id[:28]}")
+        label = f"the step: {_short(step.before.id)} → {_short(step.after.id)}"
         axes.axvspan(important[1], important[0], color=RED if trail.step else BLUE, alpha=0.15, lw=1.5, label=label)
     if broken := [at[name] for name in names if name in untested]:
         axes.plot(broken, [0.03] * len(broken), "x", color=GREY, transform=axes.get_xaxis_transform(), label="untested")
     axes.margins(y=0.12)
-    _labels(axes, names, important)
-    axes.set_ylabel(printable(f"times {worse(check.metric).split()[0]} than {names[0][:28]}"))
+    # A swap is labelled by what was swapped in.
+    _labels(axes, [name[name.find(" + ") + 1 :] for name in names], important)
+    axes.set_ylabel(f"times {worse(check.metric).split()[0]} than {_short(names[0])}")
     axes.set_title(printable(f"{result.package}, {check.workload.name}: ratios with 95% intervals"), loc="left")
     axes.legend(frameon=False)
 

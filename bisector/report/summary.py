@@ -4,11 +4,10 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
-from bisector.model.question import Question
-from bisector.model.result import RunResult
+from bisector.model.result import Latest, RunResult
 from bisector.report.links import command, ref_of, repository_of
 from bisector.report.trail import MAIN, Trail
-from bisector.words import change_text, counted, listed, percent, ratio_text, worse
+from bisector.words import change_text, counted, listed, percent, ratio_text, times, worse
 
 
 def _culprit_text(result: RunResult) -> str:
@@ -38,7 +37,16 @@ def _regression(trail: Trail, result: RunResult) -> str:
     return f"{name} is the {first}: {slower}"
 
 
-def _since(result: RunResult) -> str:
+def _other_python(trail: Trail, latest: Latest) -> str:
+    """Then the interpreter may be what made the difference."""
+    assert trail.step
+    own, built = trail.sides(trail.step)[0].environment.python, trail.record.built.get(latest.version)
+    if not latest.ratio or not built or built.environment.python == own:
+        return ""
+    return f" (on Python {built.environment.python}, against {own})"
+
+
+def _since(trail: Trail, result: RunResult) -> str:
     latest = result.latest
     if result.fixed_in and not (latest and latest.still_slow):
         return f"; it is fixed in {result.fixed_in[:10] if len(result.fixed_in) == 40 else result.fixed_in}"
@@ -46,7 +54,8 @@ def _since(result: RunResult) -> str:
         return ""
     states = {True: "is still slow", False: "is no longer slow", None: "could not be judged"}
     broken = any(item.version == latest.version for item in result.untested)
-    return f"; the latest release, {latest.version}, {'does not run it' if broken else states[latest.still_slow]}"
+    state = "does not run it" if broken else states[latest.still_slow] + _other_python(trail, latest)
+    return f"; the latest release, {latest.version}, {state}"
 
 
 def summary(trail: Trail, result: RunResult) -> str:
@@ -54,7 +63,7 @@ def summary(trail: Trail, result: RunResult) -> str:
     first, last, where = axis[0].id, axis[-1].id, f"on the {result.device.upper()}"
     package = "" if axis[-1].kind == "pins" else f"{result.package} "
     if trail.step:
-        return f"{_regression(trail, result)}{_since(result)}."
+        return f"{_regression(trail, result)}{_since(trail, result)}."
     if fix := trail.fix:
         change = change_text(fix.step.ratio, own.metric)
         return f"{package}{fix.after.id} is where it gets better: {change} than {fix.before.id} {where}."
@@ -79,6 +88,13 @@ def what_would_settle(blocks: int | None) -> str:
     )
 
 
+def _other_steps(trail: Trail) -> list[str]:
+    named, metric = next(iter(trail.narrowing), trail.fix), trail.record.question.checks[trail.check].metric
+    others = [step for step in trail.verdict.steps if not named or step != named.step]
+    sizes = [(trail.axis[step.after].id, step.ratio.estimate) for step in others]
+    return [f"{name} ({times(max(size, 1 / size))} {worse(metric, better=size < 1)})" for name, size in sizes]
+
+
 def next_steps(trail: Trail, result: RunResult) -> Iterator[str]:
     record, question, step = trail.record, trail.record.question, trail.step
     workload = question.checks[trail.check].workload
@@ -88,14 +104,17 @@ def next_steps(trail: Trail, result: RunResult) -> Iterator[str]:
         if not question.scan and len(trail.axis) > 2:
             yield "A slowdown that came and went between the ends shows only with --scan."
         yield f"If it is slow in every version, try: bisector diagnose --workload {shlex.quote(workload.name)}"
+    if others := _other_steps(trail):
+        yield f"It also changes at {listed(others)}."
     if result.first_bad_by_date:
         yield f"By date the first slow release is {result.first_bad_by_date}; {result.first_bad} came out later."
+    plain = replace(question, scan=False, pre=False, nightlies=False, image=None, backend="venv", base_image=None)
+    if step and result.latest and result.latest.still_slow is False and not result.fixed_in:
+        ends = {"good": result.latest.version, "bad": trail.axis[-1].version}
+        yield f"To find the fix: {command(plain, trail.check, result.package, **ends)}"
     if step and result.culprit and result.culprit["package"] == result.package and step.after.kind != "commit":
         sides = trail.sides(step)
         url = repository_of(record, sides[1])
         good, bad = (ref_of(record, trail.check, side) for side in sides)
         if url and good and bad:
-            plain: Question = replace(
-                question, scan=False, pre=False, nightlies=False, image=None, backend="venv", base_image=None
-            )
             yield f"To find the commit: {command(plain, trail.check, result.package, repo=url, good=good, bad=bad)}"

@@ -8,8 +8,9 @@ from bisector.model.events import Event, Record
 from bisector.model.measurement import Block, Machine
 from bisector.model.result import DiagnoseResult, GateResult, RunResult
 from bisector.report import tables
+from bisector.report.trail import MAIN
 from bisector.stats.blocks import observe, summaries
-from bisector.words import counted, duration_text, printable, size_text, times, value_text
+from bisector.words import counted, duration_text, printable, ratio_text, size_text, times, value_text
 
 
 def machine_text(machine: Machine) -> str:
@@ -50,6 +51,10 @@ def event_line(record: Record, age: float, event: Event) -> str | None:
             text = f"{'untested':<10} {event.candidate}: {event.reason}"
         case events.Timed():
             text = _block(record, event.block)
+        case events.Decided(axis=axis, verdict=verdict) if axis == MAIN and verdict.steps:
+            ids = [candidate.id for candidate in record.axes[axis].candidates]
+            steps = (f"{ids[step.before]} → {ids[step.after]}: {ratio_text(step.ratio)}" for step in verdict.steps)
+            text = f"{'found':<10} {'; '.join(steps)}"
         case events.Profiled():
             text = f"{'profiled':<10} {event.profile.candidate}"
         case events.Tried():

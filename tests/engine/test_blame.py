@@ -91,6 +91,14 @@ def test_a_change_of_python_is_not_blamed_on_the_package(user, index):
     assert result["culprit"]["from"].startswith("3.8.")
 
 
+def test_a_latest_release_on_another_python_says_so(user, index):
+    for minor, (cost, python) in enumerate([(1, "==3.8.*"), (3, "==3.8.*"), (1, f"==3.{sys.version_info.minor}.*")]):
+        user.house.add("demo", f"1.{minor}", costing(cost), python=python)
+    user.variables.pop("BISECTOR_DOWNLOAD_PYTHON", None)
+    summary = user.bisect("1.0", "1.1", sources=index.options).json["summary"]
+    assert f"is no longer slow (on Python 3.{sys.version_info.minor}." in summary
+
+
 def test_releases_first_and_then_nightlies_under_another_name(user, index):
     user.write("demo.toml", "name = 'demo'\naliases = ['demo-nightly']\n[[era]]\nnightly_distribution = 'demo-nightly'")
     user.house.history([1, 1, 3])

@@ -44,8 +44,9 @@ def test_it_cannot_tell_or_cannot_run(user):
     assert user.measure(*gate, "1.2").code == 4
 
 
-def test_the_python_interface(user, monkeypatch):
+def test_the_python_interface(user, monkeypatch, capsys):
     user.house.history([1, 3])
+    user.house.add("helper", "1")
     monkeypatch.chdir(user.home)
     monkeypatch.setenv("BISECTOR_CACHE_DIR", str(user.cache))
     sources = {"no_index": True, "find_links": user.house.folder}
@@ -54,4 +55,8 @@ def test_the_python_interface(user, monkeypatch):
     assert (user.home / found.folder / "report.md").exists()
     assert bisector.gate("work.py", "1.1", "1.1", metric=PRINTED[1], **sources).verdict == "no_regression"
     assert bisector.diagnose("work.py", **sources).findings == ()
+    assert capsys.readouterr() == ("", "")
+    user.write("work.py", "import demo, helper\nprint('cost', demo.cost())")
+    bisector.run("work.py", "1.0", "1.1", metric=PRINTED[1], **sources)
+    assert "also installing: helper" in capsys.readouterr().err
     assert all(getattr(bisector, name) for name in bisector.__all__)

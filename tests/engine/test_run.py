@@ -73,7 +73,11 @@ def test_a_broken_end_is_exit_4(user):
 
 def test_two_steps_and_the_latest_release(user):
     user.house.history([1, 1, 1.2, 1.2, 1.2, 6, 6, 1])
-    result = user.bisect("1.0", "1.6").json
+    done = user.bisect("1.0", "1.6")
+    result, (others, fix) = done.json, done.json["next_steps"]
+    assert others == "It also changes at 1.5 (5.00× worse)."
+    assert "--good 1.7 --bad 1.6" in fix
+    assert done.err.index("found      1.1 → 1.2: 1.2") < done.err.index("latest: 1.1 to 1.7")
     assert [(step["after"], step["ratio"]["estimate"]) for step in result["steps"]] == [("1.2", 1.2), ("1.5", 5)]
     assert (result["first_bad"], result["latest"]["version"], result["latest"]["still_slow"]) == ("1.2", "1.7", False)
 
