@@ -60,13 +60,22 @@ class Locator:
         inner = np.asarray(points[1:-1])
         if self.policy.jobs == 1:
             built = np.isin(inner, [point for pair in self.tape.read for point in pair])
-            worth = information(mass, size, scale) / np.where(built, 1.0, NEW_ENVIRONMENT)
+            worth = information(mass, size, scale) / np.where(built, 1.0, NEW_ENVIRONMENT / self._may_work(inner))
             return [int(inner[worth.round(9).argmax()])]
         passed = np.cumsum(mass)[:-1]
         shares = np.arange(1, self.policy.jobs + 1) / (self.policy.jobs + 1)
         chosen = [int(inner[np.abs(passed - share).argmin()]) for share in shares]
         repeats = math.ceil(1 + 16 * (scale / size) ** 2)
         return [point for i, point in enumerate(chosen) if chosen[:i].count(point) < repeats]
+
+    def _may_work(self, points: Array) -> Array:
+        """Broken releases come in runs, so the more of them are known, the further the search stays away."""
+        broken = np.asarray([point for point in self.tape.broken if points[0] <= point <= points[-1]])
+        if not broken.size:
+            return np.ones(len(points))
+        distance = np.abs(points[:, None] - broken).min(axis=1)
+        chance: Array = 1 - 0.95 * np.exp(-distance / (2 * broken.size))
+        return chance
 
 
 def _between(values: list[float], size: float, noise: float) -> bool:

@@ -76,6 +76,15 @@ def test_a_change_in_the_mean_alone_is_followed():
     assert [(step.after, step.statistic) for step in advice.steps] == [(5, "mean")]
 
 
+@pytest.mark.parametrize("step", [20, 70, 130, 180])
+def test_a_run_of_broken_releases_is_not_walked_through(step):
+    history = step_history(200, step, 2)
+    history[80:120] = [X] * 40
+    run = bisect(Machine(history, Noise(), 0))
+    assert run.verdict.steps[0].after == step
+    assert len(run.untested) <= 8
+
+
 def test_a_large_step_is_cheap():
     run = bisect(Machine(step_history(32, 11, 3), Noise(), 0))
     assert run.environments <= 8
