@@ -22,7 +22,7 @@ def costing(cost):
 
 class Wheelhouse:
     def __init__(self, folder):
-        self.folder, self.facts = Path(folder), {}
+        self.folder, self.facts, self.hash = Path(folder), {}, "sha256"
         self.folder.mkdir(parents=True, exist_ok=True)
 
     @property
@@ -61,7 +61,8 @@ class Wheelhouse:
             if canonicalize_name(path.name.split("-")[0]) == project:
                 facts, data = self.facts.get(path.name, {}), path.read_bytes()
                 entry = {"filename": path.name, "url": f"/files/{path.name}", "size": len(data)}
-                entry |= {"hashes": {"sha256": hashlib.sha256(data).hexdigest()}, "yanked": facts.get("yanked", False)}
+                entry |= {"hashes": {self.hash: hashlib.new(self.hash, data).hexdigest()}}
+                entry |= {"yanked": facts.get("yanked", False)}
                 entry |= {"upload-time": f"{facts['day']}T12:00:00Z"} if "day" in facts else {}
                 found.append(entry | {"requires-python": facts.get("python")})
         return found

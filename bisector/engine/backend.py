@@ -60,10 +60,8 @@ def open_workshop(
         contextlib.closing(_executor(question, cache, folder, say)) as executor,
     ):
         try:
-            yield (
-                Workshop(question, "cpu", cache, Index(question.sources, cache), recipes, activity, setting),
-                executor,
-            )
+            index = Index(question.sources, cache)
+            yield Workshop(question, "cpu", cache, index, recipes, activity, setting), executor
         finally:
             activity.stopped.set()
 

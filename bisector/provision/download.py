@@ -14,20 +14,30 @@ from bisector.provision.transfer import Pace, Transfer
 from bisector.words import size_text
 
 
-def sha256_of(path: Path) -> str:
+def _hash_of(path: Path, kind: str) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, lambda: hashlib.new(kind, usedforsecurity=False)).hexdigest()
 
 
-def _refuse(file: File, found: str) -> CannotMeasure:
-    return CannotMeasure(
-        f"{file.name} has the SHA-256 hash {found[:12]}…, but the index lists {file.sha256[:12]}…. "
-        "It was not installed. Check the index or its mirror."
-    )
+def sha256_of(path: Path) -> str:
+    return _hash_of(path, "sha256")
+
+
+def _check(file: File, path: Path, sha256: str) -> None:
+    kind, _, listed = ("SHA-256", "", file.sha256) if file.sha256 else file.other_hash.partition("=")
+    if listed and (found := sha256 if file.sha256 else _hash_of(path, kind)) != listed.lower():
+        raise CannotMeasure(
+            f"{file.name} has the {kind} hash {found[:12]}…, but the index lists {listed[:12]}…. "
+            "It was not installed. Check the index or its mirror."
+        )
+
+
+def _key(file: File) -> str:
+    return digest(file.sha256 or file.other_hash or file.url, file.name)
 
 
 def cached(cache: Cache, file: File) -> bool:
-    return bool(local_path(file.url) or cache.find("wheels", digest(file.sha256 or file.url, file.name)))
+    return bool(local_path(file.url) or cache.find("wheels", _key(file)))
 
 
 def fetch(file: File, http: Http, cache: Cache, activity: Activity, pace: Pace = lambda _: None) -> tuple[Path, str]:
@@ -35,8 +45,7 @@ def fetch(file: File, http: Http, cache: Cache, activity: Activity, pace: Pace =
     if path := local_path(file.url):
         if not path.is_file():
             raise Unusable(f"{file.name} is listed, but is not there")
-        if (found := sha256_of(path)) != (file.sha256 or found):
-            raise _refuse(file, found)
+        _check(file, path, found := sha256_of(path))
         return path, found
 
     tries = count()
@@ -57,9 +66,8 @@ def fetch(file: File, http: Http, cache: Cache, activity: Activity, pace: Pace =
 
     def make(folder: Path) -> None:
         found = persist(f"download {file.name}", lambda: attempt(folder / file.name))
-        if found != (file.sha256 or found):
-            raise _refuse(file, found)
+        _check(file, folder / file.name, found)
         (folder / "sha256").write_text(found)
 
-    folder, _ = cache.get("wheels", digest(file.sha256 or file.url, file.name), make)
+    folder, _ = cache.get("wheels", _key(file), make)
     return folder / file.name, (folder / "sha256").read_text()

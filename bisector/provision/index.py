@@ -20,6 +20,8 @@ from bisector.provision.http import Http, Incomplete, persist
 from bisector.provision.sources import local_path
 from bisector.text import read_text
 
+OTHER_HASHES = ("sha512", "sha384", "sha224", "blake2b", "sha1", "md5")
+
 
 @dataclass(frozen=True)
 class File:
@@ -31,6 +33,8 @@ class File:
     uploaded: str = ""
     yanked: bool = False
     requires_python: str = ""
+    other_hash: str = ""
+    """Such as "md5=…": an index need not use SHA-256."""
 
     @property
     def is_wheel(self) -> bool:
@@ -58,6 +62,7 @@ def _files(packages: Sequence[Any], project: str) -> list[File]:
             item.upload_time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if item.upload_time else "",
             bool(item.is_yanked),
             item.requires_python or "",
+            next((f"{kind}={item.digests[kind]}" for kind in OTHER_HASHES if kind in item.digests), ""),
         )
         for item in packages
         if (version := _version(item.filename, project))

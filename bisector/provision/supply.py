@@ -72,7 +72,8 @@ class Supply:
         return path, sha256_of(path)
 
     def prefetch(self, candidates: list[Candidate]) -> None:
-        self._ahead = [item for item in candidates if item.kind == "release" and item.size > WORTH_PREFETCHING]
+        """An HTML index, such as PyTorch's, gives no sizes."""
+        self._ahead = [item for item in candidates if item.kind == "release" and not 0 < item.size < WORTH_PREFETCHING]
         for candidate in self._ahead:
             if not (thread := self._threads.get(candidate.location)) or not thread.is_alive():
                 thread = threading.Thread(target=self._work_ahead, args=(candidate,), daemon=True)

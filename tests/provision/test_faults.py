@@ -36,6 +36,14 @@ def test_a_failing_index_is_exit_4(user, index, releases, where, fault, message)
     assert not done.events("failed")
 
 
+def test_an_index_with_another_kind_of_hash_is_checked_too(user, index, releases):
+    user.house.hash = "md5"
+    index.fault = lambda path: "swap" if path.startswith("/files/demo-1.1") else None
+    assert "has the md5 hash" in user.bisect("1.0", "1.2", sources=index.options).err
+    index.fault = lambda path: None
+    assert user.bisect("1.0", "1.2", sources=index.options).json["first_bad"] == "1.1"
+
+
 def test_a_passing_fault_is_retried_and_a_warm_cache_works_offline(user, index, releases):
     faults = itertools.chain([429, None, None, "cut"], itertools.repeat(None))
     index.fault = lambda path: next(faults) if "demo" in path else None
