@@ -22,6 +22,7 @@ from bisector.options.quantities import seconds
 from bisector.options.question import question_from, sources_from
 from bisector.privacy import hide_secrets
 from bisector.report.gate import junit as junit_xml
+from bisector.report.summary import TO_FIND
 from bisector.report.text import aligned, closing_notes, closing_table, cost_text
 from bisector.words import printable, size_text
 
@@ -32,7 +33,7 @@ def _shown(path: Path) -> str:
 
 def _wrapped(text: str, error: bool) -> str:
     """Between words, on a terminal. A command stays on one line, so that it can be copied."""
-    if not (sys.stderr if error else sys.stdout).isatty() or ": bisector " in text:
+    if not (sys.stderr if error else sys.stdout).isatty() or text.startswith(TO_FIND):
         return text
     wrapper = textwrap.TextWrapper(shutil.get_terminal_size().columns, break_long_words=False, break_on_hyphens=False)
     return "\n".join(map(wrapper.fill, text.splitlines()))

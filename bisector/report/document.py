@@ -1,6 +1,5 @@
 """The report as a list of parts, which Markdown and HTML both render."""
 
-import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from bisector.report import tables
 from bisector.report.cautions import finished
 from bisector.report.difference import Side, side
 from bisector.report.links import command, commit_of, ref_of, repository_of
+from bisector.report.summary import TO_FIND
 from bisector.report.text import cost_text, machine_text
 from bisector.report.trail import GATE, Trail
 from bisector.words import counted, duration_text, percent, times, worse
@@ -170,7 +170,7 @@ def document(record: Record) -> list[Part]:
             for item in result.untested[:20]
             if len(item.reason) > 160
         ]
-        parts += [Part("item", line) for line in result.next_steps if not re.match("To find the commit", line)]
+        parts += [Part("item", line) for line in result.next_steps if not line.startswith(TO_FIND)]
     if isinstance(result, GateResult):
         parts += [Part("item", f"{item.name}: {item.bisection.summary}") for item in result.workloads if item.bisection]
         if all(candidate.id in record.built for candidate in record.axes[GATE].candidates):
@@ -180,8 +180,6 @@ def document(record: Record) -> list[Part]:
         parts += [*_profile(record, 0, pair), *_changes(record, 0, pair)] if pair else []
         parts += _reproduce(record, pair)
     if isinstance(result, RunResult):
-        for label, _, line in (
-            step.partition(": ") for step in result.next_steps if step.startswith("To find the commit")
-        ):
+        for label, _, line in (step.partition(": ") for step in result.next_steps if step.startswith(TO_FIND)):
             parts += [Part("text", f"{label}:"), Part("code", line, detail="sh")]
     return [*parts, *_method(record, result)]

@@ -9,6 +9,9 @@ from bisector.report.links import command, ref_of, repository_of
 from bisector.report.trail import MAIN, Trail
 from bisector.words import change_text, counted, listed, percent, ratio_text, times, worse
 
+TO_FIND = "To find the"
+"""Begins each next step that is a command."""
+
 
 def _culprit_text(result: RunResult) -> str:
     assert result.culprit
@@ -111,10 +114,10 @@ def next_steps(trail: Trail, result: RunResult) -> Iterator[str]:
     plain = replace(question, scan=False, pre=False, nightlies=False, image=None, backend="venv", base_image=None)
     if step and result.latest and result.latest.still_slow is False and not result.fixed_in:
         ends = {"good": result.latest.version, "bad": trail.axis[-1].version}
-        yield f"To find the fix: {command(plain, trail.check, result.package, **ends)}"
+        yield f"{TO_FIND} fix: {command(plain, trail.check, result.package, **ends)}"
     if step and result.culprit and result.culprit["package"] == result.package and step.after.kind != "commit":
         sides = trail.sides(step)
         url = repository_of(record, sides[1])
         good, bad = (ref_of(record, trail.check, side) for side in sides)
         if url and good and bad:
-            yield f"To find the commit: {command(plain, trail.check, result.package, repo=url, good=good, bad=bad)}"
+            yield f"{TO_FIND} commit: {command(plain, trail.check, result.package, repo=url, good=good, bad=bad)}"

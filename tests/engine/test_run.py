@@ -77,6 +77,7 @@ def test_two_steps_and_the_latest_release(user):
     result, (others, fix) = done.json, done.json["next_steps"]
     assert others == "It also changes at 1.5 (5.00× worse)."
     assert "--good 1.7 --bad 1.6" in fix
+    assert f"```sh\n{fix.partition(': ')[2]}\n```" in (done.folder / "report.md").read_text()
     assert done.err.index("found      1.1 → 1.2: 1.2") < done.err.index("latest: 1.1 to 1.7")
     assert [(step["after"], step["ratio"]["estimate"]) for step in result["steps"]] == [("1.2", 1.2), ("1.5", 5)]
     assert (result["first_bad"], result["latest"]["version"], result["latest"]["still_slow"]) == ("1.2", "1.7", False)
