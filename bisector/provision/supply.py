@@ -1,6 +1,5 @@
 """Gets a candidate's own wheel: from an index, a file, an sdist or a commit."""
 
-import contextlib
 import threading
 import time
 from pathlib import Path
@@ -35,7 +34,8 @@ class Supply:
         self._needed: set[str] = set()
         """The files that a build is waiting for."""
         self._link_busy_until = 0.0
-        self._threads: dict[str, threading.Thread] = {}
+        self._begun: set[str] = set()
+        """The files that have been fetched ahead, are being, or failed."""
 
     def _fetch(self, candidate: Candidate) -> tuple[Path, str]:
         shop, name = self.shop, candidate.location
@@ -72,16 +72,18 @@ class Supply:
         return path, sha256_of(path)
 
     def prefetch(self, candidates: list[Candidate]) -> None:
-        """An HTML index, such as PyTorch's, gives no sizes."""
+        # An HTML index, such as PyTorch's, gives no sizes.
         self._ahead = [item for item in candidates if item.kind == "release" and not 0 < item.size < WORTH_PREFETCHING]
         for candidate in self._ahead:
-            if not (thread := self._threads.get(candidate.location)) or not thread.is_alive():
-                thread = threading.Thread(target=self._work_ahead, args=(candidate,), daemon=True)
-                self._threads[candidate.location] = thread
-                thread.start()
+            if candidate.location not in self._begun:
+                self._begun.add(candidate.location)
+                threading.Thread(target=self._work_ahead, args=(candidate,), daemon=True).start()
 
     def _work_ahead(self, candidate: Candidate) -> None:
-        # Whatever goes wrong here is met again, and reported, if the candidate is really needed.
-        with contextlib.suppress(Cancelled, Unusable, BisectorError, OSError, ValueError):
+        try:
             if not cached(self.shop.cache, file_of(self.shop, candidate)):
                 self._fetch(candidate)
+        except Cancelled:
+            self._begun.discard(candidate.location)  # the search may come back to it
+        except (Unusable, BisectorError, OSError, ValueError):
+            pass  # it is met again, and reported, if the candidate is really needed
