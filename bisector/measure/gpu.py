@@ -39,6 +39,7 @@ def _describe(nvml: Any, handle: Any) -> Gpu:
         with contextlib.suppress(nvml.NVMLError, AttributeError):
             reasons = getattr(nvml, query)(handle)
             card = replace(card, throttled=tuple(sorted({name for bit, name in THROTTLES.items() if reasons & bit})))
+            break
     with contextlib.suppress(nvml.NVMLError):
         card = replace(card, other_users=len(nvml.nvmlDeviceGetComputeRunningProcesses(handle)))
     return card

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from bisector.measure.session import Session
 from bisector.model.measurement import Span
-from bisector.stats.blocks import quantile
+from bisector.stats.blocks import THREADED, quantile
 
 SAMPLE = 0.001
 """Quicker calls are timed in batches of about this length, in seconds."""
@@ -37,7 +37,7 @@ class Sampler:
     def threaded(self) -> bool:
         """Judged on several turns, since the kernel books other threads' time only now and then."""
         spans = [span for turn in self.turns[-4:] for span in turn]
-        return sum(span.others for span in spans) > 0.1 * sum(span.wall - span.queued for span in spans)
+        return sum(span.others for span in spans) > THREADED * sum(span.wall - span.queued for span in spans)
 
     def cold_turns(self) -> int:
         levels = self.levels
@@ -107,10 +107,9 @@ def _start_over(sampler: Sampler, calls: int) -> None:
 
 def _lead(sampler: Sampler) -> int:
     """Turns that are dropped in any case: a second or third call often still compiles or allocates."""
-    turns = sampler.turns
-    if _level(turns[-1]) > 0.5:
+    if sampler.levels[-1] > 0.5:
         return 0
-    return 1 if len(turns[0]) * sampler.calls > 1 else 2
+    return 1 if len(sampler.turns[0]) * sampler.calls > 1 else 2
 
 
 def _warm(sampler: Sampler, cold: int) -> list[Span]:

@@ -23,12 +23,11 @@ class Needs:
     """An import, and the distribution that is taken to provide it."""
     imports: tuple[str, ...] = ()
     extras: tuple[str, ...] = ()
+    """Of the package itself."""
 
     @property
     def guesses(self) -> list[str]:
         return [f"{name} (for `import {module}`)" for module, name in self.inferred]
-
-    """Of the package itself."""
 
 
 @dataclass(frozen=True)

@@ -24,8 +24,12 @@ def sha256_of(path: Path) -> str:
 
 
 def _check(file: File, path: Path, sha256: str) -> None:
-    kind, _, listed = ("SHA-256", "", file.sha256) if file.sha256 else file.other_hash.partition("=")
-    if listed and (found := sha256 if file.sha256 else _hash_of(path, kind)) != listed.lower():
+    if file.sha256:
+        kind, listed, found = "SHA-256", file.sha256, sha256
+    else:
+        kind, _, listed = file.other_hash.partition("=")
+        found = _hash_of(path, kind) if listed else ""
+    if found != listed.lower():
         raise CannotMeasure(
             f"{file.name} has the {kind} hash {found[:12]}…, but the index lists {listed[:12]}…. "
             "It was not installed. Check the index or its mirror."

@@ -92,8 +92,8 @@ def what_would_settle(blocks: int | None) -> str:
 
 
 def _other_steps(trail: Trail) -> list[str]:
-    named, metric = next(iter(trail.narrowing), trail.fix), trail.record.question.checks[trail.check].metric
-    others = [step for step in trail.verdict.steps if not named or step != named.step]
+    fix, metric = trail.fix, trail.record.question.checks[trail.check].metric
+    others = [step for step in trail.other_steps if not fix or step != fix.step]
     sizes = [(trail.axis[step.after].id, step.ratio.estimate) for step in others]
     return [f"{name} ({times(max(size, 1 / size))} {worse(metric, better=size < 1)})" for name, size in sizes]
 

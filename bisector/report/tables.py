@@ -23,8 +23,7 @@ def versions(record: Record, result: RunResult, check: int = 0) -> Table:
     trail, metric = Trail(record, check), record.question.checks[check].metric
     order, untested = trail.in_order(), record.untested(check)
     rows = {row.version: row for row in result.measured}
-    others = [step for step in trail.verdict.steps if not trail.narrowing or step != trail.narrowing[0].step]
-    marks = {trail.axis[step.after].id: "slower" if step.ratio.estimate > 1 else "faster" for step in others}
+    marks = {trail.axis[step.after].id: "slower" if step.ratio.estimate > 1 else "faster" for step in trail.other_steps}
     if trail.step:
         marks |= {trail.step.before.id: "last good", trail.step.after.id: "first bad"}
     table = []

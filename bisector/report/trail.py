@@ -68,6 +68,11 @@ class Trail:
         return self.narrowing[-1] if self.narrowing else None
 
     @property
+    def other_steps(self) -> list[Step]:
+        """The candidates' steps, less the first slowdown."""
+        return [step for step in self.verdict.steps if not self.narrowing or step != self.narrowing[0].step]
+
+    @property
     def blamed(self) -> Found | None:
         """The narrowest step of all; None while other packages are still suspects."""
         if self.name("blame") not in self.record.axes:

@@ -13,6 +13,8 @@ TYPICAL = 0.25
 """Noise only ever adds time, so a low quantile is steadier than the median."""
 FAR_INSIDE = 2.0
 """A time-out counts as slow only when it lasted this many times a finished run."""
+THREADED = 0.1
+"""A workload counts as threaded when its other threads use this share of the time that the main one runs."""
 TIMED_PHASE = {"time": "call", "warmup": "call", "import": "import"}
 
 
@@ -42,7 +44,7 @@ def _timings(outcome: Outcome, kind: str) -> tuple[Sequence[float], Sequence[flo
 
 def _single_threaded(outcome: Outcome, kind: str) -> bool:
     wall, queued, others = _timings(outcome, kind)
-    return not wall or others < 0.1 * (fmean(wall) - fmean(queued))
+    return not wall or others < THREADED * (fmean(wall) - fmean(queued))
 
 
 def samples(outcome: Outcome, metric: Metric, unqueued: bool) -> list[float]:
