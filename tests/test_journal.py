@@ -7,7 +7,7 @@ from bisector.errors import InputError
 from bisector.privacy import anonymous, hide_secrets, restore
 from tests.conftest import ROOT
 
-SAMPLE = ROOT / "tests/samples/format-1"
+SAMPLE = ROOT / "tests/samples/format-1/run-scan"
 
 
 def read(tmp_path, data):

@@ -69,7 +69,7 @@ def test_a_larger_budget_on_another_machine(user):
 
 
 def test_a_format_1_folder_opens_whole(user):
-    sample = ROOT / "tests/samples/format-1"
+    sample = ROOT / "tests/samples/format-1/run-scan"
     folder = shutil.copytree(sample, user.home / "old")
     (folder / "result.json").unlink()
     done = user.call("report", folder, "--json")

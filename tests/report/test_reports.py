@@ -62,7 +62,7 @@ def test_a_changed_result(before, after, differ):
 
 
 def test_a_release_that_fell_back_to_the_cpu():
-    record = journal.read(ROOT / "tests/samples/format-1")
+    record = journal.read(ROOT / "tests/samples/format-1/run-scan")
     good = record.finished.run.last_good
     record.blocks = [
         replace(

@@ -1,0 +1,2 @@
+import demo
+print('cost', demo.cost())
