@@ -4,16 +4,49 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from datetime import date
+from typing import Any
 
+import packaging.version
+
+from bisector.cli import main
 from bisector.engine import commands
 from bisector.engine.listener import Listener
 from bisector.errors import InputError
 from bisector.model.events import Finished
 from bisector.model.result import DiagnoseResult, GateResult, RunResult
-from bisector.options.question import question_from
+from bisector.options.given import flag_name
+from bisector.options.question import Command, question_from
+from bisector.options.validation import Table, nearest, validated
+from bisector.options.values import Text
 
 File = str | os.PathLike[str]
+Entry = File | Mapping[str, Any]
+Version = File | int | date | packaging.version.Version
+
+COMMAND_LINE_ONLY = {"as_json", "dry_run", "junit", "inconclusive"}
+"""These choose what is printed or the exit code, and a call has neither."""
+
+
+def run(workload: File, good: Version, bad: Version, **options: Any) -> RunResult:
+    """Find the first slow release between `good` and `bad`."""
+    finished, folder = _start("run", {"workloads": [workload], "good": good, "bad": bad, **options})
+    assert finished.run
+    return replace(finished.run, folder=folder)
+
+
+def gate(workloads: Entry | Sequence[Entry], baseline: Version, candidate: Version, **options: Any) -> GateResult:
+    """Judge an upgrade. A workload is a file, or a table as in `[tool.bisector]`."""
+    finished, folder = _start("gate", {"workloads": workloads, "baseline": baseline, "candidate": candidate, **options})
+    assert finished.gate
+    return replace(finished.gate, folder=folder)
+
+
+def diagnose(workload: File, version: Version | None = None, **options: Any) -> DiagnoseResult:
+    """Explain a slowdown inside one version."""
+    finished, folder = _start("diagnose", {"workloads": [workload], "version": version, **options})
+    assert finished.diagnose
+    return replace(finished.diagnose, folder=folder)
 
 
 class _Quiet(Listener):
@@ -22,39 +55,21 @@ class _Quiet(Listener):
             print(f"bisector is also installing: {', '.join(inferred)}", file=sys.stderr)
 
 
-def _start(command: Literal["run", "gate", "diagnose"], options: dict[str, Any]) -> tuple[Finished, str]:
-    from bisector.cli import main
+class _RunFolder(Table):
+    out: Text | None
 
-    known = {option.name: option for option in main.commands[command].params}
-    for name, value in options.items():
-        if name not in known or name in ("as_json", "dry_run", "junit", "inconclusive"):
-            raise InputError(f"{command}() has no option {name}. See docs/api.md.")
-        if (known[name].multiple or name == "args") and isinstance(value, str | os.PathLike):
-            options[name] = [value]
-    out = options.pop("out", None)
-    folder, record = commands.start(question_from(command, options), out and os.fspath(out), _Quiet())
+
+def _start(command: Command, options: dict[str, Any]) -> tuple[Finished, str]:
+    _refuse_unknown(command, options)
+    out = validated(_RunFolder, {"out": options.pop("out", None) or None}, flag_name).out
+    folder, record = commands.start(question_from(command, options), out, _Quiet())
     assert record.finished
     return record.finished, str(folder)
 
 
-def run(workload: File, good: File, bad: File, **options: Any) -> RunResult:
-    """Find the first slow release between `good` and `bad`."""
-    finished, folder = _start("run", {"workloads": [os.fspath(workload)], "good": good, "bad": bad, **options})
-    assert finished.run
-    return replace(finished.run, folder=folder)
-
-
-def gate(
-    workloads: File | Sequence[File | Mapping[str, Any]], baseline: File, candidate: File, **options: Any
-) -> GateResult:
-    """Judge an upgrade. A workload is a file, or a table as in `[tool.bisector]`."""
-    finished, folder = _start("gate", {"workloads": workloads, "baseline": baseline, "candidate": candidate, **options})
-    assert finished.gate
-    return replace(finished.gate, folder=folder)
-
-
-def diagnose(workload: File, version: File | None = None, **options: Any) -> DiagnoseResult:
-    """Explain a slowdown inside one version."""
-    finished, folder = _start("diagnose", {"workloads": [os.fspath(workload)], "version": version, **options})
-    assert finished.diagnose
-    return replace(finished.diagnose, folder=folder)
+def _refuse_unknown(command: Command, options: Mapping[str, Any]) -> None:
+    """The command's own flags are the list, so that the two interfaces cannot drift apart."""
+    known = [flag.name for flag in main.commands[command].params if flag.name and flag.name not in COMMAND_LINE_ONLY]
+    for name in options:
+        if name not in known:
+            raise InputError(f"{command}() has no option {name}. {nearest(name, known)}")

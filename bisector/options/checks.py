@@ -1,89 +1,131 @@
 """Each workload, with its metric and threshold."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from bisector.axes.package import project_name
 from bisector.errors import InputError
 from bisector.model.question import METRICS, Check, Metric
-from bisector.options.quantities import threshold
-from bisector.options.settings import refuse_unknown
+from bisector.options.given import Options
+from bisector.options.validation import Table, validated
+from bisector.options.values import SPELT_OUT, Arguments, Text, Threshold
 from bisector.workload.parameters import read_sweep, with_parameter
 from bisector.workload.read import read_workload
 
-CHECK_KEYS = ("file", "name", "metric", "threshold", "higher-is-better", "args")
+
+class WorkloadEntry(Table):
+    """One workload. What it leaves unsaid comes from the command's options."""
+
+    file: Text
+    name: Text | None = None
+    metric: Text | None = None
+    threshold: Threshold | None = None
+    higher_is_better: bool | None = None
+    args: Arguments | None = None
 
 
-def _metric(name: str, higher_is_better: bool) -> Metric:
-    metric = Metric(name, higher_is_better)
-    if metric.kind != "output" or not metric.pattern:
-        if name not in METRICS:
-            raise InputError(f"There is no metric {name}. Choose from {', '.join(METRICS)} and output:REGEX.")
-        if higher_is_better:
-            raise InputError("--higher-is-better goes with --metric output:REGEX.")
-        return metric
-    try:
-        re.compile(metric.pattern)
-    except re.error as error:
+_KEYS = "|".join(key.replace("_", "-") for key in WorkloadEntry.model_fields)
+COMMA_BEFORE_A_KEY = re.compile(rf",(?=(?:{_KEYS})(?:=|,|$))")
+"""Any other comma belongs to the file's name or to a metric's pattern."""
+
+
+def read_checks(options: Options, home: Path | None) -> tuple[Check, ...]:
+    """`home` is the folder of the pyproject.toml that lists the workloads, where one does."""
+    if not options.workloads:
         raise InputError(
-            f"The pattern of --metric is not valid: {error}. An example: 'output:took ([0-9.]+) s'."
-        ) from None
+            "No workload. Give --workload FILE, or list `workloads` under [tool.bisector] in pyproject.toml."
+        )
+    return _distinct([_check(_entry(given), options, home) for given in options.workloads])
+
+
+def _entry(given: object) -> WorkloadEntry:
+    """From `FILE`, `FILE,threshold=10%,metric=memory`, or a table with those keys."""
+    table: dict[str, object]
+    if isinstance(given, Mapping):
+        table = {"file" if key == "path" else key: value for key, value in given.items()}
+    elif isinstance(given, SPELT_OUT):
+        file, *parts = COMMA_BEFORE_A_KEY.split(os.fsdecode(given))
+        table = {"file": file}
+        for part in parts:
+            key, _, value = part.partition("=")
+            table[key] = value or True  # a key alone is a switch
+    else:
+        raise InputError(f"{given!r} is not a workload. Give the name of a file, or FILE::function.")
+    return validated(WorkloadEntry, table, lambda key: f"{key} of a workload")
+
+
+def _check(entry: WorkloadEntry, options: Options, home: Path | None) -> Check:
+    sweeps = [read_sweep(sweep) for sweep in options.sweep]
+    workload = read_workload(
+        _located(entry.file, home),
+        args=options.args if entry.args is None else entry.args,
+        keywords=[name for name, _ in sweeps],
+        under_test=_modules_under_test(options),
+    )
+    for name, values in sweeps:
+        with_parameter(workload, name, values[0])  # refuses an unknown name before anything is built
+    metric = _metric(entry, options)
+    if metric.kind == "warmup" and not workload.function:
+        raise InputError(f"--metric warmup times the first call, so {workload.name} needs a `def workload():`.")
+    name = workload.name if entry.name is None else entry.name
+    return Check(workload, metric, entry.threshold or options.threshold, name)
+
+
+def _located(spec: str, home: Path | None) -> str:
+    """A file that is not beside the settings may still be a bundled workload."""
+    file = spec.partition("::")[0]
+    return str(home / spec) if home and (home / file).exists() else spec
+
+
+def _metric(entry: WorkloadEntry, options: Options) -> Metric:
+    metric = Metric(options.metric, options.higher_is_better)
+    if entry.metric is not None:
+        metric = Metric(entry.metric)  # the command's --higher-is-better is about the command's metric
+    if entry.higher_is_better is not None:
+        metric = replace(metric, higher_is_better=entry.higher_is_better)
+    _refuse_wrong_metric(metric)
     return metric
 
 
-def _under_test(given: Mapping[str, Any]) -> set[str]:
+def _refuse_wrong_metric(metric: Metric) -> None:
+    if metric.kind == "output" and metric.pattern:
+        try:
+            re.compile(metric.pattern)
+        except re.error as error:
+            raise InputError(
+                f"The pattern of --metric is not valid: {error}. An example: 'output:took ([0-9.]+) s'."
+            ) from None
+    elif metric.name not in METRICS:
+        raise InputError(f"There is no metric {metric.name}. Choose from {', '.join(METRICS)} and output:REGEX.")
+    elif metric.higher_is_better:
+        raise InputError("--higher-is-better goes with --metric output:REGEX.")
+
+
+def _modules_under_test(options: Options) -> set[str]:
     """The likely modules of the package: from --package, and from a project folder that is being measured."""
-    names = [str(given.get("package", ""))]
-    for key in ("repo", "good", "bad", "baseline", "candidate", "version"):
-        if key in given and (folder := Path(given[key]).resolve()).is_dir():
-            names += [folder.name, project_name(folder) or ""]
-    return {name.lower().replace("-", "_") for name in names}
+    names = [options.package]
+    for place in (options.repo, options.good, options.bad, options.baseline, options.candidate, options.version):
+        if place and os.path.isdir(place):
+            folder = Path(place).resolve()
+            names += [folder.name, project_name(folder)]
+    return {name.lower().replace("-", "_") for name in names if name}
 
 
-def read_check(entry: Any, given: Mapping[str, Any], home: Path | None) -> Check:
-    """`entry` is `FILE`, `FILE,threshold=10%,metric=memory`, or a table with those keys."""
-    if isinstance(entry, str | Path):
-        file, *parts = re.split(rf",(?=(?:{'|'.join(CHECK_KEYS)})(?:=|,|$))", str(entry))
-        entry = {"file": file} | {key: value or True for key, _, value in (part.partition("=") for part in parts)}
-    if not isinstance(entry, dict):
-        raise InputError(f"A workload is a file's name or a table, not {entry!r}.")
-    entry = {key.replace("_", "-").replace("path", "file"): value for key, value in entry.items()}
-    refuse_unknown(entry, dict.fromkeys(CHECK_KEYS, object) | {"args": list, "file": str, "metric": str}, "a workload")
-    if "file" not in entry:
-        raise InputError("A workload in [tool.bisector] needs a `file`.")
-    beside = home and (home / entry["file"].partition("::")[0]).exists()
-    sweeps = [read_sweep(sweep) for sweep in given.get("sweep", ())]
-    args = [str(word) for word in entry.get("args", given.get("args", ()))]
-    workload = read_workload(
-        str(home / entry["file"]) if home and beside else entry["file"],
-        args,
-        [name for name, _ in sweeps],
-        _under_test(given),
-    )
-    for name, values in sweeps:
-        with_parameter(workload, name, values[0])
-    higher = entry.get("higher-is-better", "metric" not in entry and given.get("higher-is-better", False))
-    metric = _metric(entry.get("metric", given.get("metric", "time")), higher not in (False, "false"))
-    if metric.kind == "warmup" and not workload.function:
-        raise InputError(f"--metric warmup times the first call, so {workload.name} needs a `def workload():`.")
-    return Check(
-        workload,
-        metric,
-        threshold(entry.get("threshold", given.get("threshold", "5%"))),
-        str(entry.get("name", workload.name)),
-    )
-
-
-def distinct(checks: Sequence[Check]) -> tuple[Check, ...]:
+def _distinct(checks: Sequence[Check]) -> tuple[Check, ...]:
+    """Gives each check a name of its own, and each file a copy of its own in the run folder."""
     found: list[Check] = []
     for number, check in enumerate(checks, 1):
-        if any(c.workload.copy == check.workload.copy and c.workload.path != check.workload.path for c in found):
-            check = replace(check, workload=replace(check.workload, copy=f"{number}-{check.workload.copy}"))
-        for suffix in (check.metric.kind, number):
-            if any(other.name == check.name for other in found):
-                check = replace(check, name=f"{check.name} ({suffix})")
-        found.append(check)
+        workload = check.workload
+        same_copy = [earlier.workload for earlier in found if earlier.workload.copy == workload.copy]
+        if any(other.path != workload.path for other in same_copy):
+            workload = replace(workload, copy=f"{number}-{workload.copy}")
+        name, taken = check.name, {earlier.name for earlier in found}
+        if name in taken:
+            name = f"{name} ({check.metric.kind})"
+        if name in taken:
+            name = f"{name} ({number})"
+        found.append(replace(check, workload=workload, name=name))
     return tuple(found)

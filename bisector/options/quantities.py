@@ -6,42 +6,50 @@ from collections.abc import Mapping
 
 from bisector.errors import InputError
 
+SECONDS_IN = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+BYTES_IN = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
+BYTES_IN |= {f"{prefix}b": count for prefix, count in BYTES_IN.items()}
+NUMBER_AND_UNIT = re.compile(r"(\d+\.?\d*|\.\d+)([a-z]*)")
 
-def _quantity(text: str | float, units: Mapping[str, float], example: str) -> float:
-    cleaned = str(text).strip().lower().replace(" ", "")
-    parts = re.findall(r"(\d+\.?\d*|\.\d+)([a-z]*)", cleaned)
-    if not parts or "".join(map("".join, parts)) != cleaned or any(unit not in units for _, unit in parts):
-        raise InputError(f"{text!r} is not {example}.")
+
+class WrongQuantity(InputError, ValueError):
+    """Also a ValueError, so that pydantic catches it and the message gains the option's name."""
+
+
+def _quantity(typed: str | float, units: Mapping[str, float], example: str) -> float:
+    """The sum of the parts, as in `1h30m`."""
+    text = str(typed).strip().lower().replace(" ", "")
+    parts = NUMBER_AND_UNIT.findall(text)
+    understood = "".join(number + unit for number, unit in parts if unit in units)
+    if not parts or understood != text:
+        raise WrongQuantity(f"{typed!r} is not {example}.")
     return sum(float(number) * units[unit] for number, unit in parts)
 
 
 def seconds(text: str | float) -> float:
-    units = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-    return _quantity(text, units, "a length of time such as 90, 30m or 2h")
+    return _quantity(text, SECONDS_IN, "a length of time such as 90, 30m or 2h")
+
+
+def minutes(text: str) -> int:
+    """A Slurm job's limit: a bare whole number counts minutes, as in Slurm itself, where 0 would mean no limit."""
+    length = seconds(f"{text}m" if text.isdigit() else text)
+    return max(1, math.ceil(length / SECONDS_IN["m"]))
 
 
 def size(text: str) -> int:
-    units = {
-        prefix + suffix: 1000**power for power, prefix in enumerate(("", "k", "m", "g", "t")) for suffix in ("", "b")
-    }
-    return int(_quantity(text, units, "a size such as 500MB or 20GB"))
-
-
-def positive_seconds(text: str | float, name: str) -> float:
-    if (value := seconds(text)) <= 0:
-        raise InputError(f"--{name} must be more than zero.")
-    return value
+    return int(_quantity(text, BYTES_IN, "a size such as 500MB or 20GB"))
 
 
 def threshold(given: str | float) -> float:
     """`5%`, or the same as a share: 0.05."""
     text = str(given).strip()
+    is_percentage = text.endswith("%")
     try:
-        value = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        share = float(text.removesuffix("%")) / (100 if is_percentage else 1)
     except ValueError:
-        value = math.nan
-    if value >= 1 and not text.endswith("%"):
-        raise InputError(f"--threshold {text} could be a percentage or a ratio. Write it as a percentage, such as 5%.")
-    if not 0 < value < math.inf:
-        raise InputError(f"--threshold {text} is not a percentage above zero, such as 5%.")
-    return value
+        share = math.nan
+    if share >= 1 and not is_percentage:
+        raise WrongQuantity(f"{text} could be a percentage or a ratio. Write it as a percentage, such as 5%.")
+    if not 0 < share < math.inf:
+        raise WrongQuantity(f"{text} is not a percentage above zero, such as 5%.")
+    return share

@@ -10,7 +10,6 @@ from click.testing import CliRunner
 
 from bisector.cli import main
 from bisector.measure.block import read_number
-from bisector.options.quantities import seconds, size, threshold
 
 ENDS = "--good 1.0 --bad 1.2"
 
@@ -29,7 +28,12 @@ def call(user, monkeypatch):
     monkeypatch.chdir(user.home)
     monkeypatch.setenv("BISECTOR_CACHE_DIR", str(user.cache))
     monkeypatch.setattr(signal, "signal", lambda *_: None)
-    return lambda line: CliRunner().invoke(main, [*shlex.split(line), *user.house.options * ("--workload" in line)])
+
+    def invoke(line):
+        sources = user.house.options if "--workload" in line else ()
+        return CliRunner().invoke(main, [*shlex.split(line), *sources])
+
+    return invoke
 
 
 @pytest.mark.parametrize(
@@ -94,16 +98,6 @@ def test_help_imports_nothing_heavy():
     code = "import sys, bisector.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "rich", "requests", "bisector.engine"} & set(loaded)
-
-
-def test_quantities():
-    assert (seconds("1h30m"), seconds(90), size("1.5 GB"), threshold("5%"), threshold(0.05)) == (
-        5400,
-        90,
-        1.5e9,
-        0.05,
-        0.05,
-    )
 
 
 @pytest.mark.parametrize(

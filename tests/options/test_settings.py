@@ -1,0 +1,59 @@
+import pytest
+
+from bisector.errors import InputError
+from bisector.model.question import Slurm
+
+SETTINGS = """[tool.bisector]
+baseline = "1.10"
+candidate = "2.0"
+threshold = 0.1
+timeout = "2m"
+with = ["a"]
+find_links = ["wheels"]
+workloads = ["work.py"]
+[tool.bisector.slurm]
+gpus = 2
+time = "2h"
+"""
+
+
+def test_the_file_fills_in_what_the_flags_leave_out(ask, user, monkeypatch):
+    user.write("pyproject.toml", SETTINGS)
+    monkeypatch.chdir(user.write("below/empty.txt", "").parent)
+    question = ask("gate", workloads=(), baseline=None, candidate="3.0", requirements=["b"], slurm_gpus=0)
+    assert (question.good, question.bad, question.timeout) == ("1.10", "3.0", 120)
+    assert (question.requirements, question.slurm) == (("a", "b"), Slurm(gpus=0, minutes=120))
+    assert question.sources.find_links == (str(user.home / "wheels"),)
+    assert [(check.workload.path, check.threshold) for check in question.checks] == [(str(user.home / "work.py"), 0.1)]
+
+
+def test_the_gates_settings_leave_a_run_alone(ask, user):
+    user.write("pyproject.toml", SETTINGS.replace("0.1", '"five"'))
+    question = ask("run")
+    assert (question.checks[0].threshold, question.timeout) == (0.05, 120)
+
+
+def test_a_broken_file_that_is_not_ours_is_passed_over(ask, user):
+    user.write("pyproject.toml", "[project")
+    assert ask().good == "1.0"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[tool.bisector]\ntreshold = '5%'", "There is no treshold in [tool.bisector]. Did you mean threshold?"),
+        ("[tool.bisector]\nzzz = 1", "Choose from package, python,"),
+        ("[tool.bisector]\nbaseline = 1.10", "baseline in [tool.bisector]: the number 1.1 cannot name a version"),
+        ("[tool.bisector]\ntimeout = 'soon'", "timeout in [tool.bisector]: 'soon' is not a length of time"),
+        ("[tool.bisector]\nslurm = 3", "slurm in [tool.bisector] cannot be 3. Give a table."),
+        ("[tool.bisector.slurm]\ngpu = 1", "There is no gpu in [tool.bisector.slurm]. Did you mean gpus?"),
+        ("[tool.bisector.slurm]\ntime = 'long'", "time in [tool.bisector.slurm]: 'long' is not"),
+        ("[[tool.bisector]]", "is not a table"),
+        ("[tool.bisector", "is not valid TOML"),
+    ],
+)
+def test_a_wrong_setting_is_named(ask, user, text, message):
+    user.write("pyproject.toml", text)
+    with pytest.raises(InputError) as refusal:
+        ask("gate")
+    assert message in str(refusal.value)
