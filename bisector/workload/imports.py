@@ -2,7 +2,7 @@
 
 import ast
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,54 +12,76 @@ from bisector.text import read_text
 ONCE_STANDARD = """aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils imghdr imp
 lib2to3 nntplib parser pipes smtpd sndhdr sunau telnetlib uu xdrlib __main__"""
 STANDARD = sys.stdlib_module_names | set(ONCE_STANDARD.split())
-INDIRECT = {"subprocess", "importlib", "multiprocessing", "concurrent", "runpy", "ctypes", "pickle", "timeit"}
-MOST_SIBLINGS = 500
+
+# With these, a script can run code that none of its import lines name.
+INDIRECT_MODULES = {"subprocess", "importlib", "multiprocessing", "concurrent", "runpy", "ctypes", "pickle", "timeit"}
+INDIRECT_CALLS = {"os.system", "os.popen", "__import__"}
+
+MOST_FILES_OF_A_PACKAGE = 500
+"""A large library's checkout may lie beside the script, and parsing all of it would hold up the start."""
 
 
 @dataclass
 class Imports:
     external: set[str] = field(default_factory=set)
+    """Top-level modules that have to be installed."""
     siblings: set[str] = field(default_factory=set)
+    """The user's own files that are imported, from the script's folder."""
     indirect: bool = False
+    """It starts processes or imports by name, so it may use more than this."""
 
 
-def _optional(node: ast.AST) -> bool:
-    if isinstance(node, ast.Try):
-        caught = " ".join(ast.unparse(handler.type) for handler in node.handlers if handler.type)
-        return "ImportError" in caught or "ModuleNotFoundError" in caught
-    return isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test)
+def find_imports(tree: ast.Module, path: Path, under_test: Collection[str] = ()) -> Imports:
+    """A module `under_test` is the candidate's, even when its source lies beside the script."""
+    found, seen, unread = Imports(), set[str](), [tree]
+    while unread:
+        names = set(_needed_modules(unread.pop())) - seen
+        seen |= names
+        for name in names - STANDARD:
+            files = [] if name.lower() in under_test else _files_beside(path, name)
+            if not files:
+                found.external.add(name)
+            found.siblings.update(str(file.relative_to(path.parent)) for file in files)
+            unread.extend(_parsed(files))
+    found.indirect = not seen.isdisjoint(INDIRECT_MODULES)
+    return found
 
 
-def _names(node: ast.AST) -> Iterator[str]:
+def _needed_modules(node: ast.AST) -> Iterator[str]:
     """Top-level modules, leaving out those that the code can do without."""
     if isinstance(node, ast.Import):
         yield from (alias.name.partition(".")[0] for alias in node.names)
     elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
         yield node.module.partition(".")[0]
-    elif isinstance(node, ast.Call) and ast.unparse(node.func) in ("os.system", "os.popen", "__import__"):
-        yield "subprocess"
-    skipped = getattr(node, "body", []) if _optional(node) else []
+    elif isinstance(node, ast.Call) and ast.unparse(node.func) in INDIRECT_CALLS:
+        yield "subprocess"  # it hides what is used in the same way
+    optional = _optional_statements(node)
     for child in ast.iter_child_nodes(node):
-        if child not in skipped:
-            yield from _names(child)
+        if child not in optional:
+            yield from _needed_modules(child)
 
 
-def find_imports(tree: ast.Module, path: Path, under_test: Collection[str] = ()) -> Imports:
-    """A module `under_test` is the candidate's, even when its source lies beside the script."""
-    found, folder, trees, seen = Imports(), path.parent, [tree], set[str]()
-    for current in trees:
-        for name in set(_names(current)) - seen:
-            seen.add(name)
-            found.indirect |= name in INDIRECT
-            files = [file for file in (folder / f"{name}.py",) if file.is_file() and file != path]
-            files = files or sorted((folder / name).rglob("*.py"))[:MOST_SIBLINGS]
-            if name in STANDARD or name.lower() in under_test or not files:
-                found.external |= {name} - STANDARD
-                continue
-            found.siblings.update(str(file.relative_to(folder)) for file in files)
-            for file in files:
-                try:
-                    trees.append(ast.parse(read_text(file)))
-                except (SyntaxError, ValueError):
-                    continue  # it may be for another Python; running will tell
-    return found
+def _optional_statements(node: ast.AST) -> list[ast.stmt]:
+    """The body of a `try` that forgives a failed import, or of an `if TYPE_CHECKING`."""
+    if isinstance(node, ast.Try):
+        caught = " ".join(ast.unparse(handler.type) for handler in node.handlers if handler.type)
+        if "ImportError" in caught or "ModuleNotFoundError" in caught:
+            return node.body
+    if isinstance(node, ast.If) and "TYPE_CHECKING" in ast.unparse(node.test):
+        return node.body
+    return []
+
+
+def _files_beside(script: Path, module: str) -> list[Path]:
+    file = script.parent / f"{module}.py"
+    if file.is_file() and file != script:
+        return [file]
+    return sorted((script.parent / module).rglob("*.py"))[:MOST_FILES_OF_A_PACKAGE]
+
+
+def _parsed(files: Iterable[Path]) -> Iterator[ast.Module]:
+    for file in files:
+        try:
+            yield ast.parse(read_text(file))
+        except (SyntaxError, ValueError):
+            continue  # it may be for another Python; running will tell

@@ -1,12 +1,13 @@
 """Sets a workload's parameter for `--sweep`."""
 
 import ast
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from bisector.errors import InputError
 from bisector.model.question import Workload
-from bisector.workload.read import Function, parse, top_level
+from bisector.workload.syntax import Function, parse, top_level
 
 
 def read_sweep(sweep: str) -> tuple[str, list[str]]:
@@ -17,37 +18,54 @@ def read_sweep(sweep: str) -> tuple[str, list[str]]:
     return name.strip(), values
 
 
+def with_parameter(workload: Workload, name: str, text: str) -> tuple[Workload, dict[str, Any]]:
+    """The workload with that constant rewritten, or the keyword arguments for its function."""
+    statements = list(top_level(parse(workload.source, workload.name).body))
+    parameters = list(_parameters(statements, workload.function))
+    if name in parameters:
+        return workload, {name: _literal(text)}
+    assignments = list(_assignments(statements))
+    for assigned, expression in assignments:
+        if assigned == name:
+            return replace(workload, source=_rewritten(workload.source, expression, repr(_literal(text)))), {}
+    constants = [assigned for assigned, expression in assignments if isinstance(expression, ast.Constant)]
+    known = ", ".join([*constants, *parameters]) or "none"
+    raise InputError(f"{workload.name} has no parameter or top-level constant {name}. It has: {known}.")
+
+
 def _literal(text: str) -> Any:
+    """What is no Python literal is a string, so that `dtype=float32,float64` needs no quotes."""
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError):
         return text
 
 
-def with_parameter(workload: Workload, name: str, text: str) -> tuple[Workload, dict[str, Any]]:
-    """The workload with that constant rewritten, or the keyword arguments for its function."""
-    tree, known = parse(workload.source, workload.name), []
-    constant = None
-    for node in top_level(tree.body):
-        if isinstance(node, Function) and node.name == workload.function:
-            parameters = [arg.arg for arg in (*node.args.args, *node.args.kwonlyargs)]
-            if name in parameters:
-                return workload, {name: _literal(text)}
-            known += parameters
-        elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            unpacked = isinstance(target, ast.Tuple) and isinstance(node.value, ast.Tuple)
-            targets, values = (getattr(part, "elts", []) if unpacked else [part] for part in (target, node.value))
-            for left, value in zip(targets, values, strict=False):
-                if isinstance(left, ast.Name):
-                    known += [left.id] * isinstance(value, ast.Constant)
-                    constant = constant or (value if left.id == name else None)
-    if constant is None:
-        raise InputError(
-            f"{workload.name} has no parameter or top-level constant {name}. It has: {', '.join(known) or 'none'}."
-        )
-    lines = workload.source.encode().splitlines(keepends=True)
-    start = sum(map(len, lines[: constant.lineno - 1])) + constant.col_offset
-    end = sum(map(len, lines[: (constant.end_lineno or 1) - 1])) + (constant.end_col_offset or 0)
-    source = b"".join(lines)
-    return replace(workload, source=(source[:start] + repr(_literal(text)).encode() + source[end:]).decode()), {}
+def _parameters(statements: list[ast.stmt], function: str | None) -> Iterator[str]:
+    for node in statements:
+        if isinstance(node, Function) and node.name == function:
+            yield from (parameter.arg for parameter in (*node.args.args, *node.args.kwonlyargs))
+
+
+def _assignments(statements: list[ast.stmt]) -> Iterator[tuple[str, ast.expr]]:
+    """Each name with its expression, from `N = 1`, `N: int = 1` and `N, M = 1, 2`."""
+    for node in statements:
+        if not isinstance(node, ast.Assign | ast.AnnAssign) or node.value is None:
+            continue
+        left = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        if isinstance(left, ast.Name):
+            yield left.id, node.value
+        elif isinstance(left, ast.Tuple) and isinstance(node.value, ast.Tuple):
+            for target, expression in zip(left.elts, node.value.elts, strict=False):
+                if isinstance(target, ast.Name):
+                    yield target.id, expression
+
+
+def _rewritten(source: str, expression: ast.expr, replacement: str) -> str:
+    """Works on bytes, since `ast` counts columns in bytes of UTF-8."""
+    assert expression.end_lineno is not None and expression.end_col_offset is not None  # it was parsed from text
+    lines = source.encode().splitlines(keepends=True)
+    first, last = expression.lineno - 1, expression.end_lineno - 1
+    before, after = lines[first][: expression.col_offset], lines[last][expression.end_col_offset :]
+    lines[first : last + 1] = [before + replacement.encode() + after]
+    return b"".join(lines).decode()

@@ -4,106 +4,62 @@ import ast
 import difflib
 import hashlib
 import re
-import tomllib
-import warnings
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
-
-from packaging.requirements import Requirement
-from packaging.specifiers import SpecifierSet
 
 from bisector.data import data_folder
 from bisector.errors import InputError
 from bisector.model.question import Workload
-from bisector.text import decode, read_bytes, read_text
+from bisector.text import MEGABYTE, read_text
+from bisector.workload.forms import forms
+from bisector.workload.header import read_header
 from bisector.workload.imports import find_imports
-from bisector.workload.notebook import notebook_source
+from bisector.workload.reproducer import Program, Reproducer
+from bisector.workload.syntax import parse
 
-HEADER = re.compile(r"^# /// script\s*\n((?:#(?: .*)?\n)*?)# ///\s*$", re.M)
-CODING = re.compile(rb"\A(?:.*\n)?[ \t]*#.*?coding[:=][ \t]*([-\w.]+)")
-Function = ast.FunctionDef | ast.AsyncFunctionDef
+RELATIVE_PATH = re.compile(r"\w[\w ./-]{0,100}")
+"""A string that may name a data file. It is kept short, since asking for a name over 255 bytes is an error."""
+LARGEST_HASHED = 16 * MEGABYTE
+"""A data set may hold gigabytes, and hashing it would hold up every start and every resume."""
+HASH_DIGITS = 16
+"""64 bits are plenty to notice an edit."""
+
+
+def read_workload(
+    spec: str, args: Sequence[str] = (), keywords: Sequence[str] = (), under_test: Collection[str] = ()
+) -> Workload:
+    """`keywords` are the parameters that a sweep will set, and `under_test` the modules of the candidates."""
+    file, _, part = spec.partition("::")
+    path = _locate(file)
+    program = _program(Reproducer(path, part, keywords), file)
+    tree = parse(program.source, path.name)
+    header = read_header(program.source, path.name)
+    imports = find_imports(tree, path, under_test)
+    data_files = _data_files(tree, path.parent)
+    siblings = sorted({*imports.siblings, *data_files})
+    return Workload(
+        name=f"{path.name}::{part}" if part else path.name,
+        path=str(path),
+        copy=f"{path.stem}.py",
+        source=program.source,
+        function=program.function,
+        cwd=str(_working_folder(path, data_files, args)),
+        args=tuple(args),
+        imports=tuple(sorted(imports.external)),
+        dependencies=header.dependencies,
+        requires_python=header.requires_python,
+        indirect=imports.indirect,
+        siblings=tuple((name, fingerprint(path.parent / name)) for name in siblings),
+    )
 
 
 def bundled() -> dict[str, str]:
-    """Each bundled workload's name and first line."""
-    files = sorted(data_folder("workloads").glob("*.py"))
-    return {file.name: (ast.get_docstring(ast.parse(read_text(file))) or "").split("\n")[0] for file in files}
-
-
-def _locate(name: str) -> Path:
-    path = Path(name).expanduser()
-    if path.is_file():
-        return path.absolute()
-    if path.is_dir():
-        raise InputError(f"The workload {name} is a folder. Give a Python file or a notebook.")
-    known = bundled() if path.name == name else {}
-    for option in (name, f"{name}.py"):
-        if option in known:
-            return data_folder("workloads") / option
-    nearby = [file.name for file in path.parent.glob("*") if file.suffix in (".py", ".ipynb")]
-    close = difflib.get_close_matches(path.name, [*nearby, *known], 1)
-    hint = f"Did you mean {path.parent / close[0]}?" if close else "`bisector workloads` lists the bundled ones."
-    raise InputError(f"There is no workload {name}. {hint}")
-
-
-def source_of(path: Path) -> str:
-    data = read_bytes(path)
-    if path.suffix.lower() == ".ipynb":
-        return notebook_source(decode(data), path.name)
-    coding = CODING.match(data)
-    return decode(data, coding[1].decode() if coding else "utf-8")
-
-
-def parse(source: str, name: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(source, name)
-        except (SyntaxError, ValueError) as error:
-            try:
-                return ast.parse(source, name, feature_version=(3, 6))  # where `async` could be a name
-            except (SyntaxError, ValueError):
-                line = f" at line {error.lineno}" if isinstance(error, SyntaxError) and error.lineno else ""
-                raise InputError(f"{name} has a syntax error{line}: {error.args[0]}. Mend it first.") from None
-
-
-def top_level(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
-    """The statements that run on import, those inside `if`, `with` and `try` too."""
-    for node in body:
-        yield node
-        if isinstance(node, ast.With | ast.Try | ast.If) and "__main__" not in ast.unparse(node).split("\n")[0]:
-            yield from top_level([*node.body, *getattr(node, "orelse", [])])
-
-
-def _function(tree: ast.Module, wanted: str, name: str, given: Sequence[str]) -> str | None:
-    functions = {node.name: node for node in top_level(tree.body) if isinstance(node, Function)}
-    found = functions.get(wanted or "workload")
-    if found is None:
-        names = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and type(node.ctx) is ast.Store}
-        names |= {node.asname or node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}
-        if wanted and wanted not in names:
-            raise InputError(f"{name} has no function {wanted}. It has: {', '.join(functions) or 'none'}.")
-        return wanted or None
-    positional = [*found.args.posonlyargs, *found.args.args]
-    required = [arg.arg for arg in positional[: len(positional) - len(found.args.defaults)]]
-    if (missing := [arg for arg in required if arg not in given]) and not found.decorator_list:
-        raise InputError(f"{found.name}() in {name} is called without arguments. Give {missing[0]} a default.")
-    return found.name
-
-
-def _header(source: str, name: str) -> tuple[tuple[str, ...], str]:
-    found = HEADER.search(source)
-    try:
-        table = tomllib.loads("\n".join(line[2:] for line in found[1].splitlines())) if found else {}
-        requirements = tuple(str(Requirement(line)) for line in table.get("dependencies", []))
-        return requirements, str(SpecifierSet(table.get("requires-python", "")))
-    except (ValueError, TypeError) as error:
-        raise InputError(f"The `# /// script` header of {name} is not valid: {error}") from None
-
-
-def _named_files(tree: ast.Module, folder: Path) -> list[str]:
-    words = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and type(node.value) is str}
-    names = (str(word) for word in words if re.fullmatch(r"\w[\w ./-]{0,100}", str(word)))
-    return sorted(name for name in names if (folder / name).is_file())
+    """Each bundled workload's name, with the first line of its docstring."""
+    found = {}
+    for file in sorted(data_folder("workloads").glob("*.py")):
+        docstring = ast.get_docstring(ast.parse(read_text(file))) or ""
+        found[file.name] = docstring.partition("\n")[0]
+    return found
 
 
 def fingerprint(path: Path) -> str:
@@ -111,32 +67,43 @@ def fingerprint(path: Path) -> str:
     if not path.is_file():
         return "missing"
     size = path.stat().st_size
-    return f"{size} bytes" if size > 16 << 20 else hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+    if size > LARGEST_HASHED:
+        return f"{size} bytes"
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:HASH_DIGITS]
 
 
-def read_workload(
-    spec: str, args: Sequence[str] = (), keywords: Sequence[str] = (), under_test: Collection[str] = ()
-) -> Workload:
-    file, _, wanted = spec.partition("::")
-    path = _locate(file)
-    source = source_of(path)
-    tree = parse(source, path.name)
-    imports = find_imports(tree, path, under_test)
-    data = _named_files(tree, path.parent)
-    # Python would run it in the current folder; but data that is only beside the script shows where it lives.
-    moved = any(not Path(name).exists() for name in data) and not any(Path(arg).exists() for arg in args)
-    dependencies, requires_python = _header(source, path.name)
-    return Workload(
-        name=path.name + (f"::{wanted}" if wanted else ""),
-        path=str(path),
-        copy=f"{path.stem}.py",
-        source=source,
-        function=_function(tree, wanted, path.name, keywords),
-        cwd=str(path.parent if moved else Path.cwd()),
-        args=tuple(args),
-        imports=tuple(sorted(imports.external)),
-        dependencies=dependencies,
-        requires_python=requires_python,
-        indirect=imports.indirect,
-        siblings=tuple((name, fingerprint(path.parent / name)) for name in sorted({*imports.siblings, *data})),
-    )
+def _locate(name: str) -> Path:
+    path = Path(name).expanduser()
+    if path.is_file() or path.is_dir():
+        return path.absolute()
+    is_bare_name = path.name == name
+    ours = bundled() if is_bare_name else {}
+    for file_name in (name, f"{name}.py"):
+        if file_name in ours:
+            return data_folder("workloads") / file_name
+    suffixes = {form.suffix for form in forms()}
+    nearby = [file.name for file in path.parent.glob("*") if file.suffix in suffixes]
+    close = difflib.get_close_matches(path.name, [*nearby, *ours], n=1)
+    hint = f"Did you mean {path.parent / close[0]}?" if close else "`bisector workloads` lists the bundled ones."
+    raise InputError(f"There is no workload {name}. {hint}")
+
+
+def _program(reproducer: Reproducer, typed: str) -> Program:
+    for form in forms():
+        if program := form.read(reproducer):
+            return program
+    # Any file is at least a script.
+    raise InputError(f"The workload {typed} is a folder. Give a Python file or a notebook.")
+
+
+def _data_files(tree: ast.Module, folder: Path) -> list[str]:
+    """The files in the folder that a string in the code names."""
+    strings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant) and isinstance(node.value, str)}
+    return [name for name in strings if RELATIVE_PATH.fullmatch(name) and (folder / name).is_file()]
+
+
+def _working_folder(script: Path, data_files: Sequence[str], args: Sequence[str]) -> Path:
+    """The current folder, as under Python itself, unless the script's data is only found from its own."""
+    data_is_here = all(Path(name).exists() for name in data_files)
+    an_argument_is_here = any(Path(arg).exists() for arg in args)
+    return Path.cwd() if data_is_here or an_argument_is_here else script.parent

@@ -1,12 +1,9 @@
-import json
-
 import pytest
 
 from bisector.errors import InputError
-from bisector.workload.parameters import with_parameter
-from bisector.workload.read import bundled, read_workload
+from bisector.workload.read import LARGEST_HASHED, bundled, fingerprint, read_workload
 
-SOURCE = "import demo\nNAME = 'café'; SIZE = 4\ndef workload(n=1):\n    pass\n"
+SOURCE = "import demo\nNAME = 'café'\ndef workload():\n    pass\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
@@ -15,38 +12,43 @@ def test_encodings_and_line_ends(user, encoding):
     assert (workload.source, workload.function, workload.imports) == (SOURCE, "workload", ("demo",))
 
 
-def test_imports_follow_siblings_and_skip_optional_ones(user):
-    user.write("mine.py", "from sklearn import svm")
-    user.write("data.csv", "1")
-    text = (
-        "import os, mine\ntry:\n import cupy\nexcept ImportError:\n pass\ndef f():\n import PIL.Image\nopen('data.csv')"
-    )
-    workload = read_workload(str(user.write("w.py", text)))
-    assert workload.imports == ("PIL", "sklearn")
-    assert [name for name, _ in workload.siblings] == ["data.csv", "mine.py"]
-    assert (workload.function, workload.cwd) == (None, str(user.home))
+@pytest.mark.parametrize(
+    ("declared", "saved_as", "word"),
+    [
+        ("cp1251", "cp1251", "привет"),
+        ("shift_jis", "shift_jis", "表示"),
+        ("iso-8859-15", "iso-8859-15", "€"),
+        ("utf-8", "cp1252", "café"),
+        ("utf-8-unix", "utf-8", "café"),
+    ],
+)
+def test_a_declared_encoding(user, declared, saved_as, word):
+    text = f"#!/usr/bin/env python\n# -*- coding: {declared} -*-\nNAME = '{word}'\n"
+    assert read_workload(str(user.write("w.py", text.encode(saved_as)))).source == text
 
 
-def test_a_script_header(user):
-    text = '# /// script\n# requires-python = ">=3.9"\n# dependencies = [\n#   "rich>3",\n# ]\n# ///\n'
-    workload = read_workload(str(user.write("w.py", text)))
-    assert (workload.dependencies, workload.requires_python) == (("rich>3",), ">=3.9")
+def test_it_runs_in_the_current_folder_unless_its_data_is_only_beside_it(user, monkeypatch):
+    monkeypatch.chdir(user.home)
+    user.write("bench/data.csv", "1")
+    user.write("bench/w.py", "open('data.csv')")
+    assert read_workload("bench/w.py").cwd == str(user.home / "bench")
+    assert read_workload("bench/w.py", args=["work.py"]).cwd == str(user.home)
+    user.write("data.csv", "2")
+    assert read_workload("bench/w.py").cwd == str(user.home)
 
 
-def test_a_notebook(user):
-    cells = ["!pip install demo\n%matplotlib inline\nx = 7 % 4", "%%timeit -n 3\nx += 1", "%%bash\nls", "%time x *= 2"]
-    book = {"cells": [{"cell_type": "markdown", "source": "no"}, *({"cell_type": "code", "source": c} for c in cells)]}
-    names = {}
-    exec(read_workload(str(user.write("n.ipynb", json.dumps(book)))).source, names)
-    assert names["x"] == 8
+def test_a_fingerprint_follows_the_contents_or_a_large_files_size(user):
+    assert fingerprint(user.write("data", "1")) != fingerprint(user.write("data", "2"))
+    assert fingerprint(user.write("data", bytes(LARGEST_HASHED + 1))) == f"{LARGEST_HASHED + 1} bytes"
+    assert fingerprint(user.home / "gone") == "missing"
 
 
-def test_a_swept_name_is_a_parameter_or_a_constant(user):
-    workload = read_workload(str(user.write("w.py", SOURCE)))
-    assert with_parameter(workload, "n", "3") == (workload, {"n": 3})
-    assert with_parameter(workload, "SIZE", "64")[0].source == SOURCE.replace("4", "64")
-    with pytest.raises(InputError, match="It has: NAME, SIZE, n"):
-        with_parameter(workload, "size", "1")
+@pytest.mark.parametrize(("name", "message"), [("wheels", "is a folder"), ("bok.ipynb", "Did you mean book.ipynb")])
+def test_a_wrong_name(user, monkeypatch, name, message):
+    monkeypatch.chdir(user.home)
+    user.write("book.ipynb", "{}")
+    with pytest.raises(InputError, match=message):
+        read_workload(name)
 
 
 @pytest.mark.parametrize("name", bundled())

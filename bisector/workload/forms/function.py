@@ -1,0 +1,59 @@
+"""A Python file with a function to time: `workload()`, or the one named as FILE::name."""
+
+import ast
+
+from bisector.errors import InputError
+from bisector.workload.reproducer import Form, Program, Reproducer
+from bisector.workload.syntax import Function, parse, top_level
+
+USUAL_NAME = "workload"
+
+
+def _read(reproducer: Reproducer) -> Program | None:
+    if not reproducer.path.is_file():
+        return None
+    function = function_to_time(reproducer.text, reproducer)
+    return Program(reproducer.text, function) if function else None
+
+
+def function_to_time(source: str, reproducer: Reproducer) -> str | None:
+    """Its name; None where the user named none and the source defines no `workload()`."""
+    tree = parse(source, reproducer.path.name)
+    defined = {node.name: node for node in top_level(tree.body) if isinstance(node, Function)}
+    if function := defined.get(reproducer.part or USUAL_NAME):
+        _refuse_required_arguments(function, reproducer)
+        return function.name
+    if not reproducer.part:
+        return None
+    if reproducer.part not in _assigned_or_imported(tree):
+        raise InputError(
+            f"{reproducer.path.name} has no function {reproducer.part}. It has: {', '.join(defined) or 'none'}."
+        )
+    return reproducer.part
+
+
+def _assigned_or_imported(tree: ast.Module) -> set[str]:
+    """Names that may hold a function with no `def`, as after `step = jax.jit(update)`."""
+    names = set()
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            names.add(node.id)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name)
+    return names
+
+
+def _refuse_required_arguments(function: Function, reproducer: Reproducer) -> None:
+    if function.decorator_list:
+        return  # a decorator may supply them
+    positional = [*function.args.posonlyargs, *function.args.args]
+    without_default = positional[: len(positional) - len(function.args.defaults)]
+    for parameter in without_default:
+        if parameter.arg not in reproducer.keywords:
+            raise InputError(
+                f"{function.name}() in {reproducer.path.name} is called without arguments. "
+                f"Give {parameter.arg} a default."
+            )
+
+
+FORM = Form(".py", _read)
