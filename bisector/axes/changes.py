@@ -6,8 +6,8 @@ from dataclasses import replace
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
-from bisector.axes.lockfiles import pins_of
 from bisector.axes.releases import Releases
+from bisector.lockfiles import pins_of
 from bisector.model.candidate import Candidate, Installed
 from bisector.provision.builder import Workshop
 from bisector.report.difference import IMAGE, Side, named

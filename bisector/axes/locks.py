@@ -8,10 +8,10 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from bisector.axes.ends import End
-from bisector.axes.lockfiles import Lock, read_lock
 from bisector.axes.pythons import Support, favourite, pure_support
 from bisector.axes.releases import Releases
 from bisector.errors import InputError
+from bisector.lockfiles import Lock, read_lock
 from bisector.model.candidate import Candidate
 from bisector.provision.builder import Workshop
 from bisector.provision.index import File, by_version
