@@ -21,8 +21,9 @@ def read_lock(name: str, read: Reader) -> Lock:
         try:
             lock = _read_toml(name, tomllib.loads(text))
         except (ValueError, KeyError, TypeError, AttributeError) as error:
+            cause = f"an entry has no {error}" if isinstance(error, KeyError) else error
             raise InputError(
-                f"{name} is not a valid uv.lock, poetry.lock or pylock.toml: {error}. Have its tool write it again."
+                f"{name} is not a valid uv.lock, poetry.lock or pylock.toml: {cause}. Have its tool write it again."
             ) from None
     else:
         lock = requirements.read(name, text, read)

@@ -1,20 +1,23 @@
-"""uv.lock. uv reads it, in a scratch folder, and exports it as pylock.toml."""
+"""uv.lock. uv reads a copy of it in a scratch folder, and exports the requirements."""
 
 import subprocess
 import tempfile
-import tomllib
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import tomli_w
 from uv import find_uv_bin
 
 from bisector.errors import InputError
-from bisector.lockfiles import pylock
 from bisector.lockfiles.lock import Lock
 
 EVERYTHING = ("--all-packages", "--all-extras", "--all-groups")
 THE_LOCK_ALONE = ("--frozen", "--offline", "--no-config", "--no-cache")
+PLAIN_LIST = ("--format", "requirements.txt", "--no-hashes", "--no-header", "--no-annotate")
+"""An export as pylock.toml would want to download each file that has no hash, as on PyTorch's index."""
+LOCAL_PLACES = ("-e ", ".", "/", "file:")
+"""How the export starts a line for a folder or a file on the user's disk."""
 PROJECT_SOURCES = ({"editable": "."}, {"virtual": "."})
 """How a lock marks the project that it stood beside."""
 SOME_INDEX = {"registry": "https://index.invalid/simple"}
@@ -22,16 +25,35 @@ SOME_INDEX = {"registry": "https://index.invalid/simple"}
 
 
 def read(name: str, table: dict[str, Any]) -> Lock:
+    lock, local_archives = Lock(), {}
+    # The export gives what is local by its path alone.
+    for package in table["package"]:
+        source = package.get("source", {})
+        if "editable" in source or "directory" in source:
+            lock.left_out.append(package["name"])
+        elif "path" in source:
+            local_archives[Path(source["path"]).name] = f"{package['name']}=={package['version']}"
+
+    for line in _export(name, table).splitlines():
+        wanted, _, marker = line.partition(" ; ")
+        if not wanted.startswith(LOCAL_PLACES):
+            lock.add_package(wanted, marker)
+        elif pin := local_archives.get(Path(unquote(wanted)).name):
+            lock.add_package(pin, marker)
+    return lock
+
+
+def _export(name: str, table: dict[str, Any]) -> str:
     with tempfile.TemporaryDirectory(prefix="bisector-") as scratch:
         Path(scratch, "uv.lock").write_bytes(tomli_w.dumps(_completed(table)).encode())
         Path(scratch, "pyproject.toml").write_bytes(tomli_w.dumps(_stand_in_project(table)).encode())
-        command = [find_uv_bin(), "export", "--format", "pylock.toml", *EVERYTHING, *THE_LOCK_ALONE]
+        command = [find_uv_bin(), "export", *EVERYTHING, *THE_LOCK_ALONE, *PLAIN_LIST]
         # With no variables, the user's UV_NO_DEV or UV_PROJECT cannot change what is read.
         export = subprocess.run(command, cwd=scratch, env={}, capture_output=True, encoding="utf-8", check=False)
     if export.returncode != 0:
         reason = " ".join(export.stderr.replace(f"{scratch}/", "").split()).removeprefix("error: ")
         raise InputError(f"uv cannot read {name}: {reason}. Run `uv lock` again, or give the output of `uv export`.")
-    return pylock.read(tomllib.loads(export.stdout))
+    return export.stdout
 
 
 def _project_name(table: dict[str, Any]) -> str | None:

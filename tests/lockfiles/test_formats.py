@@ -79,9 +79,10 @@ def test_sources_and_markers_of_poetry_pdm_and_pylock(entry, pin):
         ("# nothing", "lists no packages"),
         ("-r r.txt", "include each other"),
         ("[[package]]\nname = ", "not a valid"),
+        ("[[package]]\nname = 'a'", "an entry has no 'version'"),
         ("a==1\n" * (MOST_PACKAGES + 1), "limit"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_wrong_locks(text, message):
     with pytest.raises(InputError, match=message):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -84,6 +85,24 @@ def test_git_and_url_sources_are_read_offline(locked, user, index):
     index.requests.clear()
     assert pins(text) == [wheel, f"g @ git+{repository.as_uri()}@{commit}#subdirectory=py"]
     assert index.requests == []
+
+
+def test_files_that_have_no_hash_and_are_gone(locked, user):
+    text = locked(project("app", 'dependencies = ["a"]'))
+    shutil.rmtree(user.house.folder)
+    assert "sha256" not in text
+    assert pins(text) == ["a==2"]
+
+
+@pytest.mark.parametrize("form", ["relative", "absolute"])
+def test_a_local_wheel_is_its_version_and_a_local_folder_is_left_out(locked, user, form):
+    wheel, folder = user.house.add("g", "1+cpu"), user.write("my lib/pyproject.toml", project("lib")).parent
+    if form == "relative":
+        wheel, folder = wheel.relative_to(user.home), folder.relative_to(user.home)
+    sources = f'[tool.uv.sources]\ng = {{ path = "{wheel}" }}\nlib = {{ path = "{folder}" }}'
+    text = locked(project("app", f"""dependencies = ["lib", "g; python_version >= '3.10'"]\n{sources}"""))
+    assert (pins(text, "3.9"), pins(text, "3.11")) == ([], ["g==1+cpu"])
+    assert read_lock("uv.lock", lambda _: text).left_out == ["lib"]
 
 
 def test_the_users_folder_is_neither_read_nor_written(locked, user, monkeypatch):
