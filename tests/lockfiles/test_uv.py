@@ -10,6 +10,7 @@ from uv import find_uv_bin
 
 from bisector.errors import InputError
 from bisector.lockfiles import read_lock
+from tests.wheelhouse import PRINTED
 
 
 def project(name, rest=""):
@@ -40,13 +41,12 @@ def pins(text, python="3.11"):
 
 @pytest.mark.parametrize("revision", ["as written", "none, as from an early uv"])
 def test_extras_and_groups_are_all_taken(locked, monkeypatch, revision):
-    text = locked(
-        project("app", 'dependencies = ["a"]\noptional-dependencies.x = ["b"]\n[dependency-groups]\ndev = ["c"]')
-    )
+    needs = 'dependencies = ["a"]\noptional-dependencies.x = ["b"]'
+    text = locked(project("app", f'{needs}\n[dependency-groups]\ndev = ["c"]\nlint = ["d"]'))
     if revision != "as written":
         text = re.sub(r"revision = \d+\n", "", text)
     monkeypatch.setenv("UV_NO_DEV", "1")
-    assert pins(text) == ["a==2", "b==2", "c==2"]
+    assert pins(text) == ["a==2", "b==2", "c==2", "d==2"]
 
 
 def test_markers_choose_the_release_and_hold_for_its_dependencies(locked):
@@ -122,3 +122,11 @@ def test_what_uv_refuses_is_told_in_its_words(locked):
     text = locked(project("app", 'dependencies = ["a"]')).replace("version = 1\n", "version = 99\n", 1)
     with pytest.raises(InputError, match=r"uv cannot read old\.lock: .*v99.* Run `uv lock` again"):
         pins(text)
+
+
+def test_a_gate_between_two_locks(locked, user):
+    user.house.history([1, 3])
+    user.write("old.lock", locked(project("app", 'dependencies = ["demo==1.0"]')))
+    locked(project("app", 'dependencies = ["demo==1.1"]'))
+    done = user.measure("gate", "--workload", "work.py", "--baseline", "old.lock", "--candidate", "uv.lock", *PRINTED)
+    assert done.json["verdict"] == "regression"
