@@ -1,6 +1,7 @@
 """Work that is queued: calls that return early, and calls that hold each other up."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from statistics import median
 
 from bisector.model.measurement import Series
@@ -10,16 +11,41 @@ from bisector.words import duration_text, times
 
 NOTICEABLE = 3e-4
 """Seconds. Waiting for an idle device, or waking a thread, costs less."""
-PACING = 1.5
+SLOWER_IN_A_BURST = 1.5
+"""The least factor that counts. A virtual machine's speed alone can move by nearly this much."""
+WARMUP_CALLS = 2
+"""Left out, since compiling makes them return late."""
+NEARLY_EVERY_CALL = 0.1
+"""The quantile of the waits that is judged. Load delays some calls, while a queue delays them all."""
+LEAST_WAIT_SHARE = 0.5
+"""Of the time to return. With a shorter wait, a timer around the call is not far wrong."""
+LEAST_ROUNDS = 2
+"""One slow burst may be the machine's doing."""
+SHORTEST_CALL = 1e-7
+"""Seconds. A floor under divisors, since a time less its wait for a core can come out as zero."""
+
+
+@dataclass(frozen=True)
+class PacingMode:
+    """One way to run the pacing experiment, and the names of the two series that each round of it records."""
+
+    waits: bool
+    """Whether each call's work is waited for before the next call."""
+    spaced: str
+    burst: str
+
+
+WAITED = PacingMode(waits=True, spaced="spaced waited", burst="burst waited")
+UNWAITED = PacingMode(waits=False, spaced="spaced unwaited", burst="burst unwaited")
 
 
 def asynchronous(series: Series) -> Finding | None:
-    start = min(2, len(series.finished) - 1)
+    start = min(WARMUP_CALLS, len(series.finished) - 1)
     returned, finished = series.returned[start:], series.finished[start:]
-    waited = quantile([end - back for back, end in zip(returned, finished, strict=True)], 0.1)
-    if waited < max(NOTICEABLE, quantile(returned) / 2):
+    waits = [end - back for back, end in zip(returned, finished, strict=True)]
+    if quantile(waits, NEARLY_EVERY_CALL) < max(NOTICEABLE, LEAST_WAIT_SHARE * quantile(returned)):
         return None
-    back, end = max(median(returned), 1e-7), median(finished)
+    back, end = max(median(returned), SHORTEST_CALL), median(finished)
     return Finding(
         "async",
         round(end / back, 2),
@@ -30,23 +56,29 @@ def asynchronous(series: Series) -> Finding | None:
     )
 
 
-def _paced(series: Sequence[Series], mode: str) -> tuple[float, float] | None:
+def _late_median(values: Sequence[float]) -> float:
+    """Of a burst's later half, by when a queue has filled."""
+    return median(values[len(values) // 2 :])
+
+
+def _paced(series: Sequence[Series], mode: PacingMode) -> tuple[float, float] | None:
     """The spaced and the back-to-back time, if the second is the longer in all rounds but one."""
-    spaced = [median(item.finished) for item in series if item.name.startswith(f"spaced {mode}")]
-    bursts = [item for item in series if item.name.startswith(f"burst {mode}")]
-    late = [slice(len(item.least) // 2, None) for item in bursts]
-    least = [median(item.least[part]) for item, part in zip(bursts, late, strict=True)]
-    slower = sum(burst > max(PACING * alone, alone + NOTICEABLE) for alone, burst in zip(spaced, least, strict=True))
-    if slower < max(2, len(spaced) - 1):
+    spaced = [median(item.finished) for item in series if item.name == mode.spaced]
+    bursts = [item for item in series if item.name == mode.burst]
+    slower_rounds = 0
+    for alone, burst in zip(spaced, bursts, strict=True):
+        if _late_median(burst.least) > max(SLOWER_IN_A_BURST * alone, alone + NOTICEABLE):
+            slower_rounds += 1
+    if slower_rounds < max(LEAST_ROUNDS, len(spaced) - 1):
         return None
-    return max(median(spaced), 1e-7), median(
-        median(item.finished[part]) for item, part in zip(bursts, late, strict=True)
-    )
+    back_to_back = median(_late_median(burst.finished) for burst in bursts)
+    return max(median(spaced), SHORTEST_CALL), back_to_back
 
 
 def pacing(series: Sequence[Series]) -> Finding | None:
-    waited = _paced(series, "waited")
-    if not (found := waited or _paced(series, "unwaited")):
+    waited = _paced(series, WAITED)
+    found = waited or _paced(series, UNWAITED)
+    if not found:
         return None
     spaced, burst = found
     cause = (

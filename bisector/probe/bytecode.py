@@ -10,7 +10,8 @@ import struct
 import sys
 from typing import Any, Sequence
 
-HEADER = 12 if sys.version_info < (3, 7) else 16
+MAGIC_AND_FLAGS = importlib.util.MAGIC_NUMBER + (b"" if sys.version_info < (3, 7) else bytes(4))
+"""How a .pyc file begins. Python 3.7 added a word of flags, which is zero when the source's time and size follow."""
 
 
 def _compiled(path: str, source: bytes) -> Any:
@@ -20,11 +21,8 @@ def _compiled(path: str, source: bytes) -> Any:
         if stat.st_size != len(source):
             return None
         with open(path, "rb") as text, open(importlib.util.cache_from_source(path), "rb") as cached:
-            stamp = struct.pack("<II", int(stat.st_mtime) & 0xFFFFFFFF, stat.st_size)
-            if (
-                text.read() == source
-                and cached.read(HEADER) == importlib.util.MAGIC_NUMBER.ljust(HEADER - 8, b"\0") + stamp
-            ):
+            header = MAGIC_AND_FLAGS + struct.pack("<II", int(stat.st_mtime) & 0xFFFFFFFF, stat.st_size)
+            if text.read() == source and cached.read(len(header)) == header:
                 return marshal.loads(cached.read())
     return None
 

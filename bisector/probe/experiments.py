@@ -5,49 +5,79 @@ import os
 import time
 from typing import Any, Callable, Dict, List
 
-from . import clock
+from . import clock, timing
 from .adapters import Frameworks
+from .progress import Progress
 
-# For each architecture: the word of fenv_t that holds the control register, and the bits to set.
 FLUSH_BITS = {"x86_64": (7, 0x8040), "aarch64": (0, 1 << 24)}
+"""For each architecture: the word of fenv_t that holds the control register, and the bits to set."""
+FENV_WORDS = 16
+"""Room for an fenv_t on either architecture. The larger one has 8 words."""
+REFERENCE_TERMS = 500
+"""The fixed piece of work takes tens of microseconds: enough for the clock, and little beside a turn."""
+REFERENCE_TRIES = 5
+"""The quickest try counts, since any one of them may be interrupted."""
 
 
 def flush_subnormals() -> None:
     """Set flush-to-zero before any thread starts: threads inherit it."""
     word, bits = FLUSH_BITS[os.uname().machine]
-    libm, state = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 16)()
+    libm, state = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * FENV_WORDS)()
     libm.fegetenv(state)
     state[word] |= bits
     libm.fesetenv(state)
 
 
 def _reference() -> float:
+    """The time of a fixed piece of work, which shows the machine's own speed."""
     start = time.perf_counter()
-    sum(number * number for number in range(500))
+    sum(number * number for number in range(REFERENCE_TERMS))
     return time.perf_counter() - start
 
 
-def series(call: Callable[[], Any], frameworks: Frameworks, command: Dict[str, Any]) -> Dict[str, Any]:
+def series(
+    call: Callable[[], Any], frameworks: Frameworks, progress: Progress, command: Dict[str, Any]
+) -> Dict[str, Any]:
     """Call by call: the time to return and to finish, the waits for a core, and the framework's counters."""
-    rows: List[List[float]] = []
-    results = []
+    calls = []
+    unwaited: List[Any] = []
     for _ in range(command["count"]):
         if command["pause"]:
+            progress.advance(allowance=command["pause"])
             time.sleep(command["pause"])
-        counters, queued, start = frameworks.counters(), clock.queued_by_all_threads(), clock.start()
-        results.append(call())
-        returned = clock.since(start)
-        if command["wait"]:
-            frameworks.wait(results.pop())
-            frameworks.barrier()
-        finished = clock.since(start)
-        queued = max(clock.queued_by_all_threads() - queued, finished[1])
-        counted = [b - a for a, b in zip(counters, frameworks.counters())]
-        # The counters' times are wall times, so they lose the same share to waiting as the call does.
-        running = 1 - finished[1] / finished[0]
-        counted[1::2] = [seconds * running for seconds in counted[1::2]]
-        rows.append([returned[0] - returned[1], finished[0] - finished[1], finished[0] - queued, *counted])
-    frameworks.wait(results)
-    frameworks.barrier()
-    reference = min(_reference() for _ in range(5))
-    return {"rows": [[*row, reference] for row in rows]}
+        progress.advance()
+        calls.append(_observe(call, frameworks, command["wait"], unwaited))
+    # The work of every call that was not waited for may still be queued, and each has its own time-out.
+    progress.advance(allowance=command["limit"] * max(0, len(unwaited) - 1))
+    frameworks.wait(unwaited)
+    timing.until_finished(clock.start(), unwaited, frameworks)
+    reference = min(_reference() for _ in range(REFERENCE_TRIES))
+    return {"calls": [dict(observed, reference=reference) for observed in calls]}
+
+
+def _observe(call: Callable[[], Any], frameworks: Frameworks, wait: bool, unwaited: List[Any]) -> Dict[str, float]:
+    """One call. Without `wait`, its result is added to `unwaited`."""
+    before = frameworks.counters()
+    all_queued_before = clock.queued_by_all_threads()
+    start = clock.start()
+    result = call()
+    wall_to_return, queued_to_return, _ = clock.since(start)
+    if wait:
+        frameworks.wait(result)
+        wall, queued, _ = timing.until_finished(start, result, frameworks)
+    else:
+        wall, queued, _ = clock.since(start)
+        unwaited.append(result)
+    all_queued = max(clock.queued_by_all_threads() - all_queued_before, queued)
+    after = frameworks.counters()
+    # The counters' times are wall times, so they lose the same share to waiting as the call does.
+    running_share = 1 - queued / wall
+    return {
+        "returned": wall_to_return - queued_to_return,
+        "finished": wall - queued,
+        "least": wall - all_queued,
+        "compiles": after.compiles - before.compiles,
+        "compile_seconds": (after.compile_seconds - before.compile_seconds) * running_share,
+        "syncs": after.syncs - before.syncs,
+        "sync_seconds": (after.sync_seconds - before.sync_seconds) * running_share,
+    }

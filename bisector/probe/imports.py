@@ -8,6 +8,9 @@ from typing import Any, Callable, List, Optional, Sequence, Set
 
 from . import clock
 
+NO_TIME = (0.0, 0.0, 0.0)
+"""An empty span."""
+
 
 class Imports:
     def __init__(self, modules: Sequence[str], on_load: Callable[[str], None], enter: Callable[[str], str]) -> None:
@@ -26,7 +29,8 @@ class Imports:
         original = loader.source_to_code
 
         def source_to_code(this: Any, data: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
-            self.compiled += "site-packages" in str(path)
+            if "site-packages" in str(path):
+                self.compiled += 1
             return original(this, data, path, *args, **kwargs)
 
         loader.source_to_code = source_to_code
@@ -37,15 +41,17 @@ class Imports:
             module = self._find_and_load(name, *args, **kwargs)
             self._on_load(name)
             return module
-        self._inside, outer, start = True, self._enter("import"), clock.start()
+        self._inside = True
+        outer_phase = self._enter("import")
+        start = clock.start()
         try:
             module = self._find_and_load(name, *args, **kwargs)
             self._on_load(name)
             return module
         finally:
-            self.span = [a + b for a, b in zip(self.span or [0.0] * 3, clock.since(start))]
+            self.span = [a + b for a, b in zip(self.span or NO_TIME, clock.since(start))]
             self._inside = False
-            self._enter(outer)
+            self._enter(outer_phase)
 
 
 def loaded() -> List[str]:

@@ -6,6 +6,10 @@ import sys
 import types
 from typing import Any, Callable, Dict, Sequence
 
+# Flags of a code object. `inspect` has them too, but importing it would do some of the workload's importing.
+CO_GENERATOR = 0x20
+CO_COROUTINE = 0x80
+
 
 def _shadows(folder: str, modules: Sequence[str]) -> bool:
     names = [part for module in modules for part in (module + ".py", os.path.join(module, "__init__.py"))]
@@ -43,11 +47,11 @@ def callable_in(module: types.ModuleType, job: Dict[str, Any]) -> Callable[[], A
     """The workload as a plain function that does all of its work before it returns."""
     function, keywords = getattr(module, job["function"]), job["keywords"]
     flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
-    if flags & 0x80:  # a coroutine function
+    if flags & CO_COROUTINE:
         import asyncio
 
         loop = asyncio.new_event_loop()
         return lambda: loop.run_until_complete(function(**keywords))
-    if flags & 0x20:  # a generator function
+    if flags & CO_GENERATOR:
         return lambda: list(function(**keywords))
     return (lambda: function(**keywords)) if keywords else function

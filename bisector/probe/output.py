@@ -6,6 +6,7 @@ from typing import Optional
 KEPT = 32 * 1024
 """Bytes from the start, and again from the end."""
 LONGEST_LINE = 64 * 1024
+"""Bytes of an unfinished line that are kept for the pattern. A progress bar may never end its line."""
 
 
 class Output:

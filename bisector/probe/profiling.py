@@ -7,8 +7,10 @@ import time
 from typing import Any, Callable, Dict
 
 from .adapters import Frameworks
+from .progress import Progress
 
 KEPT = 200
+"""Functions in the reply, the costliest first. The rest are too small to explain a step."""
 
 
 def _name(code: Any) -> str:
@@ -19,12 +21,15 @@ def _name(code: Any) -> str:
     return "{} ({})".format(code.co_name, parts[1] if len(parts) == 2 else os.path.basename(parts[0]))
 
 
-def profile(call: Callable[[], Any], frameworks: Frameworks, command: Dict[str, Any]) -> Dict[str, Any]:
+def profile(
+    call: Callable[[], Any], frameworks: Frameworks, progress: Progress, command: Dict[str, Any]
+) -> Dict[str, Any]:
     """With `trace` off it only keeps the workload busy, for a sampler outside."""
     profiler, calls, start = cProfile.Profile(), 0, time.perf_counter()
     if command["trace"]:
         profiler.enable()
     while not calls or time.perf_counter() - start < command["seconds"]:
+        progress.advance()
         frameworks.wait(call())
         frameworks.barrier()
         calls += 1
@@ -33,7 +38,7 @@ def profile(call: Callable[[], Any], frameworks: Frameworks, command: Dict[str, 
     seconds: Dict[str, float] = {}
     for entry in profiler.getstats():
         file = getattr(entry.code, "co_filename", "")
-        if "_lsprof" in str(entry.code) or file == __file__:
+        if "_lsprof" in str(entry.code) or file in (__file__, Progress.advance.__code__.co_filename):
             continue
         name = "(waiting for the device)" if file.startswith(own) else _name(entry.code)
         seconds[name] = seconds.get(name, 0.0) + entry.inlinetime / calls

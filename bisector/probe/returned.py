@@ -1,51 +1,92 @@
 """Looks into what a workload returns: the arrays to wait for, and a digest to compare between versions."""
 
+import collections
+import itertools
 import math
 import sys
 import types
 import zlib
-from typing import Any, Iterator, List, Set, Union
+from typing import Any, Collection, List, Optional, Set, Union
 
 MOST_NODES = 10000
+"""Containers and values that one walk visits. That takes a few milliseconds, so it is never done on the clock."""
+FEW_NODES = 16
+"""What may be visited on the clock. It holds a tuple or dict of results, and takes a few microseconds."""
 MOST_DIGESTED = 64
+"""A longer digest is folded into two entries, since the journal stores one for every process."""
+MOST_ELEMENTS = 100000
+"""Of a larger array, only about this many evenly spaced elements are digested, to keep it quick."""
 _ATOMS = (int, float, complex, str, bytes, type(None), type, types.ModuleType, types.FunctionType)
 
+Digest = List[Union[float, str]]
 
-def leaves(value: Any) -> Iterator[Any]:
-    """Arrays and plain values, from inside lists, dicts and objects."""
-    stack = [value]
+
+def arrays_in(value: Any) -> List[Any]:
+    """The arrays inside lists, dicts and objects, the outermost first, as far as `MOST_NODES` reaches."""
+    nodes, arrays = [value], []
     seen: Set[int] = set()
-    for _ in range(MOST_NODES):
-        if not stack:
-            return
-        item = stack.pop()
-        kind = type(item)
-        if isinstance(item, _ATOMS) or hasattr(kind, "__array__") or hasattr(kind, "block_until_ready"):
-            yield item
-        elif id(item) not in seen:
-            seen.add(id(item))
-            stack.extend(reversed(_parts(item)[:MOST_NODES]))
+    for node in nodes:
+        if isinstance(node, _ATOMS) or id(node) in seen:
+            continue
+        seen.add(id(node))
+        if _is_array(node):
+            arrays.append(node)
+        else:
+            nodes.extend(itertools.islice(_contents(node), MOST_NODES - len(nodes)))
+    return arrays
 
 
-def _parts(item: Any) -> List[Any]:
-    if isinstance(item, dict):
-        return [item[key] for key in sorted(item, key=str)]
-    if isinstance(item, (set, frozenset)):
-        return sorted(item, key=str)
-    if isinstance(item, (list, tuple)) or type(item).__name__ == "deque":
-        return list(item)
+def arrays_at_a_glance(value: Any) -> Optional[List[Any]]:
+    """Every array in a small value, or None for a large one. The cost does not grow with the value."""
+    nodes, arrays = [value], []
+    for node in nodes:
+        if isinstance(node, _ATOMS):
+            continue
+        if _is_array(node):
+            arrays.append(node)
+            continue
+        contents = _contents(node)
+        if len(nodes) + len(contents) > FEW_NODES:
+            return None
+        nodes.extend(contents)
+    return arrays
+
+
+def _is_array(item: Any) -> bool:
+    kind = type(item)
+    return hasattr(kind, "block_until_ready") or hasattr(kind, "__array__")
+
+
+def _contents(item: Any) -> Collection[Any]:
+    """What a container or an object holds. A container is neither copied nor sorted."""
+    if issubclass(type(item), dict):
+        return dict.values(item)  # a subclass's own `values` may do work, or have no length
+    if isinstance(item, (list, tuple, set, frozenset, collections.deque)):
+        return item
+    attributes = getattr(item, "__dict__", {})
     slots = [name for kind in type(item).__mro__ for name in vars(kind).get("__slots__", ())]
-    return _parts(dict(getattr(item, "__dict__", {}))) + [getattr(item, name, None) for name in slots]
+    if not slots:
+        return _contents(attributes) if isinstance(attributes, dict) else ()
+    return [attributes] + [getattr(item, name, None) for name in slots]
+
+
+def _in_order(container: Any) -> List[Any]:
+    """In an order that is the same in every process."""
+    if isinstance(container, dict):
+        return [container[key] for key in sorted(container, key=str)]
+    if isinstance(container, (set, frozenset)):
+        return sorted(container, key=str)
+    return list(container)
 
 
 def _number(value: float) -> Union[float, str]:
     return value if math.isfinite(value) else repr(value)
 
 
-def _digest_array(leaf: Any) -> List[Union[float, str]]:
+def _digest_array(leaf: Any) -> Digest:
     numpy = sys.modules["numpy"]
     array = numpy.asarray(leaf.detach().cpu() if hasattr(leaf, "detach") else leaf)
-    flat = array.flat[:: max(1, array.size // 100000)]
+    flat = array.flat[:: max(1, array.size // MOST_ELEMENTS)]
     shape = "shape {}".format(array.shape)
     try:
         values = numpy.nan_to_num((abs(flat) if array.dtype.kind == "c" else flat).astype("float64"))
@@ -57,10 +98,10 @@ def _digest_array(leaf: Any) -> List[Union[float, str]]:
     return [shape] + [_number(2 * size + part) for part in (0.0, float(values.sum()), weighted)]
 
 
-def digest(value: Any) -> List[Union[float, str]]:
+def digest(value: Any) -> Digest:
     """A few numbers and strings. Only the contents of arrays and plain containers count: an object's
     attributes are the package's own business, and change between versions."""
-    found: List[Union[float, str]] = []
+    found: Digest = []
     stack = [value]
     for _ in range(MOST_NODES):
         if not stack:
@@ -68,7 +109,7 @@ def digest(value: Any) -> List[Union[float, str]]:
         item = stack.pop()
         if isinstance(item, (dict, list, tuple, set, frozenset)):
             found.append("{} items".format(len(item)))
-            stack.extend(reversed(_parts(item)[:MOST_NODES]))
+            stack.extend(reversed(_in_order(item)[:MOST_NODES]))
         elif isinstance(item, float):
             found.append(_number(item))
         elif isinstance(item, (int, str, bytes)):
@@ -78,4 +119,5 @@ def digest(value: Any) -> List[Union[float, str]]:
     if len(found) <= MOST_DIGESTED:
         return found
     words = " ".join(part for part in found if isinstance(part, str))
-    return [str(zlib.crc32(words.encode())), _number(sum(abs(p) for p in found if isinstance(p, float)))]
+    magnitude = sum(abs(part) for part in found if isinstance(part, float))
+    return [str(zlib.crc32(words.encode())), _number(magnitude)]

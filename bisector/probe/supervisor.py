@@ -1,7 +1,12 @@
-"""Relays commands to the worker, and outlives it: whatever the workload does, it answers and cleans up."""
+"""Relays commands to the worker, and outlives it: whatever the workload does, it answers and cleans up.
+
+Every command has a `limit`: the seconds that each call of the workload may take, or the command itself where it
+makes no call. It may also have a `total`, the seconds for the whole command.
+"""
 
 import contextlib
 import json
+import math
 import os
 import select
 import signal
@@ -11,43 +16,102 @@ import time
 from typing import Any, Dict, List, Optional
 
 from .output import Output
+from .progress import Progress
 
 Message = Dict[str, Any]
 SET_CHILD_SUBREAPER = 36
+"""The option of prctl(2)."""
+POLL = 0.1
+"""Seconds between looks at the worker: rare enough not to disturb a timing. A time-out may strike this much late."""
+POLL_WHILE_ENDING = 0.002
+"""The same once the worker has closed its pipe, and its exit status is about to come."""
+READ_SIZE = 1 << 16
+"""Bytes. A pipe holds this much."""
+
+
+class Pipe:
+    def __init__(self) -> None:
+        self.reading, self.writing = os.pipe()
 
 
 def main(address: str) -> None:
     channel = socket.socket(socket.AF_UNIX)
     channel.connect(address)
-    commands, replies, output = os.pipe(), os.pipe(), os.pipe()
+    commands, replies, output = Pipe(), Pipe(), Pipe()
+    progress = Progress()
     pid = os.fork()
     if pid == 0:
         os.setpgid(0, 0)
         channel.close()
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(output[1], 1)
-        os.dup2(output[1], 2)
-        for descriptor in (commands[1], replies[0], output[0], output[1]):
+        os.dup2(output.writing, 1)
+        os.dup2(output.writing, 2)
+        for descriptor in (commands.writing, replies.reading, output.reading, output.writing):
             os.close(descriptor)
         from . import worker
 
-        worker.serve(commands[0], replies[1])
+        worker.serve(commands.reading, replies.writing, progress)
     with contextlib.suppress(OSError):
         os.setpgid(pid, pid)
-    for descriptor in (commands[0], replies[1], output[1]):
+    for descriptor in (commands.reading, replies.writing, output.writing):
         os.close(descriptor)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     try:
         _adopt_orphans()
         with contextlib.suppress(EOFError, ConnectionError):
-            Supervisor(channel, pid, commands[1], replies[0], output[0]).serve()
+            Supervisor(channel, pid, commands.writing, replies.reading, output.reading, progress).serve()
     finally:
         _end_descendants(pid)
 
 
+class Deadline:
+    """The two time limits of one command."""
+
+    def __init__(self, command: Message, progress: Progress) -> None:
+        self._progress, self._limit = progress, command["limit"]
+        self._phase = "setup"
+        self._restart(progress.read().number)
+        total = command.get("total")
+        self._end_of_total = math.inf if total is None else self._call_began + total
+
+    def _restart(self, call_number: int) -> None:
+        self._call_number = call_number
+        self._call_began = self._last_look = time.monotonic()
+        self._seconds_in_phase: Dict[str, float] = {}
+
+    def _look(self) -> float:
+        """Book the time since the last look, and return when the present call passes its limit."""
+        now = time.monotonic()
+        seen = self._progress.read()
+        if seen.number == self._call_number:
+            self._seconds_in_phase[self._phase] = self._seconds_in_phase.get(self._phase, 0.0) + now - self._last_look
+            self._last_look = now
+        else:
+            self._restart(seen.number)
+        return float(self._call_began + self._limit + seen.allowance)
+
+    def enter(self, phase: str) -> None:
+        self._look()
+        self._phase = phase
+
+    def timeout(self) -> Optional[Message]:
+        """The reply to give if a limit has passed. `stuck` is how long the present call has been in its phase."""
+        end_of_call = self._look()
+        if self._last_look < min(end_of_call, self._end_of_total):
+            return None
+        return {
+            "status": "timeout",
+            "over_total": self._end_of_total <= end_of_call,
+            "phase": self._phase,
+            "stuck": self._seconds_in_phase.get(self._phase, 0.0),
+        }
+
+
 class Supervisor:
-    def __init__(self, channel: socket.socket, pid: int, commands: int, replies: int, output: int) -> None:
-        self.channel, self.pid = channel, pid
+    def __init__(
+        self, channel: socket.socket, pid: int, commands: int, replies: int, output: int, progress: Progress
+    ) -> None:
+        self.channel, self.pid, self.progress = channel, pid, progress
         self.commands, self.replies, self.output_pipe = os.fdopen(commands, "wb"), replies, output
         self.output = Output("")
         self.unread = b""
@@ -60,7 +124,7 @@ class Supervisor:
             command = json.loads(line.decode())
             if command.get("pattern"):
                 self.output = Output(command["pattern"])
-            reply = self._relay(line, command["limit"])
+            reply = self._relay(line, Deadline(command, self.progress))
             last = "status" in reply or command["do"] == "finish"
             if last:
                 _end_descendants(self.pid)
@@ -83,7 +147,7 @@ class Supervisor:
 
     def _drain(self) -> bool:
         try:
-            data = os.read(self.output_pipe, 1 << 16)
+            data = os.read(self.output_pipe, READ_SIZE)
         except BlockingIOError:
             return False
         if not data and self.output_pipe in self.open:
@@ -99,32 +163,29 @@ class Supervisor:
         message: Message = json.loads(line.decode())
         return message
 
-    def _relay(self, line: bytes, limit: float) -> Message:
+    def _relay(self, line: bytes, deadline: Deadline) -> Message:
         self._signal(signal.SIGCONT)
         with contextlib.suppress(BrokenPipeError):
             self.commands.write(line)
             self.commands.flush()
-        start = since = time.monotonic()
-        phase = "setup"
-        spent: Dict[str, float] = {}
         while True:
-            message, now = self._message(), time.monotonic()
-            spent[phase], since = spent.get(phase, 0.0) + now - since, now
+            message = self._message()
             if message is not None:
                 if "phase" not in message:
                     return message
-                phase = message["phase"]
+                deadline.enter(message["phase"])
                 continue
-            if now - start > limit:
-                return {"status": "timeout", "phase": phase, "stuck": spent[phase]}
-            patience = 0.1 if self.replies in self.open else 0.002
-            ready = select.select([self.channel.fileno(), *self.open], [], [], patience)[0]
+            timeout = deadline.timeout()
+            if timeout is not None:
+                return timeout
+            poll = POLL if self.replies in self.open else POLL_WHILE_ENDING
+            ready, _, _ = select.select([self.channel.fileno(), *self.open], [], [], poll)
             if self.channel.fileno() in ready:
                 raise EOFError  # bisector sends nothing while it waits, so it has gone
             if self.output_pipe in ready:
                 self._drain()
             if self.replies in ready:
-                data = os.read(self.replies, 1 << 20)
+                data = os.read(self.replies, READ_SIZE)
                 self.unread += data
                 if not data:
                     self.open.remove(self.replies)
@@ -148,7 +209,9 @@ def _children() -> List[int]:
     found, own = [], str(os.getpid()).encode()
     for name in filter(str.isdigit, os.listdir("/proc")):
         with contextlib.suppress(OSError, IndexError), open("/proc/{}/stat".format(name), "rb") as stat:
-            if stat.read().rpartition(b")")[2].split()[1] == own:
+            _, _, after_the_name = stat.read().rpartition(b")")
+            parent = after_the_name.split()[1]
+            if parent == own:
                 found.append(int(name))
     return found
 

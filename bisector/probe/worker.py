@@ -10,13 +10,20 @@ import threading
 import traceback
 from typing import Any, Callable, Dict, List, Optional
 
-from . import clock, imports, loading, returned
+from . import clock, imports, loading, returned, timing
 from .adapters import Frameworks
+from .progress import Progress
 
 Message = Dict[str, Any]
+LONGEST_REASON = 2000
+"""Characters of an error's message in a reply. The log has the whole of it."""
+MOST_REASON_LINES = 3
+"""A longer message is a framework's general advice, and the error that it was raised from says more."""
+KIBIBYTE = 1024
+"""The unit of `ru_maxrss` on Linux."""
 
 
-def serve(commands: int, replies: int) -> None:
+def serve(commands: int, replies: int, progress: Progress) -> None:
     """Never returns."""
     pid, out = os.getpid(), os.fdopen(replies, "wb")
 
@@ -25,13 +32,14 @@ def serve(commands: int, replies: int) -> None:
             out.write(json.dumps(message).encode() + b"\n")
             out.flush()
 
-    worker = Worker(send)
+    worker = Worker(send, progress)
     for line in os.fdopen(commands, "rb"):
         command = json.loads(line.decode())
         try:
             reply = getattr(worker, "do_" + command["do"])(command)
         except BaseException as error:
             reply = _failure(error)
+        progress.advance()  # so that no allowance is left over for the next command
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
@@ -49,16 +57,18 @@ def _failure(error: BaseException) -> Message:
     with contextlib.suppress(Exception):
         lines = traceback.format_list(frames) + traceback.format_exception_only(type(error), error)
         sys.stderr.write("Traceback (most recent call last):\n" + "".join(lines))
-    while len(str(error).splitlines()) > 3 and (error.__cause__ or error.__context__):
-        error = error.__cause__ or error.__context__ or error  # a long apology hides the real cause
-    return {"status": "raised", "reason": "{}: {}".format(type(error).__name__, str(error).strip()[:2000])}
+    while len(str(error).splitlines()) > MOST_REASON_LINES and (error.__cause__ or error.__context__):
+        error = error.__cause__ or error.__context__ or error
+    message = str(error).strip()[:LONGEST_REASON]
+    return {"status": "raised", "reason": "{}: {}".format(type(error).__name__, message)}
 
 
 class Worker:
     call: Callable[[], Any]
 
-    def __init__(self, send: Callable[[Message], None]) -> None:
-        self.send, self.phase = send, "setup"
+    def __init__(self, send: Callable[[Message], None], progress: Progress) -> None:
+        self.send, self.progress = send, progress
+        self.phase = "setup"
         self.frameworks = Frameworks()
         self.job: Message = {}
         self.returned: Optional[List[Any]] = None
@@ -97,47 +107,41 @@ class Worker:
     def do_first(self, command: Message) -> Message:
         """The first call of a function, or the one run of a script. Importing the package is left out."""
         self.enter("call")
-        before = self.imports.span or [0.0] * 3
+        imported_before = self.imports.span or imports.NO_TIME
         clock.move_to(self.job["core"])
         start = clock.start()
         result = self.call()
         self.frameworks.wait(result)
-        self.frameworks.barrier()
-        span = clock.since(start)
-        after = self.imports.span or before
+        whole = timing.until_finished(start, result, self.frameworks)
+        imported_after = self.imports.span or imports.NO_TIME
+        span = [total - (after - before) for total, before, after in zip(whole, imported_before, imported_after)]
         if command.get("digest") and result is not None:
+            # The call is over. If the digest passes the time-out, that must not be read as a slow call.
+            self.progress.advance()
+            self.enter("setup")
             with contextlib.suppress(Exception):  # a value that cannot be read is only not compared
                 self.returned = returned.digest(result) or None
-        return {"span": [total - (b - a) for total, a, b in zip(span, before, after)], "memory": _peak_memory()}
+        return {"span": span, "memory": _peak_memory()}
 
     def do_sample(self, command: Message) -> Message:
         self.enter("call")
-        call, frameworks, calls, spans = self.call, self.frameworks, command["calls"], []
-        repeats = range(calls)
+        spans = []
         for _ in range(command["samples"]):
             clock.move_to(command.get("core"))
-            start = clock.start()
-            if frameworks.follows_results:
-                for _ in repeats:
-                    frameworks.wait(call())
-            else:
-                for _ in repeats:
-                    call()
-            frameworks.barrier()
-            spans.append([part / calls for part in clock.since(start)])
+            spans.append(timing.sample(self.call, command["calls"], self.frameworks, self.progress))
         return {"spans": spans}
 
     def do_series(self, command: Message) -> Message:
         from .experiments import series
 
         self.enter("call")
-        return series(self.call, self.frameworks, command)
+        return series(self.call, self.frameworks, self.progress, command)
 
     def do_profile(self, command: Message) -> Message:
         from .profiling import profile
 
         self.enter("call")
-        return profile(self.call, self.frameworks, command)
+        return profile(self.call, self.frameworks, self.progress, command)
 
     def do_finish(self, command: Message) -> Message:
         if not self.job:
@@ -164,11 +168,12 @@ def _run_script(run: Callable[[], Any]) -> None:
     run()
     for thread in threading.enumerate():
         # As at interpreter exit; but an executor's idle threads only end when told to.
-        idle = getattr(getattr(thread, "_target", None), "__module__", type(thread).__module__)
-        if thread is not threading.current_thread() and not thread.daemon and "concurrent" not in str(idle):
+        origin = getattr(getattr(thread, "_target", None), "__module__", type(thread).__module__)
+        of_an_executor = "concurrent" in str(origin)
+        if thread is not threading.current_thread() and not thread.daemon and not of_an_executor:
             thread.join()
 
 
 def _peak_memory() -> int:
     usage = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return max(usage) * 1024
+    return max(usage) * KIBIBYTE

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from bisector import findings
+from bisector.findings.queueing import UNWAITED, WAITED, pacing
 from bisector.model.events import Tried
 from bisector.model.measurement import Series
 
@@ -56,3 +57,19 @@ def test_the_cpu_is_a_fallback_only_where_a_gpu_was_expected():
     on_cpu = series(FLAT, device="cpu")
     assert kinds(on_cpu) == {}
     assert kinds(on_cpu, gpu=True) == kinds(replace(on_cpu, asked_for_gpu=True)) == {"cpu-fallback": None}
+
+
+def rounds(mode, spaced, bursts):
+    """A pacing experiment with a round for each of `bursts`."""
+    pairs = [(series([spaced] * 3, mode.spaced), series([burst] * 6, mode.burst)) for burst in bursts]
+    return [item for pair in pairs for item in pair]
+
+
+def test_pacing_needs_all_rounds_but_one():
+    assert pacing(rounds(WAITED, 0.01, [0.04, 0.04, 0.01, 0.04, 0.04])).factor == 4
+    assert pacing(rounds(WAITED, 0.01, [0.04, 0.01, 0.01, 0.04, 0.04])) is None
+
+
+def test_pacing_that_waiting_removes_is_told_apart():
+    found = pacing(rounds(WAITED, 0.04, [0.04] * 3) + rounds(UNWAITED, 0.01, [0.04] * 3))
+    assert (found.factor, "hid their work in the pauses" in found.remedy) == (4, True)

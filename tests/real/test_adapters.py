@@ -24,6 +24,24 @@ def test_jax_is_waited_for(user, version, body):
     assert findings(user, f"{JAX}{BOX}def workload():\n    {body}", "jax", version)["async"]["factor"] > 3
 
 
+@pytest.mark.parametrize("version", ["0.4.35", "0.8.0"])
+def test_jax_is_waited_for_when_another_thread_started_the_work(user, version):
+    """It does not queue before the barrier, and it stands too far down the result to be found there."""
+    source = f"{JAX}import concurrent.futures\npool = concurrent.futures.ThreadPoolExecutor(1)\n"
+    source += "def workload():\n    return [0.0] * 20_000 + [pool.submit(product, x).result()]"
+    assert findings(user, source, "jax", version)["async"]["factor"] > 3
+
+
+def test_a_long_result_does_not_dilute_a_step(user):
+    user.house.history(["COUNT = 10_000", "COUNT = 100_000"])
+    source = "import demo\nhistory = [{'loss': float(step)} for step in range(5000)]\n"
+    user.write("work.py", f"{JAX}{source}def workload():\n    sum(range(demo.COUNT))\n    return history")
+    words = "--package", "demo", "--with", "jax==0.8.0", "--with", "jaxlib==0.8.0", "--threshold", "100%", "--no-latest"
+    result = user.time("1.0", "1.1", *words, sources=("--find-links", user.house.folder)).json
+    assert result["first_bad"] == "1.1"
+    assert result["ratio"]["estimate"] > 3
+
+
 def test_jax_compilations_and_reads_with_their_lines(user):
     source = f"{JAX}def workload():\n    y = jax.jit(lambda v: v * 2)(x)\n"
     source += "    return [float(product(y)[0, 0]) for _ in range(3)]"

@@ -4,19 +4,26 @@ import contextlib
 import importlib
 import os
 import sys
-from typing import Any, Dict, List
+from typing import Any, Dict, Iterator, NamedTuple
 
-from ..returned import leaves
 from .base import Adapter, Tally
 
 _FOLDER = os.path.dirname(__file__)
 NAMES = {name[:-3] for name in os.listdir(_FOLDER) if name.endswith(".py")} - {"__init__", "base"}
 
 
+class Counters(NamedTuple):
+    """Totals since the process began. A sync is a read that makes the host wait for the device."""
+
+    compiles: int
+    compile_seconds: float
+    syncs: int
+    sync_seconds: float
+
+
 class Frameworks:
     def __init__(self) -> None:
         self.adapters: Dict[str, Adapter] = {}
-        self.follows_results = False
         self.watch("", False)
 
     def watch(self, path: str, counting: bool) -> None:
@@ -29,16 +36,22 @@ class Frameworks:
             return
         adapter: Adapter = importlib.import_module("." + name, __name__).ADAPTER(module)
         self.adapters[name] = adapter
-        self.follows_results = self.follows_results or adapter.follows_results
         if self.counting:
             with contextlib.suppress(AttributeError, ImportError, TypeError):  # too old to have counters
                 adapter.count(self.compiles, self.syncs)
 
+    def follow_results(self) -> bool:
+        """Whether `wait` has to be called with each result, as things stand now."""
+        return any(adapter.follows_results() for adapter in self.adapters.values())
+
     def wait(self, result: Any) -> None:
-        if self.follows_results and result is not None:
-            found = list(leaves(result))
-            for adapter in self.adapters.values():
-                adapter.wait(found)
+        if result is None:
+            return
+        # Our own reads and compilations are not the workload's.
+        self.compiles.paused = self.syncs.paused = True
+        for adapter in self.adapters.values():
+            adapter.wait(result)
+        self.compiles.paused = self.syncs.paused = False
 
     def barrier(self) -> None:
         self.compiles.paused = self.syncs.paused = True
@@ -46,13 +59,17 @@ class Frameworks:
             adapter.barrier()
         self.compiles.paused = self.syncs.paused = False
 
-    def counters(self) -> List[float]:
+    def late_work(self, result: Any) -> Iterator[None]:
+        for adapter in self.adapters.values():
+            yield from adapter.late_work(result)
+
+    def counters(self) -> Counters:
         for adapter in self.adapters.values():
             adapter.poll(self.compiles)
-        return [self.compiles.count, self.compiles.seconds, self.syncs.count, self.syncs.seconds]
+        return Counters(self.compiles.count, self.compiles.seconds, self.syncs.count, self.syncs.seconds)
 
     def facts(self) -> Dict[str, Any]:
-        compiles = self.counters()[0] if self.counting and self.adapters else None
+        compiles = self.counters().compiles if self.counting and self.adapters else None
         answers = {question: self._ask(question) for question in ("device", "commit", "gpu_memory")}
         devices = set(answers["device"].values()) or ({"gpu"} if _holds_gpu() else set())
         return {

@@ -6,7 +6,7 @@ import linecache
 import os
 import sys
 import time
-from typing import Any, Callable, List, Optional, Tuple
+from typing import Any, Callable, Iterator, Optional, Tuple
 
 
 class Tally:
@@ -52,18 +52,29 @@ class Tally:
 
 
 class Adapter:
-    follows_results = False
-    """Whether `wait` needs to see what each call returns."""
+    """`wait` and `barrier` are timed with the workload, so their cost must not grow with what it returns."""
+
     asked_for_gpu = False
 
     def __init__(self, module: Any) -> None:
         self.module = module
 
-    def wait(self, leaves: List[Any]) -> None:
-        """Wait for these values."""
+    def follows_results(self) -> bool:
+        """Whether `wait` and `late_work` need to see what calls return."""
+        return False
+
+    def wait(self, result: Any) -> None:
+        """Called after each call, while its result is alive, so that the next call does not overlap its work."""
 
     def barrier(self) -> None:
         """Wait for all queued work, returned or not."""
+
+    def late_work(self, result: Any) -> Iterator[None]:
+        """Wait for work that `barrier` cannot cover, and yield each time that some was still running.
+
+        This runs off the clock, so it may search the whole result.
+        """
+        return iter(())
 
     def count(self, compiles: Tally, syncs: Tally) -> None:
         """Start counting compilations, and reads that make the host wait for the device."""

@@ -2,32 +2,50 @@
 
 import contextlib
 import sys
-from typing import Any, List, Optional
+import time
+from typing import Any, Iterator, List, Optional
 
+from ..returned import arrays_at_a_glance, arrays_in
 from .base import Adapter, Tally
+
+BRIDGES = ("jax._src.xla_bridge", "jax._src.lib.xla_bridge", "jax.lib.xla_bridge")
+"""The module that holds the started backends, under each name that it has had."""
+REAL_WAIT = 1e-4
+"""Seconds, for an array that cannot say whether it is ready. One that is ready answers in about a microsecond."""
 
 
 class Jax(Adapter):
-    follows_results = True
-
     def __init__(self, module: Any) -> None:
         super().__init__(module)
         self._markers: Optional[List[Any]] = None
+        self._results_hold_arrays = True
 
-    def _started(self) -> bool:
-        """Asking for a device would start a backend that the workload never used."""
-        names = ("jax._src.xla_bridge", "jax._src.lib.xla_bridge", "jax.lib.xla_bridge")
-        return any(getattr(sys.modules.get(name), "_backends", None) for name in names)
+    def _backends(self) -> List[Any]:
+        """Those that the workload has started. Asking JAX for a device would start one."""
+        for name in BRIDGES:
+            started = getattr(sys.modules.get(name), "_backends", None)
+            if started:
+                return list(started.values())
+        return []
 
-    def wait(self, leaves: List[Any]) -> None:
-        for leaf in leaves:
-            if hasattr(leaf, "block_until_ready") and not isinstance(leaf, type) and not _deleted(leaf):
-                leaf.block_until_ready()
+    def follows_results(self) -> bool:
+        return True
+
+    def wait(self, result: Any) -> None:
+        if not self._results_hold_arrays:
+            return  # should that change, the barrier and `late_work` still wait before the clock is read
+        arrays = arrays_at_a_glance(result)
+        if arrays is None:
+            self.barrier()
+            return
+        for array in arrays:
+            if _can_wait_for(array):
+                array.block_until_ready()
 
     def barrier(self) -> None:
-        """JAX has no barrier, but a device runs computations in order: wait for a trivial last one."""
+        """JAX has no barrier, but a device runs a thread's computations in order: wait for a trivial last one."""
         if self._markers is None:
-            if not self._started():
+            if not self._backends():
                 return
             jax = self.module
             zero = sys.modules["numpy"].zeros((), "float32")
@@ -35,6 +53,25 @@ class Jax(Adapter):
             self._step = jax.jit(lambda value: value + 1)
         for marker in self._markers:
             self._step(marker).block_until_ready()
+
+    def late_work(self, result: Any) -> Iterator[None]:
+        """Transfers, and computations that another thread started, do not queue before the barrier's.
+
+        JAX's own list of arrays is asked first. It is quick however large the result is, so such work has next to
+        no time to end unseen.
+        """
+        for backend in self._backends():
+            if hasattr(backend, "live_arrays"):
+                for array in backend.live_arrays():
+                    if _is_running(array):
+                        with contextlib.suppress(RuntimeError):  # a failure counts only if it was returned
+                            array.block_until_ready()
+                        yield
+        returned = [array for array in arrays_in(result) if _can_wait_for(array)]
+        self._results_hold_arrays = bool(returned)
+        for array in returned:
+            if _had_to_wait_for(array):
+                yield
 
     def count(self, compiles: Tally, syncs: Tally) -> None:
         def listen(event: str, seconds: float, **_: Any) -> None:
@@ -46,7 +83,7 @@ class Jax(Adapter):
         array._value = property(syncs.wrap(array._value.fget))
 
     def device(self) -> Optional[str]:
-        if not self._started():
+        if not self._backends():
             return None
         used = {self.module.default_backend()}
         with contextlib.suppress(AttributeError):
@@ -62,9 +99,24 @@ class Jax(Adapter):
         return sum(card.memory_stats()["peak_bytes_in_use"] for card in cards) if cards else None
 
 
-def _deleted(array: Any) -> bool:
-    """A donated buffer cannot be waited for."""
-    return hasattr(array, "is_deleted") and bool(array.is_deleted())
+def _can_wait_for(array: Any) -> bool:
+    """A donated buffer is deleted, and cannot be waited for."""
+    return hasattr(array, "block_until_ready") and not (hasattr(array, "is_deleted") and array.is_deleted())
+
+
+def _is_running(array: Any) -> bool:
+    try:
+        return not array.is_deleted() and not array.is_ready()
+    except (AttributeError, RuntimeError):  # a release too old to tell, or another thread has just donated it
+        return False
+
+
+def _had_to_wait_for(array: Any) -> bool:
+    """An array that is ready is waited for too, since that raises the error of a failed computation."""
+    running = _is_running(array)
+    start = time.perf_counter()
+    array.block_until_ready()
+    return running if hasattr(array, "is_ready") else time.perf_counter() - start > REAL_WAIT
 
 
 ADAPTER = Jax

@@ -5,11 +5,11 @@ import re
 import sys
 from typing import Any, List, Optional
 
+from ..returned import arrays_at_a_glance
 from .base import Adapter, Tally
 
 
 class TensorFlow(Adapter):
-    follows_results = True
     _cards: Optional[List[Any]] = None
 
     def _context(self) -> Any:
@@ -26,12 +26,21 @@ class TensorFlow(Adapter):
     def _can_sync(self) -> bool:
         return hasattr(getattr(self.module.test, "experimental", None), "sync_devices")
 
-    def wait(self, leaves: List[Any]) -> None:
+    def follows_results(self) -> bool:
+        """Only on a GPU, in the releases that have no `sync_devices`."""
         context = self._context()
-        if context and self._gpus(context) and not self._can_sync():
-            for leaf in leaves:
-                if type(leaf).__name__ == "EagerTensor":
-                    self.module.reshape(leaf, [-1])[:1].numpy()
+        return bool(context and self._gpus(context) and not self._can_sync())
+
+    def wait(self, result: Any) -> None:
+        if not self.follows_results():
+            return
+        arrays = arrays_at_a_glance(result)
+        if arrays is None:
+            self.barrier()
+            return
+        for array in arrays:
+            if type(array).__name__ == "EagerTensor":
+                self.module.reshape(array, [-1])[:1].numpy()
 
     def barrier(self) -> None:
         context = self._context()

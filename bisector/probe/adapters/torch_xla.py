@@ -2,14 +2,15 @@
 
 import importlib
 import sys
-from typing import Any, List, Optional
+from typing import Any, Optional
 
 from .base import Adapter, Tally
 from .torch import count_reads
 
+NANOSECONDS_IN_A_SECOND = 1e9
+
 
 class TorchXla(Adapter):
-    follows_results = True
     _count, _seconds, _counting = 0, 0.0, False
 
     def _started(self) -> bool:
@@ -21,7 +22,10 @@ class TorchXla(Adapter):
         getattr(self.module, "sync", model.mark_step)()
         return model
 
-    def wait(self, leaves: List[Any]) -> None:
+    def follows_results(self) -> bool:
+        return True
+
+    def wait(self, result: Any) -> None:
         # While the result is alive: the work behind a tensor that has been dropped is never run.
         if self._started():
             self._end_step()
@@ -38,8 +42,9 @@ class TorchXla(Adapter):
         if self._counting and self._started():
             metrics = importlib.import_module("torch_xla.debug.metrics")
             count, nanoseconds = (metrics.metric_data("CompileTime") or (0, 0))[:2]
-            compiles.add(nanoseconds / 1e9 - self._seconds, count - self._count)
-            self._count, self._seconds = count, nanoseconds / 1e9
+            seconds = nanoseconds / NANOSECONDS_IN_A_SECOND
+            compiles.add(seconds - self._seconds, count - self._count)
+            self._count, self._seconds = count, seconds
 
     def device(self) -> Optional[str]:
         kind = str(importlib.import_module("torch_xla.runtime").device_type()).lower()

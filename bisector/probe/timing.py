@@ -1,0 +1,48 @@
+"""Times calls until the device has finished them, and keeps our own bookkeeping off the clock.
+
+A span is what `clock.since` returns: wall time, time spent waiting for a core, and other threads' CPU time.
+"""
+
+from typing import Any, Callable, List
+
+from . import clock
+from .adapters import Frameworks
+from .progress import Progress
+
+
+def until_finished(start: clock.Reading, result: Any, frameworks: Frameworks) -> List[float]:
+    """The span from `start` to the last moment when a device was seen at work.
+
+    The barriers cover nearly all work, at a fixed cost. Looking for the rest can take long, so the clock is read
+    first, and read again only if some work proves to be still running. The search is then part of the span, and
+    rightly so: the device was busy all through it.
+    """
+    frameworks.barrier()
+    span = clock.since(start)
+    for _ in frameworks.late_work(result):
+        span = clock.since(start)
+    return span
+
+
+def sample(call: Callable[[], Any], calls: int, frameworks: Frameworks, progress: Progress) -> List[float]:
+    """The span of one call, averaged over `calls` of them."""
+    # Each turn of a loop below writes to the shared counter, which restarts the time-out.
+    counter, counts = progress.counter, progress.next_counts(calls)
+    if not frameworks.follow_results():
+        start = clock.start()
+        for counter[0] in counts:
+            call()
+        return [part / calls for part in until_finished(start, None, frameworks)]
+
+    result = None
+    start = clock.start()
+    for counter[0] in counts:
+        result = None  # two results alive at once would raise the peak of memory
+        result = call()
+        frameworks.wait(result)
+    working = until_finished(start, result, frameworks)
+    # Freeing a result is the workload's cost in the loop above, so it is for the last call too.
+    start = clock.start()
+    del result
+    freeing = clock.since(start)
+    return [(work + free) / calls for work, free in zip(working, freeing)]
