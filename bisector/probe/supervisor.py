@@ -13,7 +13,7 @@ import signal
 import socket
 import sys
 import time
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Tuple
 
 from .output import Output
 from .progress import Progress
@@ -70,12 +70,12 @@ class Deadline:
     def __init__(self, command: Message, progress: Progress) -> None:
         self._progress, self._limit = progress, command["limit"]
         self._phase = "setup"
-        self._restart(progress.read().number)
+        self._restart(progress.read().position)
         total = command.get("total")
         self._end_of_total = math.inf if total is None else self._call_began + total
 
-    def _restart(self, call_number: int) -> None:
-        self._call_number = call_number
+    def _restart(self, position: Tuple[int, int]) -> None:
+        self._position = position
         self._call_began = self._last_look = time.monotonic()
         self._seconds_in_phase: Dict[str, float] = {}
 
@@ -83,11 +83,11 @@ class Deadline:
         """Book the time since the last look, and return when the present call passes its limit."""
         now = time.monotonic()
         seen = self._progress.read()
-        if seen.number == self._call_number:
+        if seen.position == self._position:
             self._seconds_in_phase[self._phase] = self._seconds_in_phase.get(self._phase, 0.0) + now - self._last_look
             self._last_look = now
         else:
-            self._restart(seen.number)
+            self._restart(seen.position)
         return float(self._call_began + self._limit + seen.allowance)
 
     def enter(self, phase: str) -> None:

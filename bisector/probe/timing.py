@@ -7,7 +7,7 @@ from typing import Any, Callable, List
 
 from . import clock
 from .adapters import Frameworks
-from .progress import Progress
+from .progress import Progress, marks
 
 
 def until_finished(start: clock.Reading, result: Any, frameworks: Frameworks) -> List[float]:
@@ -26,17 +26,18 @@ def until_finished(start: clock.Reading, result: Any, frameworks: Frameworks) ->
 
 def sample(call: Callable[[], Any], calls: int, frameworks: Frameworks, progress: Progress) -> List[float]:
     """The span of one call, averaged over `calls` of them."""
-    # Each turn of a loop below writes to the shared counter, which restarts the time-out.
-    counter, counts = progress.counter, progress.next_counts(calls)
+    progress.advance()
+    # The loops below write each call's mark to shared memory, which restarts the time-out.
+    mark, call_marks = progress.mark, marks(calls)
     if not frameworks.follow_results():
         start = clock.start()
-        for counter[0] in counts:
+        for mark[0] in call_marks:
             call()
         return [part / calls for part in until_finished(start, None, frameworks)]
 
     result = None
     start = clock.start()
-    for counter[0] in counts:
+    for mark[0] in call_marks:
         result = None  # two results alive at once would raise the peak of memory
         result = call()
         frameworks.wait(result)
