@@ -9,7 +9,15 @@ from bisector.words import counted, times
 SETTLING = 3
 """Calls in which compiling is expected."""
 IN_A_SCRIPT = 10
-"""How often one line of a plain script must compile, or read from the device."""
+"""How often one line of a plain script must compile, or read from the device, before it is taken for a loop."""
+RECOMPILING_CALLS = 3
+"""Later calls that must compile. One or two may be a last, shorter batch or a first evaluation."""
+LEAST_READS = 2
+"""In each call. One read at its end is how a result is fetched."""
+LEAST_READING_SHARE = 0.1
+"""Of a call's time. Reads that take less are not worth a rewrite."""
+LARGEST_FACTOR = 100
+"""The framework's clock and ours agree to about 1%, so a larger factor cannot be told."""
 
 
 def _line(series: Series, kind: str) -> str:
@@ -17,25 +25,32 @@ def _line(series: Series, kind: str) -> str:
 
 
 def _without(total: float, part: float) -> float:
-    """How much longer a call is for that part. The two clocks agree to about 1%, so this stops at 100."""
-    return round(total / max(total - part, total / 100), 2)
+    """How much longer a call is for that part."""
+    return round(total / max(total - part, total / LARGEST_FACTOR), 2)
+
+
+def _is_script(series: Series) -> bool:
+    return len(series.finished) == 1
+
+
+def _recompiling_calls(series: Series) -> list[int]:
+    """Their positions in the series, or none when they are too few to matter."""
+    if _is_script(series):
+        return [0] if series.repeats.get("compile", 0) >= IN_A_SCRIPT else []
+    calls = [call for call, count in enumerate(series.compiles) if call >= SETTLING and count > 0]
+    return calls if len(calls) >= RECOMPILING_CALLS else []
 
 
 def recompilation(series: Series) -> Finding | None:
-    if len(series.finished) == 1:
-        calls = [0] * (series.repeats.get("compile", 0) >= IN_A_SCRIPT)
-    else:
-        calls = [i for i, count in enumerate(series.compiles) if i >= SETTLING and count > 0]
-        calls = calls if len(calls) >= SETTLING else []
+    calls = _recompiling_calls(series)
     if not calls:
         return None
     factor = _without(sum(series.finished[i] for i in calls), sum(series.compile_seconds[i] for i in calls))
     count = counted(round(sum(series.compiles[i] for i in calls)), "compilation")
-    where = (
-        "in the script"
-        if len(series.finished) == 1
-        else f"in {len(calls)} of the {len(series.finished) - SETTLING} calls after warm-up"
-    )
+    if _is_script(series):
+        where = "in the script"
+    else:
+        where = f"in {len(calls)} of the {len(series.finished) - SETTLING} calls after warm-up"
     return Finding(
         "recompilation",
         factor,
@@ -46,11 +61,11 @@ def recompilation(series: Series) -> Finding | None:
 
 
 def host_sync(series: Series) -> Finding | None:
-    """One read at the end of a call is how a result is fetched, so it takes more than that."""
     start = min(SETTLING, len(series.finished) - 1)
-    reads, total, part = fmean(series.syncs[start:]), sum(series.finished[start:]), sum(series.sync_seconds[start:])
-    enough = series.repeats.get("sync", 0) >= IN_A_SCRIPT if len(series.finished) == 1 else reads >= 2
-    if not enough or part < total / 10:
+    reads = fmean(series.syncs[start:])
+    total, part = sum(series.finished[start:]), sum(series.sync_seconds[start:])
+    often = series.repeats.get("sync", 0) >= IN_A_SCRIPT if _is_script(series) else reads >= LEAST_READS
+    if not often or part < LEAST_READING_SHARE * total:
         return None
     return Finding(
         "host-sync",

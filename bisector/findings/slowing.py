@@ -12,7 +12,22 @@ from bisector.words import duration_text, times
 
 FACTOR = 1.4
 """A virtual machine's speed alone can move by nearly this much."""
+LEAST_RISE = 1e-5
+"""Seconds. Timing a single call is no more exact than this."""
+FACTOR_WITHOUT_WAITS = 1.2
+"""What must remain once every thread's wait for a core is taken out. That takes out too much, so less is asked."""
+UPPER_QUARTILE = 0.75
+"""Of those times, for the same reason: the lower ones have lost the most."""
 LEAST_CALLS = 20
+"""Fewer leave too little for an early and a late part."""
+PARTS = 5
+"""The early and the late calls are each a fifth of the series at most."""
+LEAST_EARLY_CALLS = 5
+"""So that their quartile is not one lucky call."""
+WARMUP_CALLS, WARMUP_PARTS = 10, 10
+"""The first ten calls are left out, or the first tenth of a short series."""
+SHORTEST_CALL = 1e-9
+"""Seconds. A floor under logarithms and divisors."""
 
 
 @dataclass(frozen=True)
@@ -22,27 +37,41 @@ class Drift:
     after: float
 
 
-def _last_fifth(values: Sequence[float]) -> Sequence[float]:
-    return values[-max(1, len(values) // 5) :]
+def _late(values: Sequence[float]) -> Sequence[float]:
+    return values[-max(1, len(values) // PARTS) :]
+
+
+def _typical(seconds: Sequence[float]) -> float:
+    return max(quantile(seconds), SHORTEST_CALL)
+
+
+def _beyond_load(series: Series, baseline: float) -> bool:
+    """Whether the late calls are slower than the baseline even with all waiting for a core taken out."""
+    return quantile(_late(series.least), UPPER_QUARTILE) > FACTOR_WITHOUT_WAITS * baseline
 
 
 def change_point(values: Sequence[float]) -> int:
     """The split with the largest rise in the mean of the logs."""
-    logs = np.log(np.maximum(values, 1e-9))
-    count, split = len(logs), np.arange(1, len(logs))
-    return int(split[(-np.cumsum(logs - logs.mean())[:-1] / np.sqrt(split * (count - split))).argmax()])
+    logs = np.log(np.maximum(values, SHORTEST_CALL))
+    splits = np.arange(1, len(logs))
+    shortfall_before = -np.cumsum(logs - logs.mean())[:-1]
+    # Scaled by how far noise alone would take it at each split.
+    rise = shortfall_before / np.sqrt(splits * (len(logs) - splits))
+    return int(splits[rise.argmax()])
 
 
 def drift(series: Series) -> Drift | None:
-    if len(series.finished) < LEAST_CALLS:
+    count = len(series.finished)
+    if count < LEAST_CALLS:
         return None
-    start = min(10, len(series.finished) // 10)
+    start = min(WARMUP_CALLS, count // WARMUP_PARTS)
     call = start + change_point(series.finished[start:])
-    early = slice(start, max(start + 5, min(call, len(series.finished) // 5)))
-    before, after = max(quantile(series.finished[early]), 1e-9), quantile(_last_fifth(series.finished))
-    machine = max(1.0, quantile(_last_fifth(series.reference)) / quantile(series.reference[early]))
-    beyond_load = quantile(_last_fifth(series.least), 0.75) > 1.2 * before
-    return Drift(call, before, after) if after > FACTOR * machine * before + 1e-5 and beyond_load else None
+    early = slice(start, max(start + LEAST_EARLY_CALLS, min(call, count // PARTS)))
+    before, after = _typical(series.finished[early]), quantile(_late(series.finished))
+    machine_slowed = max(1.0, quantile(_late(series.reference)) / quantile(series.reference[early]))
+    if after > FACTOR * machine_slowed * before + LEAST_RISE and _beyond_load(series, before):
+        return Drift(call, before, after)
+    return None
 
 
 def drift_finding(series: Series, again: Series) -> Finding | None:
@@ -61,9 +90,10 @@ def subnormal_factor(pair: Sequence[Series]) -> float | None:
     """The two series took turns, so the machine's load hit both alike."""
     if len(pair) < 2 or len(pair[0].finished) != len(pair[1].finished):
         return None
-    plain, flushed = (max(quantile(_last_fifth(series.finished)), 1e-9) for series in pair)
-    beyond_load = quantile(_last_fifth(pair[0].least), 0.75) > 1.2 * flushed
-    return plain / flushed if plain > FACTOR * flushed + 1e-5 and beyond_load else None
+    plain, flushed = (_typical(_late(series.finished)) for series in pair)
+    if plain > FACTOR * flushed + LEAST_RISE and _beyond_load(pair[0], flushed):
+        return plain / flushed
+    return None
 
 
 def subnormals(pair: Sequence[Series], again: Sequence[Series]) -> Finding | None:

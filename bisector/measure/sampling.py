@@ -9,13 +9,82 @@ from bisector.measure.session import Session
 from bisector.model.measurement import Span
 from bisector.stats.blocks import THREADED, quantile
 
+# Samples and turns
 SAMPLE = 0.001
-"""Quicker calls are timed in batches of about this length, in seconds."""
+"""Quicker calls are timed in batches of about this many seconds, so that reading the clock is a small part."""
 TURN = 0.005
+"""Seconds. Two turns side by side then meet the same load."""
+MOST_SAMPLES_IN_A_TURN = 10
+"""Keeps a turn short while its batches are still too small."""
+MOST_BATCH_GROWTH = 100
+"""From one turn to the next, in case the last calls were quick by chance."""
+EARLY_ROUNDS = 3
+"""A larger batch discards what was timed so far. In these rounds that loses little, so any growth is taken."""
+LATE_BATCH_GROWTH = 5
+"""After them, only a batch this many times larger is worth starting over for."""
+LIKE_SPEED = 3
+"""Processes within this factor make the very same calls, so that a cycle in the workload hits both alike."""
+SHORTEST_CALL = 1e-9
+"""Seconds. A floor, since a time less its wait for a core can come out as zero."""
+
+# Cores
+ROUNDS_ON_A_CORE = 8
+"""Before both sides move to the next: long enough for warm caches, and no one core decides the block."""
+MOST_CORES = 1024
+"""The first core is drawn from these. The probe takes the number modulo the cores that it has."""
+TURNS_TO_SEE_THREADS = 4
+"""The kernel books other threads' time only now and then, so one turn may miss it."""
+
+# Warm-up
 SETTLED = 2.0
 """Leading turns that are this much slower than the later ones are still warm-up."""
+TURNS_FOR_A_MEDIAN = 4
+"""With fewer, the last turn stands for the later ones."""
+LEADING_CALLS = 2
+"""Dropped after the first call in any case: a second or third call often still compiles or allocates."""
+LONG_CALL = 0.5
+"""Seconds. Calls this long are too costly to drop unless they prove slower than the rest."""
+SAMPLES_PAST_WARMUP = 2
+"""Beyond the warm-up that earlier processes needed, so that the settled level is seen."""
+
+# When to stop. Seconds are those of the slower side's warm calls.
+MOST_ROUNDS = 400
+"""Ends a block whose warm-up never settles."""
+USUAL_TURNS, USUAL_CALLS = 8, 20
+"""Enough turns for quartiles, and enough calls to meet every tenth one twice."""
+PRECISE_SECONDS, USUAL_SECONDS = 0.1, 0.8
+"""A block may end at the first if it is precise. At the second, a fresh process teaches more than further turns."""
+ERRORS_IN_A_CHANGE = 15
+"""A large change needs no more precision than a fifteenth of itself."""
+MEDIAN_ERROR = 0.93
+"""A median's standard error is 1.253 deviations over the root of the count, and the quartiles are 1.349 apart."""
+CYCLE = 10
+"""A mean over whole tens of calls holds the same share of every tenth, fifth or second call."""
+MANY_CALLS = 100
+"""Past this, a part of a cycle no longer moves the mean much."""
 OBVIOUS = 2.0
-ROUNDS_ON_A_CORE = 8
+"""A block may be cut short when every sample of one side takes this many times the other's typical one."""
+OBVIOUS_CALLS, OBVIOUS_SECONDS = 10, 1.0
+"""Either is enough to judge that. A handful of quick calls could all meet one stall."""
+CUT_TURNS, CUT_SECONDS = 4, 5.0
+"""Either is enough for a block that is cut short: a median needs a few turns, unless they are very long."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """When to stop calls that are too slow for the usual count."""
+
+    calls: int
+    seconds: float
+    """Enough once both are reached."""
+    most_seconds: float
+    """Enough with any number of calls."""
+
+
+QUICK = Allowance(calls=5, seconds=1.5, most_seconds=10)
+"""Five calls give a typical one."""
+THOROUGH = Allowance(calls=CYCLE, seconds=3, most_seconds=30)
+"""A whole cycle, to meet a slow call that comes every tenth time."""
 
 
 @dataclass(eq=False)
@@ -35,29 +104,39 @@ class Sampler:
         return [Span(*span) for span in reply["spans"]] if reply else []
 
     def threaded(self) -> bool:
-        """Judged on several turns, since the kernel books other threads' time only now and then."""
-        spans = [span for turn in self.turns[-4:] for span in turn]
+        spans = _joined(self.turns[-TURNS_TO_SEE_THREADS:])
         return sum(span.others for span in spans) > THREADED * sum(span.wall - span.queued for span in spans)
 
     def cold_turns(self) -> int:
-        levels = self.levels
-        settled = quantile(levels[len(levels) // 2 :], 0.5) if len(levels) > 3 else levels[-1]
-        return next((i for i, level in enumerate(levels) if level <= SETTLED * settled), 0)
+        """How many leading turns were far slower than the later ones."""
+        if len(self.levels) >= TURNS_FOR_A_MEDIAN:
+            settled = quantile(self.levels[len(self.levels) // 2 :], 0.5)
+        else:
+            settled = self.levels[-1]
+        return next((turn for turn, level in enumerate(self.levels) if level <= SETTLED * settled), 0)
+
+
+def _joined(turns: Sequence[Sequence[Span]]) -> list[Span]:
+    return [span for turn in turns for span in turn]
 
 
 def _level(spans: Sequence[Span]) -> float:
-    return max(quantile([span.wall - span.queued for span in spans]), 1e-9)
+    return max(quantile([span.wall - span.queued for span in spans]), SHORTEST_CALL)
 
 
 def _paces(levels: Sequence[float]) -> list[float]:
-    """Processes of like speed make the very same calls, so that a cycle in the workload hits both alike."""
-    return [min(levels) if level < 3 * min(levels) else level for level in levels]
+    """The time of one call that each process's turn is planned for."""
+    quickest = min(levels)
+    return [quickest if level < LIKE_SPEED * quickest else level for level in levels]
 
 
-def _round_number(count: float) -> int:
-    """The largest of 1, 2, 5, 10, 20... that is at most `count`."""
-    power = 10 ** max(0, math.floor(math.log10(max(count, 1))))
-    return int(max(step * power for step in (1, 2, 5) if step == 1 or step * power <= count))
+def _tidy_count(count: float) -> int:
+    """The largest of 1, 2, 5, 10, 20... that is at most `count`, or else 1. Such counts add up to whole tens."""
+    power: int = 10 ** math.floor(math.log10(max(count, 1)))
+    for step in (5, 2):
+        if step * power <= count:
+            return step * power
+    return power
 
 
 @dataclass(frozen=True)
@@ -74,87 +153,120 @@ class Effort:
 
 def take_turns(samplers: Sequence[Sampler], order: random.Random, effort: Effort) -> None:
     """Fill each sampler's `turns`."""
-    levels = [_level([sampler.first]) for sampler in samplers]
-    rounds, first_core = 0, order.randrange(1024)
-    while live := [sampler for sampler in samplers if not sampler.session.failure]:
-        paces = dict(zip(samplers, _paces(levels), strict=True))
+    latest = {sampler: _level([sampler.first]) for sampler in samplers}
+    first_core = order.randrange(MOST_CORES)
+    live = _live(samplers)
+    for rounds_done in range(MOST_ROUNDS):
+        paces = dict(zip(samplers, _paces(list(latest.values())), strict=True))
         # A thread that is moved onto a core where its own helper spins stalls them both.
-        core = None if any(sampler.threaded() for sampler in live) else first_core + rounds // ROUNDS_ON_A_CORE
+        threaded = any(sampler.threaded() for sampler in live)
+        core = None if threaded else first_core + rounds_done // ROUNDS_ON_A_CORE
         for sampler in order.sample(live, len(live)):
-            pace = paces[sampler]
-            calls = min(_round_number(SAMPLE / pace), 100 * sampler.calls)
-            if calls > sampler.calls and (rounds < 3 or calls >= 5 * sampler.calls):
-                _start_over(sampler, calls)
-            if turn := sampler.take(min(10, _round_number(TURN / (pace * sampler.calls))), core):
+            _grow_batch(sampler, paces[sampler], early=rounds_done < EARLY_ROUNDS)
+            samples = _tidy_count(TURN / (paces[sampler] * sampler.calls))
+            if turn := sampler.take(min(samples, MOST_SAMPLES_IN_A_TURN), core):
+                latest[sampler] = _level(turn)
                 sampler.turns.append(turn)
-                sampler.levels.append(_level(turn))
-                levels[samplers.index(sampler)] = sampler.levels[-1]
-        rounds += 1
-        live = [sampler for sampler in live if not sampler.session.failure]
-        if any(s.session.failure and s.session.failure.status != "timeout" for s in samplers) or not live:
+                sampler.levels.append(latest[sampler])
+        live = _live(samplers)
+        if not live or any(_crashed(sampler) for sampler in samplers):
             break
-        cold = max(sampler.cold_turns() for sampler in live)
-        if rounds >= 400 or _enough(live, cold, effort, alone=len(live) < len(samplers)):
+        if _enough(live, effort, other_timed_out=len(live) < len(samplers)):
             break
     _drop_warmup([sampler for sampler in samplers if sampler.turns])
 
 
-def _start_over(sampler: Sampler, calls: int) -> None:
-    """The calls proved quicker than they seemed: what was timed so far was warm-up."""
-    sampler.warmup += [span for turn in sampler.turns for span in turn]
-    sampler.turns, sampler.levels, sampler.calls = [], [], calls
+def _live(samplers: Sequence[Sampler]) -> list[Sampler]:
+    return [sampler for sampler in samplers if not sampler.session.failure]
 
 
-def _lead(sampler: Sampler) -> int:
-    """Turns that are dropped in any case: a second or third call often still compiles or allocates."""
-    if sampler.levels[-1] > 0.5:
+def _crashed(sampler: Sampler) -> bool:
+    """A time-out is different: it may count as slow, and then the other side's time is needed."""
+    failure = sampler.session.failure
+    return failure is not None and failure.status != "timeout"
+
+
+def _grow_batch(sampler: Sampler, pace: float, early: bool) -> None:
+    """When the calls prove quicker than they seemed, what was timed so far was warm-up."""
+    calls = min(_tidy_count(SAMPLE / pace), MOST_BATCH_GROWTH * sampler.calls)
+    if calls > sampler.calls and (early or calls >= LATE_BATCH_GROWTH * sampler.calls):
+        sampler.warmup += _joined(sampler.turns)
+        sampler.turns, sampler.levels = [], []
+        sampler.calls = calls
+
+
+def _leading_turns(sampler: Sampler) -> int:
+    """The turns that hold the `LEADING_CALLS`."""
+    if sampler.levels[-1] > LONG_CALL:
         return 0
-    return 1 if len(sampler.turns[0]) * sampler.calls > 1 else 2
+    calls_in_a_turn = len(sampler.turns[0]) * sampler.calls
+    return math.ceil(LEADING_CALLS / calls_in_a_turn)
 
 
 def _warm(sampler: Sampler, cold: int) -> list[Span]:
-    return [span for turn in sampler.turns[max(cold, _lead(sampler)) :] for span in turn]
+    return _joined(sampler.turns[max(cold, _leading_turns(sampler)) :])
 
 
 def _precise(samplers: Sequence[Sampler], precision: float) -> bool:
     """Whether the median log ratio of turns that were side by side is known well enough, for its size."""
     rounds = zip(*(reversed(sampler.levels) for sampler in samplers), strict=False)
     ratios = [math.log(levels[-1] / levels[0]) for levels in rounds]
-    error = (quantile(ratios, 0.75) - quantile(ratios, 0.25)) * 0.93 / math.sqrt(len(ratios))
-    return error < max(precision, abs(quantile(ratios, 0.5)) / 15)
+    between_quartiles = quantile(ratios, 0.75) - quantile(ratios, 0.25)
+    error = between_quartiles * MEDIAN_ERROR / math.sqrt(len(ratios))
+    return error < max(precision, abs(quantile(ratios, 0.5)) / ERRORS_IN_A_CHANGE)
 
 
-def _enough(samplers: Sequence[Sampler], cold: int, effort: Effort, alone: bool) -> bool:
-    warm = [_warm(sampler, cold) for sampler in samplers]
-    taken = min(len(sampler.warmup) + sum(map(len, sampler.turns)) for sampler in samplers)
-    if not all(warm) or (taken < effort.warmup + 2 and effort.warmup):
+def _past_known_warmup(samplers: Sequence[Sampler], effort: Effort) -> bool:
+    taken = min(len(sampler.warmup) + len(_joined(sampler.turns)) for sampler in samplers)
+    return not effort.warmup or taken >= effort.warmup + SAMPLES_PAST_WARMUP
+
+
+def _obviously_differ(warm: Sequence[Sequence[Span]]) -> bool:
+    if len(warm) != 2:
+        return False
+    fast, slow = min(warm, key=_level), max(warm, key=_level)
+    return min(span.wall - span.queued for span in slow) > OBVIOUS * _level(fast)
+
+
+def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) -> bool:
+    cold = max(sampler.cold_turns() for sampler in samplers)
+    warm = {sampler: _warm(sampler, cold) for sampler in samplers}
+    if not all(warm.values()) or not _past_known_warmup(samplers, effort):
         return False
     turns = min(len(sampler.turns) for sampler in samplers) - cold
-    counts = [len(spans) * sampler.calls for spans, sampler in zip(warm, samplers, strict=True)]
-    seconds = [sum(span.wall for span in spans) * s.calls for spans, s in zip(warm, samplers, strict=True)]
-    calls, longest = min(counts), max(seconds)
-    if alone or (effort.may_cut and len(warm) == 2 and (calls >= 10 or longest >= 1.0)):
-        fast, slow = min(warm, key=_level), max(warm, key=_level)
-        plain = min(span.wall - span.queued for span in slow) > OBVIOUS * _level(fast)
-        if (alone or plain) and (turns >= 4 or longest >= 5):
+    counts = [len(spans) * sampler.calls for sampler, spans in warm.items()]
+    calls = min(counts)
+    seconds = max(sum(span.wall for span in spans) * sampler.calls for sampler, spans in warm.items())
+
+    # The answer is plain already.
+    if turns >= CUT_TURNS or seconds >= CUT_SECONDS:
+        if other_timed_out:
             return True
-    # A mean over whole tens of calls holds the same share of every tenth, fifth or second call.
-    whole = all(count % 10 == 0 for count in counts) or calls > 100
-    if (
-        whole
-        and turns >= 8
-        and calls >= 20
-        and (longest >= 0.8 or (longest >= 0.1 and _precise(samplers, effort.precision)))
-    ):
+        can_judge = calls >= OBVIOUS_CALLS or seconds >= OBVIOUS_SECONDS
+        if effort.may_cut and can_judge and _obviously_differ(list(warm.values())):
+            return True
+
+    # The usual end.
+    whole_cycles = all(count % CYCLE == 0 for count in counts) or calls > MANY_CALLS
+    if whole_cycles and turns >= USUAL_TURNS and calls >= USUAL_CALLS:
+        if seconds >= USUAL_SECONDS:
+            return True
+        if seconds >= PRECISE_SECONDS and _precise(samplers, effort.precision):
+            return True
+
+    # The calls are too slow for that.
+    allowance = THOROUGH if effort.thorough else QUICK
+    if seconds >= allowance.most_seconds:
         return True
-    if effort.thorough:
-        return longest >= 30 or (longest >= 3 and calls >= 10 and whole)
-    return longest >= 10 or (longest >= 1.5 and calls >= 5)
+    if effort.thorough and not whole_cycles:
+        return False
+    return seconds >= allowance.seconds and calls >= allowance.calls
 
 
 def _drop_warmup(samplers: Sequence[Sampler]) -> None:
+    """Move the turns that were warm-up on either side out of `turns`, but always keep the last."""
     cold = max((sampler.cold_turns() for sampler in samplers), default=0)
     for sampler in samplers:
-        dropped = min(max(cold, _lead(sampler)), len(sampler.turns) - 1)
-        sampler.warmup += [span for turn in sampler.turns[:dropped] for span in turn]
+        dropped = min(max(cold, _leading_turns(sampler)), len(sampler.turns) - 1)
+        sampler.warmup += _joined(sampler.turns[:dropped])
         sampler.turns, sampler.levels = sampler.turns[dropped:], sampler.levels[dropped:]

@@ -7,9 +7,35 @@ from bisector.model.evidence import Observation, Ratio, Statistic
 from bisector.stats.interval import Estimate, Noise, estimate
 
 OBVIOUS = math.log(2)
-"""Two blocks that both show this much are enough; anything smaller needs three."""
-MEAN_LOOKS = (6, 16)
-"""After how many blocks a noisy mean stops holding up a verdict: when it hints at nothing, and anyway."""
+"""A doubling, which noise does not fake twice in a row."""
+FEWEST_BLOCKS = 2
+"""One block has no spread, so it decides nothing. Two are enough when each shows an obvious change."""
+BLOCKS_FOR_A_CHANGE = 3
+"""For anything smaller, since two blocks can agree by luck."""
+
+# When the mean is followed in place of the typical call
+MEAN_RISK = 0.01
+"""Of turning to the mean for no reason, which would make the rest of the search far noisier."""
+MEAN_EXCESS = 0.5
+"""What the mean must surely show beyond the typical call, as a share of the bar."""
+
+# When the mean lets "the same" be said. It is too noisy to be held to the same test as the typical call.
+QUIET_MEAN_RISK = 0.1
+"""Lenient, or a noisy mean would hold up every verdict."""
+QUIET_MEAN = 2
+"""In bars. A mean that is estimated under the bar is quiet once it is surely under this."""
+BLOCKS_FOR_A_HINT = 6
+"""After this many, only a mean that hints at a change holds up the verdict."""
+HINT = 0.5
+"""In bars. A mean that is surely larger hints at a change."""
+MOST_BLOCKS_FOR_THE_MEAN = 16
+"""After this many, a mean that has shown no change holds up nothing."""
+
+# How many more blocks to suggest
+ERRORS_TO_DECIDE = 2.8
+"""The usual rule for a sample's size: 1.96 standard errors for a 5% risk, and 0.84 for 80% power."""
+LEAST_DISTANCE = 0.25
+"""In bars. An estimate right on the edge would otherwise ask for endless blocks."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +48,7 @@ class Rule:
     """Of a false alarm at one look. It is small because the test looks after every block."""
     miss: float = 0.01
     """Of calling a change of `bar` "the same", at one look."""
-    least: int = 3
+    least_blocks: int = 3
     """Blocks before "the same" may be said."""
 
 
@@ -45,38 +71,43 @@ class Comparison:
         """The mean only when most of the change does not show in typical calls: it is far noisier."""
         if len(self.noise) == 1:
             return next(iter(self.noise))
-        if len(self.found) >= 2 and (sign := self._change("mean")):
-            extra = estimate([item.mean - item.typical for item in self.found], self.noise["mean"])
+        if len(self.found) >= FEWEST_BLOCKS and (sign := self._change("mean")):
+            excess = estimate([item.mean - item.typical for item in self.found], self.noise["mean"])
+            sure_excess = sign * excess.centre - excess.margin(MEAN_RISK)
             typical = sign * self.estimate("typical").centre
-            if sign * extra.centre - extra.margin(0.01) > max(self.rule.bar / 2, typical):
+            if sure_excess > max(MEAN_EXCESS * self.rule.bar, typical):
                 return "mean"
         return "typical"
 
     def _change(self, statistic: Statistic) -> int:
+        """The sign of a change that has been shown, or 0."""
         size = self.estimate(statistic)
         sign = 1 if size.centre > 0 else -1
-        enough = 2 if all(sign * item.value(statistic) > OBVIOUS for item in self.found) else 3
-        shown = abs(size.centre) - size.margin(self.rule.risk) > self.rule.floor
-        return sign if len(self.found) >= enough and shown and abs(size.centre) >= self.rule.bar else 0
+        obvious = all(sign * item.value(statistic) > OBVIOUS for item in self.found)
+        if len(self.found) < (FEWEST_BLOCKS if obvious else BLOCKS_FOR_A_CHANGE):
+            return 0
+        surely_over_the_floor = abs(size.centre) - size.margin(self.rule.risk) > self.rule.floor
+        return sign if surely_over_the_floor and abs(size.centre) >= self.rule.bar else 0
 
     def _mean_is_quiet(self) -> bool:
-        if len(self.noise) == 1 or len(self.found) >= MEAN_LOOKS[1]:
+        if len(self.noise) == 1 or len(self.found) >= MOST_BLOCKS_FOR_THE_MEAN:
             return True
         mean = self.estimate("mean")
-        if abs(mean.centre) + mean.margin(0.1) < 2 * self.rule.bar and abs(mean.centre) < self.rule.bar:
+        size, margin = abs(mean.centre), mean.margin(QUIET_MEAN_RISK)
+        if size < self.rule.bar and size + margin < QUIET_MEAN * self.rule.bar:
             return True
-        return len(self.found) >= MEAN_LOOKS[0] and abs(mean.centre) - mean.margin(0.1) < self.rule.bar / 2
+        return len(self.found) >= BLOCKS_FOR_A_HINT and size - margin < HINT * self.rule.bar
 
     def rules_out(self, sign: int) -> bool:
         """Whether a change of the bar's size in that direction is ruled out."""
-        if len(self.found) < self.rule.least:
+        if len(self.found) < self.rule.least_blocks:
             return False
         size = self.estimate()
         return sign * size.centre + size.margin(self.rule.miss) < self.rule.bar and self._mean_is_quiet()
 
     def direction(self) -> int | None:
         """1 for slower, -1 for faster, 0 for the same, None when more blocks are needed."""
-        if len(self.found) < 2:
+        if len(self.found) < FEWEST_BLOCKS:
             return None
         if sign := self._change(self.statistic):
             return sign
@@ -84,10 +115,11 @@ class Comparison:
 
     def blocks_wanted(self) -> int | None:
         """About how many more blocks would decide, if the estimate is right."""
-        if len(self.found) < 2:
+        if len(self.found) < FEWEST_BLOCKS:
             return None
         size = self.estimate()
         edge = self.rule.floor if abs(size.centre) >= self.rule.bar else self.rule.bar
-        distance = max(abs(abs(size.centre) - edge), self.rule.bar / 4)
+        distance = max(abs(abs(size.centre) - edge), LEAST_DISTANCE * self.rule.bar)
         count = len(self.found)
-        return max(3, math.ceil(count * (2.8 * size.error / distance) ** 2) - count)
+        needed = math.ceil(count * (ERRORS_TO_DECIDE * size.error / distance) ** 2)
+        return max(BLOCKS_FOR_A_CHANGE, needed - count)

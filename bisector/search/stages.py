@@ -1,4 +1,8 @@
-"""The four stages: endpoints, locate, confirm, account."""
+"""The four stages: endpoints, locate, confirm, account.
+
+Changes are log ratios, and the bar is the user's threshold as one. A direction is 1 for slower, -1 for faster, 0 for
+the same, and None for undecided.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,29 +13,100 @@ from bisector.model.evidence import Answer, Batch, Evidence, Policy, Statistic, 
 from bisector.search.compare import Comparison, Rule
 from bisector.search.locate import Locator
 from bisector.search.tape import Pair, Tape, Wanted
-from bisector.stats.interval import Estimate
+from bisector.stats.interval import EACH_TAIL, Estimate
 
 BOTH: tuple[Statistic, ...] = ("typical", "mean")
+
+# What may be spent. `Policy.patience` multiplies these.
 MOST_BLOCKS = 48
-"""For one comparison, before it is called undecided."""
+"""For one comparison, before it is called undecided. Halving the error again would take four times as many."""
 MOST_LOOKS = 8
 """For a range that only might hold another step."""
+MOST_SIDE_BLOCKS = 16
+"""For half of a slope, or a pair that a scan has picked out. There is a sign of a change, so they get more."""
 MOST_FRUITLESS = 300
-"""Blocks since the last confirmed step, before the search gives up."""
+"""Blocks since the last confirmed step, before the search gives up: about six undecided comparisons."""
+ENDPOINT_TRIES = 2
+"""Ends that nothing explains may have been a false alarm, so they are tested once more."""
+
+# The risk of a false alarm at one look
+STEP_RISK = 0.005
+"""For naming a step or failing a gate. It is the smallest, since nothing checks those afterwards."""
+GATE_MISS = 0.005
+"""Of passing a change of the bar's size. A gate's pass is as final as its failure."""
+ENDS_RISK = 0.01
+"""A false alarm at the ends only costs time: a step must still be confirmed."""
+ENDS_AGAIN_RISK = 0.002
+"""Stricter, since the first test of these ends led nowhere."""
+SCREEN_RISK = 0.05
+"""For a look that only decides where to look harder."""
+SCAN_RISK = 0.05
+"""Shared among all the pairs of a scan, so that a long scan is no likelier to blame one."""
+SLOPE_RISK = 0.01
+"""For each half of a slope. Both must show it."""
+DETECTABLE_RISK = 0.01
+"""For the smallest change that the ends could have shown: the same as `Rule.miss`."""
+
+# Blocks before "the same" may be said
+ENDS_BLOCKS = 4
+"""One more than usual, since this answer ends the run."""
+ENDS_AGAIN_BLOCKS = 6
+"""More again, since it contradicts the first test."""
+ACCOUNT_BLOCKS = 2
+"""One fewer than usual, since the blocks that located the step bear on the same range."""
+BOTH_WAYS_BLOCKS = 8
+"""After these, it is enough to rule out the direction that the user asked about."""
+
+# Sizes, as multiples of the bar
+FLOOR = 0.5
+"""A step must be surely over this. Were it 1, a step just past the threshold could never be confirmed."""
+LOWEST_BAR = 0.75
+"""A step that explains a change just over the threshold may measure just under it."""
+UNSETTLED_STEP = 1.25
+"""An undecided pair is reported if its interval reaches this. Otherwise it is at worst borderline."""
+REST_BESIDE_STEPS = 1.5
+"""What steps must leave unexplained before a slope is looked for, since the rest carries all of their errors."""
+LEVEL_ESTIMATE, LEVEL_BOUND = 0.6, 1.5
+"""A range is level, and needs no block of its own, if it is estimated well under the bar and cannot be far over."""
+WORTH_SEARCHING = 0.8
+"""A range is searched from this size. It is under 1, so that noise does not hide a step of just the bar's size."""
+UNSETTLED_RANGE = 3
+"""An undecided range is reported if it could hide a change this large."""
+
+BOUND_ERRORS = 1.65
+"""Standard errors from an estimate to its one-sided 95% bound."""
+CLEAR_ERRORS = 2
+"""Standard errors from zero at which an undecided range is searched all the same."""
+RECOVERY_SHARE = 1 / 4
+"""A speed-up that wins back less of a slowdown is not located: the release is still slow."""
 SMALL_RECOVERY = math.log(1.15)
 """A speed-up of this size is always located, however large the slowdown before it."""
+SLOPE_SHARES = 6
+"""Each half of a slope must show a sixth of it. An even split gives a half; a single step leaves one side nothing."""
+MEAN_DISCOUNT = 2
+"""A scan's first look halves the mean, which is far noisier than the typical call."""
+SCAN_AHEAD = 2
+"""Candidates that a scan names as wanted next, so that their wheels can be fetched."""
+NOISE_GUESS = 0.02
+"""One block's deviation before any has been repeated. A fine threshold implies less, so `FLOOR` bars at most."""
+FIRST_BATCH = 6
+"""Blocks of one pair that may run at once at the start. Most comparisons need no more; later batches may double."""
+BLOCKS_TO_END, BLOCKS_TO_END_CONFIRMING = 4, 2
+"""For the progress display: about how many blocks follow the narrowing, before and once confirming has begun."""
+DETECTABLE_DIGITS = 4
+"""Decimal places: a hundredth of a percent."""
 
 
 class GaveUp(Exception):
-    pass
+    """Too many blocks have gone by without a confirmed step."""
 
 
 class Search:
     def __init__(self, evidence: Evidence, policy: Policy) -> None:
         self.policy, self.last, self.untested = policy, evidence.size - 1, evidence.untested
         self.bar = math.log1p(policy.threshold)
-        self.rule = Rule(self.bar, floor=self.bar / 2, risk=0.005)
-        self.tape = Tape(evidence, guess=min(0.02, self.bar / 2))
+        self.rule = Rule(self.bar, floor=FLOOR * self.bar, risk=STEP_RISK)
+        self.tape = Tape(evidence, guess=min(NOISE_GUESS, FLOOR * self.bar))
         self.statistic: Statistic = "typical"
         self.steps: list[Step] = []
         self.unsettled: list[Pair] = []
@@ -41,7 +116,9 @@ class Search:
         self.locator = Locator(self.tape, policy, self.statistic, (0, self.last))
         self.ends: Comparison | None = None
         self.undecided: Comparison | None = None
-        self.last_success = 0
+        self.blocks_at_last_step = 0
+        self.asked = -1 if policy.fix else 1
+        """The direction that the user asked about."""
 
     def run(self) -> Verdict:
         try:
@@ -54,7 +131,7 @@ class Search:
     def batch(self, wanted: Wanted) -> Batch:
         low, high = self.locator.span
         narrowing = high - low if self.policy.goal == "scan" else math.ceil(math.log2(high - low))
-        left = narrowing + (2 if wanted.purpose == "confirm" else 4)
+        left = narrowing + (BLOCKS_TO_END_CONFIRMING if wanted.purpose == "confirm" else BLOCKS_TO_END)
         pairs, upcoming = tuple(wanted.pairs), tuple(wanted.upcoming)
         return Batch(pairs, wanted.purpose, (low, high), upcoming, left, self._so_far())
 
@@ -77,33 +154,32 @@ class Search:
         while (direction := comparison.direction()) is None and not enough():
             if len(comparison.found) >= most * self.policy.patience:
                 break
-            count = min(self.policy.jobs, max(6, len(comparison.found)))
+            count = min(self.policy.jobs, max(FIRST_BATCH, len(comparison.found)))
             comparison.found += self.tape.take([pair] * count, purpose, middle)
         return direction
 
     # Stage 1
 
-    def _endpoints(self, rule: Rule, patient: int) -> int | None:
-        """After `patient` blocks it is enough to rule out the change that the user asked about."""
+    def _endpoints(self, rule: Rule, both_ways: int) -> int | None:
+        """After `both_ways` blocks it is enough to rule out the change that the user asked about."""
         ends = self.ends = self._begin(rule, BOTH)
-        asked = -1 if self.policy.fix else 1
 
         def ruled_out() -> bool:
-            return len(ends.found) >= patient and ends.rules_out(asked)
+            return len(ends.found) >= both_ways and ends.rules_out(self.asked)
 
         direction = self._measure(ends, (0, self.last), "endpoints", enough=ruled_out)
         self.statistic = ends.statistic
         return 0 if direction is None and ruled_out() else direction
 
     def _judge(self) -> Verdict:
-        rule = Rule(self.bar, floor=self.bar, risk=0.005 / self.policy.checks, miss=0.005)
-        return self._verdict(_answer(self._endpoints(rule, patient=0)))
+        rule = Rule(self.bar, floor=self.bar, risk=STEP_RISK / self.policy.checks, miss=GATE_MISS)
+        return self._verdict(_answer(self._endpoints(rule, both_ways=0)))
 
     def _bisect(self) -> Verdict:
         whole = (0, self.last)
-        rule = replace(self.rule, risk=0.01, least=4)
-        for _ in range(2 * self.policy.patience):
-            direction = self._endpoints(rule, patient=8)
+        rule = replace(self.rule, risk=ENDS_RISK, least_blocks=ENDS_BLOCKS)
+        for _ in range(ENDPOINT_TRIES * self.policy.patience):
+            direction = self._endpoints(rule, BOTH_WAYS_BLOCKS)
             assert self.ends
             if not direction:
                 self.unsettled = [whole] if direction is None else []
@@ -113,14 +189,17 @@ class Search:
             found = [math.log(step.ratio.estimate) for step in self.steps]
             rest = total - sum(found)
             least = self.bar if rest > 0 else self._least_recovery(self.last)
-            if not self.unsettled and abs(rest) >= least * (1.5 if found else 1):
+            if found:
+                least *= REST_BESIDE_STEPS
+            if not self.unsettled and abs(rest) >= least:
                 self.slope = self._is_slope(rest)
             if self.slope or any(size * direction > 0 for size in found):
                 return self._verdict(_answer(direction))
             if self.unsettled:
                 break
             # Nothing explains the endpoints. They may have been a false alarm, so test them again.
-            self.steps, rule = [], replace(rule, risk=0.002, least=6)
+            self.steps = []
+            rule = replace(rule, risk=ENDS_AGAIN_RISK, least_blocks=ENDS_AGAIN_BLOCKS)
         self.unsettled = self.unsettled or [whole]
         return self._verdict("inconclusive")
 
@@ -135,15 +214,15 @@ class Search:
                 self._divide(span, change)
 
     def _divide(self, span: Pair, size: float) -> None:
-        if self.tape.count - self.last_success > MOST_FRUITLESS * self.policy.patience * self.policy.jobs:
+        fruitless = self.tape.count - self.blocks_at_last_step
+        if fruitless > MOST_FRUITLESS * self.policy.patience * self.policy.jobs:
             raise GaveUp
         self.locator = Locator(self.tape, self.policy, self.statistic, span)
         before, after = self.locator.locate(size)
         self.pending += [part for part in ((after, span[1]), (span[0], before)) if part[0] < part[1]]
         if before != after:
             self.locator.span = before, after
-            # A step that explains a change just over the threshold may measure just under it.
-            bar = min(self.bar, max(0.75 * abs(size), 0.75 * self.bar))
+            bar = min(self.bar, LOWEST_BAR * max(abs(size), self.bar))
             self._confirm((before, after), replace(self.rule, bar=bar), self.statistic, size)
 
     def _confirm(self, pair: Pair, rule: Rule, statistic: Statistic, size: float) -> None:
@@ -151,10 +230,10 @@ class Search:
         direction = self._measure(comparison, pair, "confirm")
         if direction:
             self.steps.append(Step(*pair, comparison.ratio(self.policy.threshold), statistic))
-            self.last_success = self.tape.count
+            self.blocks_at_last_step = self.tape.count
         elif direction is None:
             found = comparison.estimate()
-            if abs(found.centre) + found.margin(0.025) > 1.25 * self.bar:
+            if abs(found.centre) + found.margin(EACH_TAIL) > UNSETTLED_STEP * self.bar:
                 self.unsettled.append(pair)
 
     def _level(self, span: Pair) -> Estimate | None:
@@ -163,7 +242,7 @@ class Search:
     def _least_recovery(self, start: int) -> float:
         """The smallest speed-up that is worth finding from there on. After a large slowdown, a small one is not."""
         lost = [math.log(step.ratio.estimate) for step in self.steps if step.after <= start and not self.policy.fix]
-        return max(self.bar, min(max(lost, default=0.0) / 4, SMALL_RECOVERY))
+        return max(self.bar, min(RECOVERY_SHARE * max(lost, default=0.0), SMALL_RECOVERY))
 
     def _account(self, span: Pair) -> float | None:
         """The change across a range that is left, if it could hold a step."""
@@ -171,22 +250,29 @@ class Search:
 
         def in_bars(known: Estimate, errors: float = 0.0) -> float:
             """The change's size, at that many errors from the estimate, as a multiple of the least that counts."""
-            return max(
-                (known.centre + errors * known.error) / self.bar, (errors * known.error - known.centre) / recovery
-            )
+            as_a_slowdown = (known.centre + errors * known.error) / self.bar
+            as_a_speed_up = (errors * known.error - known.centre) / recovery
+            return max(as_a_slowdown, as_a_speed_up)
 
-        def level() -> bool:
+        def is_level() -> bool:
             known = self._level(span)
-            return known is not None and in_bars(known) <= 0.6 and in_bars(known, 1.65) < 1.5
+            if known is None:
+                return False
+            return in_bars(known) <= LEVEL_ESTIMATE and in_bars(known, BOUND_ERRORS) < LEVEL_BOUND
 
-        comparison = self._begin(replace(self.rule, risk=0.05, bar=0.8 * self.bar, least=2), [self.statistic])
-        direction = self._measure(comparison, span, "account", MOST_LOOKS, enough=level)
+        rule = replace(self.rule, risk=SCREEN_RISK, bar=WORTH_SEARCHING * self.bar, least_blocks=ACCOUNT_BLOCKS)
+        comparison = self._begin(rule, [self.statistic])
+        direction = self._measure(comparison, span, "account", MOST_LOOKS, enough=is_level)
         if direction:
-            return comparison.estimate().centre if in_bars(comparison.estimate()) >= 0.8 else None
-        if direction is None and comparison.found and not level() and (known := self._level(span)):
-            if in_bars(known) > 0.8 and abs(known.centre) > 2 * known.error:
+            change = comparison.estimate()
+            return change.centre if in_bars(change) >= WORTH_SEARCHING else None
+        if direction == 0 or not comparison.found or is_level():
+            return None
+        # Its own blocks did not decide, so go by all the blocks that connect its ends.
+        if known := self._level(span):
+            if in_bars(known) > WORTH_SEARCHING and abs(known.centre) > CLEAR_ERRORS * known.error:
                 return known.centre
-            if in_bars(known, 1.65) > 3:
+            if in_bars(known, BOUND_ERRORS) > UNSETTLED_RANGE:
                 self.unsettled.append(span)
         return None
 
@@ -194,45 +280,53 @@ class Search:
         """Whether fresh blocks show some of the unexplained change in each of two ranges with no step."""
         level = {point: found.centre for point, found in self.tape.levels(self.statistic, 0).items()}
         edges = [0, *sorted(edge for step in self.steps for edge in (step.before, step.after)), self.last]
-        ranges = [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
-        if not ranges or any(edge not in level for edge in edges):
+        between_steps = [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
+        if not between_steps or any(edge not in level for edge in edges):
             return False
-        low, high = max(ranges, key=lambda span: (level[span[1]] - level[span[0]]) * rest)
+        # Take the range that moves furthest the same way as the rest, and divide it where it has moved halfway.
+        low, high = max(between_steps, key=lambda span: (level[span[1]] - level[span[0]]) * rest)
         inner = [point for point in level if low < point < high and point not in self.untested]
         if not inner:
             return False
         middle = min(inner, key=lambda point: abs(2 * level[point] - level[low] - level[high]))
-        rule = Rule(abs(level[high] - level[low]) / 6, floor=0.0, risk=0.01)
-        return all(
-            self._measure(self._begin(rule, [self.statistic]), pair, "slope", 2 * MOST_LOOKS) == math.copysign(1, rest)
-            for pair in ((low, middle), (middle, high))
-        )
+        rule = Rule(abs(level[high] - level[low]) / SLOPE_SHARES, floor=0.0, risk=SLOPE_RISK)
+        for half in ((low, middle), (middle, high)):
+            direction = self._measure(self._begin(rule, [self.statistic]), half, "slope", MOST_SIDE_BLOCKS)
+            if direction != math.copysign(1, rest):
+                return False
+        return True
 
     # Every neighbour
 
-    def _scan(self) -> Verdict:
-        direction = self._endpoints(replace(self.rule, risk=0.01), patient=8)
+    def _screen(self) -> dict[Pair, Comparison]:
+        """One block for each pair of neighbours."""
         points = [point for point in range(self.last + 1) if point not in self.untested]
-        screens = {pair: self._begin(replace(self.rule, risk=0.05), BOTH) for pair in pairwise(points)}
+        screens = {pair: self._begin(replace(self.rule, risk=SCREEN_RISK), BOTH) for pair in pairwise(points)}
         pairs = list(screens)
         for start in range(0, len(pairs), self.policy.jobs):
             self.locator.span = pairs[start][0], self.last
-            upcoming = points[start + 2 : start + 4]
+            after_this_pair = start + 2
+            upcoming = points[after_this_pair : after_this_pair + SCAN_AHEAD]
             for found in self.tape.take(pairs[start : start + self.policy.jobs], "scan", upcoming):
                 screens[found.before, found.after].found.append(found)
-        strict = replace(self.rule, risk=min(self.rule.risk, 0.05 / len(pairs)))
+        return screens
+
+    def _scan(self) -> Verdict:
+        direction = self._endpoints(replace(self.rule, risk=ENDS_RISK), BOTH_WAYS_BLOCKS)
+        screens = self._screen()
+        strict = replace(self.rule, risk=min(STEP_RISK, SCAN_RISK / len(screens)))
         for pair, screen in screens.items():
             self.locator.span = pair[0], self.last
             screen.noise = {statistic: self.tape.noise(statistic) for statistic in BOTH}
             first = screen.found[0]
-            if max(abs(first.typical), abs(first.mean) / 2) + screen.noise["typical"].deviation < self.bar:
+            hinted = max(abs(first.typical), abs(first.mean) / MEAN_DISCOUNT)
+            if hinted + screen.noise["typical"].deviation < self.bar:
                 continue
-            if self._measure(screen, pair, "scan", 2 * MOST_LOOKS) != 0:
+            if self._measure(screen, pair, "scan", MOST_SIDE_BLOCKS) != 0:
                 self._confirm(pair, strict, screen.statistic, screen.estimate().centre)
         signs = {1 if step.ratio.estimate > 1 else -1 for step in self.steps}
-        asked = -1 if self.policy.fix else 1
-        if asked in signs:
-            return self._verdict(_answer(asked))
+        if self.asked in signs:
+            return self._verdict(_answer(self.asked))
         if self.unsettled:
             return self._verdict("inconclusive")
         if direction and direction not in signs:
@@ -263,7 +357,7 @@ class Search:
             statistic=self.statistic,
             slope=self.slope,
             unsettled=min(self.unsettled, default=None),
-            detectable=round(math.exp(ends.estimate().margin(0.01)), 4) if ends else None,
+            detectable=round(math.exp(ends.estimate().margin(DETECTABLE_RISK)), DETECTABLE_DIGITS) if ends else None,
             blocks_wanted=undecided.blocks_wanted() if undecided else None,
         )
 

@@ -10,6 +10,10 @@ from bisector.stats.interval import FAR_APART, Estimate, Noise, pool
 from bisector.stats.levels import levels
 
 Pair = tuple[int, int]
+RECENT_COMPARISONS = 32
+"""Noise is learnt from this many at most, since the machine's load changes during a long run."""
+SIMILAR_SIZE = 2
+"""Larger changes are noisier, so only those up to about this multiple of a change tell of its noise."""
 
 
 @dataclass
@@ -63,9 +67,9 @@ class Tape:
         groups = []
         for found in reversed(self._repeated.values()):
             values = [item.value(statistic) for item in found]
-            if abs(sum(values)) / len(values) < FAR_APART + abs(size) * 2:
+            if abs(sum(values)) / len(values) < FAR_APART + abs(size) * SIMILAR_SIZE:
                 groups.append(values)
-            if len(groups) == 32:
+            if len(groups) == RECENT_COMPARISONS:
                 break
         return pool(groups, self._guess)
 

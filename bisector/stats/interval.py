@@ -8,12 +8,24 @@ from functools import lru_cache
 from bisector.model.evidence import Ratio
 
 TRIM = 0.2
+"""The share of blocks left out at each end. It costs little on calm data, and one wild block in five is ignored."""
 FAR_APART = 0.5
 """Two versions whose log ratio is larger do different work, and their ratio is the noisier for it."""
 BORROWED = 4
-"""Degrees of freedom that a comparison may take from the rest of the run."""
+"""Degrees of freedom that a comparison may take from the rest of the run. They are few, so that its own blocks
+soon outweigh them."""
 ENVIRONMENT_BIAS = 0.005
 """Two builds of the same code differ by about this much, however often they are measured."""
+BIASES_IN_A_THRESHOLD = 8
+"""Whoever asks for a fine threshold has a metric with less bias, so it is taken as an eighth of that at most."""
+EACH_TAIL = 0.025
+"""The risk on each side of a 95% interval."""
+NORMAL_95 = 1.96
+"""Standard deviations that leave `EACH_TAIL` of a normal distribution outside."""
+DIGITS = 5
+"""Significant digits of a ratio: finer than any interval."""
+CACHED_QUANTILES = 4096
+"""The search replays every comparison for each piece of advice, so it asks for the same quantiles again and again."""
 
 
 @dataclass(frozen=True)
@@ -37,16 +49,21 @@ class Estimate:
         return self.error * _student(round(self.freedom, 1), risk)
 
     def ratio(self, threshold: float, cut_short: bool = False) -> Ratio:
-        # Whoever asks for a fine threshold has a metric with less bias than that.
-        bias = min(ENVIRONMENT_BIAS, threshold / 8) * math.sqrt(2)
-        half = math.hypot(self.margin(0.025), 1.96 * bias)
-        estimate, low, high = (float(f"{math.exp(self.centre + shift):.5g}") for shift in (0, -half, half))
+        """With its 95% interval, which allows for the bias of both environments."""
+        bias = min(ENVIRONMENT_BIAS, threshold / BIASES_IN_A_THRESHOLD) * math.sqrt(2)
+        half_width = math.hypot(self.margin(EACH_TAIL), NORMAL_95 * bias)
+        estimate = _as_ratio(self.centre)
+        low, high = _as_ratio(self.centre - half_width), _as_ratio(self.centre + half_width)
         if cut_short:
             return Ratio(estimate, low, None) if self.centre > 0 else Ratio(estimate, 0.0, high)
         return Ratio(estimate, low, high)
 
 
-@lru_cache(maxsize=4096)
+def _as_ratio(log_ratio: float) -> float:
+    return float(f"{math.exp(log_ratio):.{DIGITS}g}")
+
+
+@lru_cache(maxsize=CACHED_QUANTILES)
 def _student(freedom: float, risk: float) -> float:
     from scipy.special import stdtrit
 

@@ -16,30 +16,44 @@ def levels(groups: Groups, origin: int, near: Noise, far: Noise) -> dict[int, Es
 
     `near` is the noise of a comparison of like versions, and `far` that of two that are far apart.
     """
+    connected = _connected(groups, origin)
+    row = {candidate: number for number, candidate in enumerate(connected)}
+
+    # The normal equations, in which each comparison pulls its two levels to the distance that it measured.
+    weights, totals = np.zeros((len(row), len(row))), np.zeros(len(row))
+    for (before, after), values in groups.items():
+        if before not in row:
+            continue
+        change = trimmed_mean(values)
+        deviation = max(near.deviation, far.deviation) if abs(change) >= FAR_APART else near.deviation
+        weight = len(values) / deviation**2
+        first, second = row[before], row[after]
+        weights[first, first] += weight
+        weights[second, second] += weight
+        weights[first, second] -= weight
+        weights[second, first] -= weight
+        totals[first] -= weight * change
+        totals[second] += weight * change
+
+    # The origin's level is zero by definition, so its row and column are left out.
+    covariance = np.linalg.inv(weights[1:, 1:])
+    centres = covariance @ totals[1:]
+    found = {origin: Estimate(0.0, 0.0, far.freedom)}
+    for index, candidate in enumerate(connected[1:]):
+        found[candidate] = Estimate(float(centres[index]), math.sqrt(covariance[index, index]), far.freedom)
+    return found
+
+
+def _connected(groups: Groups, origin: int) -> list[int]:
+    """The origin, and then every candidate that a chain of comparisons leads to from there."""
     neighbours = defaultdict(list)
     for before, after in groups:
         neighbours[before].append(after)
         neighbours[after].append(before)
-    row, queue = {origin: 0}, [origin]
-    for node in queue:
-        for other in neighbours[node]:
-            if other not in row:
-                row[other] = len(row)
-                queue.append(other)
-
-    weights, totals = np.zeros((len(row), len(row))), np.zeros(len(row))
-    for (before, after), values in groups.items():
-        if before in row:
-            a, b, centre = row[before], row[after], trimmed_mean(values)
-            deviation = max(near.deviation, far.deviation * (abs(centre) >= FAR_APART))
-            weight = len(values) / deviation**2
-            weights[[a, b, a, b], [a, b, b, a]] += (weight, weight, -weight, -weight)
-            total = weight * centre
-            totals[a] -= total
-            totals[b] += total
-    covariance = np.linalg.inv(weights[1:, 1:])
-    centres = covariance @ totals[1:]
-    found = {
-        node: Estimate(float(centres[i]), math.sqrt(covariance[i, i]), far.freedom) for i, node in enumerate(queue[1:])
-    }
-    return {origin: Estimate(0.0, 0.0, far.freedom)} | found
+    found, seen = [origin], {origin}
+    for candidate in found:
+        for other in neighbours[candidate]:
+            if other not in seen:
+                seen.add(other)
+                found.append(other)
+    return found

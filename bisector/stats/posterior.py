@@ -11,6 +11,10 @@ from bisector.stats.levels import Groups
 Array = NDArray[np.float64]
 TAILS = 4
 """Degrees of freedom of the likelihood: one wild block moves the posterior only so far."""
+FAVOURITE_WEIGHT = 2
+"""The gap where the step is expected starts out about twice as likely as all the others together."""
+NEARLY_ZERO = 1e-12
+"""Keeps a probability away from 0 and 1, where the entropy's logarithms are not defined."""
 
 
 def _log_likelihood(residual: float, scale: float) -> float:
@@ -21,7 +25,7 @@ def posterior(points: Sequence[int], groups: Groups, size: float, scale: float, 
     """The probability that the step lies in each gap between consecutive `points`."""
     ends = np.asarray(points[1:])
     logs = np.zeros(len(ends))
-    logs[ends == favourite] = math.log(2 * len(ends))
+    logs[ends == favourite] = math.log(FAVOURITE_WEIGHT * len(ends))
     for (before, after), values in groups.items():
         if points[0] <= before and after <= points[-1]:
             odds = sum(_log_likelihood(v - size, scale) - _log_likelihood(v, scale) for v in values)
@@ -32,13 +36,15 @@ def posterior(points: Sequence[int], groups: Groups, size: float, scale: float, 
 
 
 def _entropy(p: Array) -> Array:
-    p = np.clip(p, 1e-12, 1 - 1e-12)
+    p = np.clip(p, NEARLY_ZERO, 1 - NEARLY_ZERO)
     entropy: Array = -(p * np.log2(p) + (1 - p) * np.log2(1 - p))
     return entropy
 
 
 def information(mass: Array, size: float, scale: float) -> Array:
     """Bits gained by comparing each inner point with an end."""
-    error = 0.5 * math.erfc(abs(size) / (2 * scale) / math.sqrt(2))
-    passed = np.cumsum(mass)[:-1]
-    return _entropy(passed * (1 - error) + (1 - passed) * error) - _entropy(np.array([error]))
+    # The chance that noise takes a block past half of the step, so that it points the wrong way.
+    misleads = 0.5 * math.erfc(abs(size) / (2 * scale) / math.sqrt(2))
+    step_is_before = np.cumsum(mass)[:-1]
+    looks_changed = step_is_before * (1 - misleads) + (1 - step_is_before) * misleads
+    return _entropy(looks_changed) - _entropy(np.array([misleads]))
