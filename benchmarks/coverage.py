@@ -8,18 +8,19 @@ import contextlib
 import os
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.version import Version
 
-from bisector.engine.backend import builder_for, open_workshop
-from bisector.engine.listener import Listener
-from bisector.engine.listing import Lister
+from bisector.cache import Cache
+from bisector.commands.assembly import assembled
+from bisector.commands.listener import Listener
 from bisector.errors import BisectorError, Unusable
+from bisector.inquiry.wants import ListEnds
 from bisector.measure.block import BlockTask
-from bisector.measure.session import Subject
+from bisector.model.metrics import metric_named
 from bisector.options.question import question_from
-from bisector.provision.cache import Cache
 
 FIRST = {"tensorflow": "1.5", "torch": "1.0", "jax": "0.3"}
 OPERATIONS = {
@@ -32,33 +33,37 @@ print("sum", total.numpy() if hasattr(total, "numpy") else tf.Session().run(tota
 }
 
 
-@contextlib.contextmanager
-def lister_for(script, version):
-    question = question_from("diagnose", {"workloads": [script], "version": version, "metric": r"output:sum (\S+)"})
-    with open_workshop(question, Path(), Listener(), lambda _: None) as (shop, _):
-        yield Lister(shop)
+def parts_for(script, version):
+    question = question_from("diagnose", {"workloads": [script], "version": version})
+    return assembled(question, Path(), Listener(), time.monotonic())
 
 
 def series(script, first):
     """For each series, its releases that the index has all the files for."""
-    with lister_for(script, "latest") as lister:
+    with parts_for(script, "latest") as parts:
+        catalogue = parts.lister.suppliers.of_axis().catalogue(parts.lister.package)
         found = {}
-        for release in lister.releases.releases:
+        for release in catalogue.releases:
             if release.is_final and release.version >= Version(first):
-                whole = all(lister.releases.companions(release))
-                found.setdefault(release.version.release[:2], []).extend([release.label] * whole)
+                labels = found.setdefault(release.version.release[:2], [])
+                if all(catalogue.companions(release)):
+                    labels.append(release.label)
         return found
 
 
 def attempt(script, version):
-    with lister_for(script, version) as lister:
-        [candidate], shop = lister.sides(), lister.shop
-        made, _ = builder_for(shop, lister.needs()).build(candidate)
-        task = BlockTask(0, 0, shop.question.checks[0], "coverage", (Subject(version, made),), shop.setting)
-        [outcome] = task().block.outcomes
+    with parts_for(script, version) as parts:
+        parts.builds.start(parts.lister.axis(ListEnds()).candidates, earlier={})
+        [(name, built)] = parts.builds.results(while_waiting=lambda: None)
+        if isinstance(built, Unusable):
+            raise built
+        check = replace(parts.lister.question.checks[0], metric=metric_named(r"output:sum (\S+)"))
+        [outcome] = BlockTask(0, check, "coverage", (parts.builds.ready[name],), parts.setting)().block.outcomes
         if outcome.printed != 16:
             raise Unusable(outcome.reason or f"the sum was {outcome.printed}")
-        return "; ".join([f"Python {made.python}", *made.notes])
+        made = built.environment
+        from_source = [f"{name} built from source" for name in made.built_from_source]
+        return "; ".join([f"Python {made.python}", *from_source, *made.notes])
 
 
 def main():

@@ -12,22 +12,23 @@ from pathlib import Path
 from packaging.version import Version
 
 from benchmarks.bench import BISECTOR, call
-from bisector.model.question import Sources
-from bisector.provision.activity import Activity
-from bisector.provision.cache import Cache
-from bisector.provision.download import fetch
-from bisector.provision.index import Index, by_version
-from bisector.provision.sources import settle
+from bisector.activity import Activity
+from bisector.cache import Cache
+from bisector.index.download import fetch
+from bisector.index.files import by_version
+from bisector.index.listing import Index
+from bisector.index.settings import settle
+from bisector.model.question import IndexOptions
 
 
 def commit_sdists(repo, package, good, bad):
     call("git", "init", repo, cwd="/")
     with contextlib.closing(Cache()) as cache:
-        index = Index(settle(Sources()), cache)
+        index = Index(settle(IndexOptions()), cache)
         for version, files in by_version([file for file in index.files(package) if not file.is_wheel]).items():
             if good <= version <= bad and not version.is_prerelease:
                 with cache.scratch() as scratch:
-                    shutil.unpack_archive(fetch(files[0], index.http, cache, Activity())[0], scratch)
+                    shutil.unpack_archive(fetch(files[0], index.http, cache, Activity()).path, scratch)
                     call("git", "rm", "-rq", ".", cwd=repo)
                     shutil.copytree(next(scratch.iterdir()), repo, dirs_exist_ok=True)
                 call("git", "add", "--force", ".", cwd=repo)

@@ -22,8 +22,8 @@ from uv import find_uv_bin
 from benchmarks.bench import BISECTOR, call, table
 from benchmarks.cases import bisect
 from benchmarks.throttle import throttled
-from bisector.provision.activity import Activity
-from bisector.provision.cache import Cache
+from bisector.activity import Activity
+from bisector.cache import Cache
 from bisector.provision.interpreter import obtain
 
 ONE_RUN = """

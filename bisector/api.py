@@ -10,8 +10,8 @@ from typing import Any
 import packaging.version
 
 from bisector.cli import main
-from bisector.engine import commands
-from bisector.engine.listener import Listener
+from bisector.commands.listener import Listener
+from bisector.commands.start import start
 from bisector.errors import InputError
 from bisector.model.events import Finished
 from bisector.model.result import DiagnoseResult, GateResult, RunResult
@@ -62,9 +62,9 @@ class _RunFolder(Table):
 def _start(command: Command, options: dict[str, Any]) -> tuple[Finished, str]:
     _refuse_unknown(command, options)
     out = validated(_RunFolder, {"out": options.pop("out", None) or None}, flag_name).out
-    folder, record = commands.start(question_from(command, options), out, _Quiet())
-    assert record.finished
-    return record.finished, str(folder)
+    done = start(question_from(command, options), out, _Quiet())
+    assert done.record.finished
+    return done.record.finished, str(done.folder)
 
 
 def _refuse_unknown(command: Command, options: Mapping[str, Any]) -> None:

@@ -21,3 +21,8 @@ class CannotMeasure(BisectorError):
 
 class Unusable(Exception):
     """One candidate cannot be built. The engine records the reason and steps around it."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output or reason
+        """All that the build tool printed."""

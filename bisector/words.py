@@ -3,12 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from bisector.model.evidence import Ratio
-from bisector.model.question import Metric
-
 ESCAPES = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+"""Terminal colours, control characters, marks that turn the direction of text, and what XML cannot hold."""
+SIZE_UNITS = (("GB", 1e9), ("MB", 1e6), ("kB", 1e3))
+TIME_UNITS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6))
+MINUTES_FROM = 120
+"""Seconds. Below two minutes, whole minutes would be too coarse."""
+NEAR_ONE = 0.2
+"""A ratio this close to 1 gets a third decimal, so that a change of 5% shows with two digits."""
 
 
 def printable(text: str) -> str:
@@ -18,61 +22,32 @@ def printable(text: str) -> str:
 
 
 def size_text(size: float) -> str:
-    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+    for unit, scale in SIZE_UNITS:
         if size >= scale:
-            return f"{size / scale:.{1 if size < 10 * scale else 0}f} {unit}"
+            decimals = 1 if size < 10 * scale else 0
+            return f"{size / scale:.{decimals}f} {unit}"
     return f"{size:.0f} B"
 
 
 def duration_text(seconds: float) -> str:
-    if seconds >= 120:
+    if seconds >= MINUTES_FROM:
         return f"{seconds / 60:.0f} min"
-    unit, scale = next((pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= pair[1]), ("ns", 1e-9))
-    return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
+    unit, scale = next((pair for pair in TIME_UNITS if seconds >= pair[1]), ("ns", 1e-9))
+    three_digits = float(f"{seconds / scale:.3g}")
+    return f"{three_digits:g} {unit}"
 
 
-def value_text(value: float | None, metric: Metric) -> str:
-    if value is None:
-        return ""
-    if metric.kind in ("time", "import", "warmup"):
-        return duration_text(value)
-    return size_text(value) if "memory" in metric.kind else f"{value:.6g}"
+def factor_text(factor: float) -> str:
+    """With about three digits that mean something."""
+    if abs(factor - 1) < NEAR_ONE:
+        return f"{factor:.3f}"
+    if factor < 10:
+        return f"{factor:.2f}"
+    return f"{factor:.1f}" if factor < 100 else f"{factor:.0f}"
 
 
 def times(factor: float) -> str:
-    return f"{factor:.{3 if abs(factor - 1) < 0.2 else 2 if factor < 10 else 1 if factor < 100 else 0}f}×"
-
-
-def interval_text(ratio: Ratio) -> str:
-    if ratio.high is None:
-        return "a lower bound: it timed out"
-    return f"{times(ratio.low)[:-1]} to {times(ratio.high)[:-1]}"
-
-
-def ratio_text(ratio: Ratio) -> str:
-    return f"{times(ratio.estimate)} ({interval_text(ratio)})"
-
-
-def worse(metric: Metric, better: bool = False) -> str:
-    words = {
-        "time": ("slower", "faster"),
-        "import": ("slower to import", "faster to import"),
-        "warmup": ("slower on its first call", "faster on its first call"),
-        "memory": ("higher in peak memory", "lower in peak memory"),
-        "gpu-memory": ("higher in GPU memory", "lower in GPU memory"),
-        "compiles": ("higher in compilations", "lower in compilations"),
-    }
-    return words.get(metric.kind, ("worse", "better"))[better]
-
-
-def change_text(ratio: Ratio, metric: Metric) -> str:
-    """Such as "7.70× slower (95% interval 7.31 to 8.12)"."""
-    better = ratio.estimate < 1
-    if better:
-        ratio = Ratio(1 / ratio.estimate, 1 / (ratio.high or 1), 1 / ratio.low if ratio.low else None)
-    if ratio.high is None:
-        return f"at least {times(ratio.estimate)} {worse(metric, better)} (cut short by the time-out)"
-    return f"{times(ratio.estimate)} {worse(metric, better)} (95% interval {interval_text(ratio)})"
+    return f"{factor_text(factor)}×"
 
 
 def percent(share: float) -> str:
@@ -80,12 +55,19 @@ def percent(share: float) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count} {noun}es" if noun.endswith("s") else f"{count} {noun}s"
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:
-    shown = [*names[:most], f"{len(names) - most} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+    """Such as "a, b and c", or "a, b and 5 more"."""
+    shown = list(names[:most])
+    if len(names) > most:
+        shown.append(f"{len(names) - most} more")
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def base_name(path: str) -> str:

@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 
 from bisector.errors import CannotMeasure
 from bisector.measure.docker import engine
+from tests import forked
 from tests.wheelhouse import PRINTED, PRINTS_COST, IndexServer, Wheelhouse
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -59,9 +60,12 @@ class User:
     def __init__(self, home):
         self.home, self.runs = home, 0
         self.house = Wheelhouse(home / "wheels")
+        self.launcher = []
+        """A command to start bisector with."""
         self.cache = home / "cache"
         self.variables = os.environ | {"BISECTOR_CACHE_DIR": str(self.cache), "BISECTOR_DEBUG": "1"}
         self.variables = {k: v for k, v in self.variables.items() if not k.startswith("GITHUB_")}
+        self.variables.pop("PYTHONDONTWRITEBYTECODE", None)  # or every run compiles bisector anew
         self.write("work.py", PRINTS_COST)
 
     def write(self, name, text):
@@ -71,17 +75,21 @@ class User:
         return path
 
     def start(self, *words, **variables):
-        command = [sys.executable, "-m", "bisector", *map(str, words)]
+        command = [*self.launcher, sys.executable, "-m", "bisector", *map(str, words)]
         pipe = subprocess.PIPE
         return subprocess.Popen(
             command, cwd=self.home, env=self.variables | variables, stdout=pipe, stderr=pipe, text=True
         )
 
     def call(self, *words, folder=None, **variables):
-        with self.start(*words, **variables) as process:
-            out, err = process.communicate()
-        assert process.returncode != 70, err
-        return Done(process.returncode, out, err, folder)
+        if self.launcher or "PYTHONPATH" in variables:  # these act before the libraries are loaded
+            with self.start(*words, **variables) as process:
+                out, err = process.communicate()
+            code = process.returncode
+        else:
+            code, out, err = forked.call(list(map(str, words)), self.home, self.variables | variables)
+        assert code != 70, err
+        return Done(code, out, err, folder)
 
     def measure(self, command, *words, sources=None, **variables):
         self.runs += 1

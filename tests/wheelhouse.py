@@ -69,18 +69,13 @@ class Wheelhouse:
 
 
 class IndexServer(ThreadingHTTPServer):
-    """`fault(path)` may answer with a status, "stall", "cut", "swap" or "slow".
-
-    `parts` of a file are "ignored", "refused", "served", or "limited" to tiny ones. Where they are served, a slow
-    file never ends on its first connection.
-    """
+    """`fault(path)` may answer with a status, "stall", "cut" or "swap". It may also wait before it answers."""
 
     daemon_threads = True
 
     def __init__(self, house):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.house, self.fault, self.login, self.requests = house, lambda path: None, None, []
-        self.parts = "ignored"
         self.url = f"http://127.0.0.1:{self.server_port}/simple"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -96,30 +91,18 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
-    def _answer(self, status, body=b"", kind="application/octet-stream", sent=None, **headers):
+    def _answer(self, status, body=b"", kind="application/octet-stream", sent=None):
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
-        for name, value in headers.items():
-            self.send_header(name.replace("_", "-"), value)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body[:sent])
 
     def _file(self, data, fault):
-        parts = self.server.parts
-        if self.headers["Range"] and parts != "ignored":
-            first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
-            if parts == "refused" or (parts == "limited" and last > first):
-                return self._answer(429)
-            return self._answer(206, data[first : last + 1], Content_Range=f"bytes {first}-{last}/{len(data)}")
-        if fault != "slow":
-            return self._answer(200, data + b"\0" * (fault == "swap"), sent=100 if fault == "cut" else None)
-        self._answer(200, data, sent=0)
-        for offset in range(0, len(data) - (1 << 18) * (parts == "served"), 1 << 18):
-            time.sleep(0.2 if parts == "served" else 0.02)
-            self.wfile.write(data[offset : offset + (1 << 18)])
-        return None
+        if fault == "swap":
+            data += b"\0"
+        return self._answer(200, data, sent=100 if fault == "cut" else None)
 
     def do_GET(self):
         server, name = self.server, self.path.strip("/").rpartition("/")[2].replace("%2B", "+")

@@ -1,1 +1,1 @@
-"""Ordered candidates: releases, nightlies, changes between two locks, commits and images."""
+"""Puts versions in order: releases and nightlies, commits, image tags, and the changes between two environments."""

@@ -1,136 +1,124 @@
-"""Axes of commits: first parents, and then the inside of a merge."""
+"""A repository's commits in order: first parents, and then the inside of a merge."""
 
 import contextlib
 import difflib
 import re
 import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import PurePosixPath
 
-from packaging.utils import canonicalize_name
+from bisector.axes.ranges import check_count
+from bisector.errors import CannotMeasure, InputError
+from bisector.index.files import moment
+from bisector.provision.repository import FetchFailed, Repository, git
 
-from bisector.axes.pythons import favourite, pure_support
-from bisector.axes.releases import check_count
-from bisector.errors import InputError
-from bisector.model.candidate import Candidate
-from bisector.provision.builder import Workshop
-from bisector.provision.repository import Repository, git, git_installed
-from bisector.provision.resolve import moment
-
-DEEPEN = "Run `git fetch --unshallow --tags` in it (on GitHub Actions, check out with fetch-depth: 0)."
+DEEPEN = (
+    "It is a shallow clone. Run `git fetch --unshallow --tags` in it "
+    "(on GitHub Actions, check out with fetch-depth: 0)."
+)
+HASH = re.compile(r"[0-9a-f]{4,40}")
+WHOLE_HASH = re.compile(r"[0-9a-f]{40}")
 
 
-class Commits:
-    def __init__(self, shop: Workshop) -> None:
-        self.shop, self.repository = shop, Repository(shop)
-        self.git = self.repository.clone.git
-        with shop.activity.doing("fetching the repository", announce=True), git_installed():
-            self.repository.fetch()
-        self._local = git.Repo(self.repository.origin).git if self.repository.is_local else None
-        self.shallow = (self._local or self.git).rev_parse("--is-shallow-repository") == "true"
+@dataclass(frozen=True)
+class Commit:
+    hash: str
+    date: str
+    subject: str
+
+
+class History:
+    def __init__(self, repository: Repository, paths: Sequence[str]) -> None:
+        """It is fetched first. With `paths`, a line of commits leaves out those that touch none of them."""
+        self._repository, self._paths = repository, paths
+        self.failed_fetch = ""
+        """Why the clone is only as new as an earlier run left it."""
+        try:
+            repository.fetch()
+        except FetchFailed as error:
+            self.failed_fetch = str(error)
+        self._clone = repository.clone.git
+        # A local repository has names of its own, such as a stash or a detached HEAD.
+        self._names = git.Repo(repository.origin).git if repository.is_local else self._clone
+        self._is_shallow = self._names.rev_parse("--is-shallow-repository") == "true"
 
     def resolve(self, ref: str) -> str:
-        ref = ref.strip()
+        if self.failed_fetch and self._may_have_moved(ref):
+            raise CannotMeasure(
+                f"{self.failed_fetch}. The clone in the cache may be behind, so what {ref} is now is not known. "
+                "Try again when the repository answers, or give a commit or a tag that the clone has."
+            )
         for form in (ref, f"origin/{ref}"):
             with contextlib.suppress(git.GitCommandError):
-                commit: str = (self._local or self.git).rev_parse("--verify", "--end-of-options", f"{form}^{{commit}}")
-                self.git.cat_file("-e", commit)
-                return commit
-        with contextlib.suppress(git.GitCommandError):  # a commit that no branch holds
-            if re.fullmatch(r"[0-9a-f]{40}", ref):
-                self.git.fetch("--", self.repository.origin, f"{ref}:refs/kept/{ref}")
-                return ref
-        names = self.git.for_each_ref("--format=%(refname:short)").splitlines()
-        close = difflib.get_close_matches(ref, names, 3)
-        hint = (
-            f"Did you mean {' or '.join(close)}?"
-            if close
-            else "Give a tag, a branch or a commit; fetch it if it is new."
-        )
-        raise InputError(
-            f"The repository has no ref {ref}. " + (f"It is a shallow clone. {DEEPEN}" if self.shallow else hint)
-        )
+                commit: str = self._names.rev_parse("--verify", "--end-of-options", f"{form}^{{commit}}")
+                if self._repository.has_commit(commit):
+                    return commit
+        if WHOLE_HASH.fullmatch(ref) and self._repository.fetch_commit(ref):
+            return ref
+        raise InputError(f"The repository has no ref {ref}. {self._hint(ref)}")
 
-    def _project(self, commit: str) -> dict[str, str]:
-        folder = self.shop.question.subdirectory.strip("/")
+    def _may_have_moved(self, ref: str) -> bool:
+        """Tags and hashes that the clone has stay where they are. So does a commit counted back from one."""
+        start = re.split(r"[~^]", ref)[0]
+        refs = self._clone.for_each_ref("--format=%(refname)").splitlines()
+        if f"refs/tags/{start.removeprefix('refs/').removeprefix('tags/')}" in refs:
+            return False
+        is_a_hash = HASH.fullmatch(start) and f"refs/heads/{start}" not in refs
+        return not (is_a_hash and self._repository.has_commit(start))
+
+    def _hint(self, ref: str) -> str:
+        if self._is_shallow:
+            return DEEPEN
+        names = self._clone.for_each_ref("--format=%(refname:short)").splitlines()
+        if close := difflib.get_close_matches(ref, names):
+            return f"Did you mean {' or '.join(close)}?"
+        return "Give a tag, a branch or a commit; fetch it if it is new."
+
+    def project(self, commit: str, subdirectory: str) -> dict[str, str]:
+        """The `[project]` table of its pyproject.toml. Empty when it has none."""
+        path = PurePosixPath(subdirectory.strip("/"), "pyproject.toml")
         with contextlib.suppress(git.GitCommandError, ValueError):
-            text = self.git.show(f"{commit}:{folder}{'/' * bool(folder)}pyproject.toml")
-            project: dict[str, str] = tomllib.loads(text).get("project", {})
+            project: dict[str, str] = tomllib.loads(self._clone.show(f"{commit}:{path}")).get("project", {})
             return project
         return {}
 
-    def name(self, ref: str) -> str | None:
-        name = self._project(self.resolve(ref)).get("name")
-        return canonicalize_name(name) if name else None
+    def _log(self, *revisions: str) -> list[Commit]:
+        commits = []
+        for line in filter(None, self._clone.log("--format=%H%x00%ct%x00%s", *revisions).split("\n")):
+            commit, seconds, subject = line.split("\0")
+            commits.append(Commit(commit, moment(datetime.fromtimestamp(int(seconds), UTC)), subject))
+        return commits
 
-    def _describe(self, *revisions: str) -> list[tuple[str, str, str]]:
-        rows = (line.split(" ", 2) for line in self.git.log("--format=%H %ct %s", *revisions).split("\n") if line)
-        return [(commit, moment(datetime.fromtimestamp(int(time), UTC)), "".join(rest)) for commit, time, *rest in rows]
+    def commit(self, commit: str) -> Commit:
+        return self._log("-1", commit)[0]
 
-    def _line(self, start: str, end: str) -> list[tuple[str, str, str]]:
-        """The first parents after `start` up to `end`, less those that touch nothing in `--path`."""
-        check_count(int(self.git.rev_list("--count", "--first-parent", f"{start}..{end}")))
-        rows = self._describe("--first-parent", "--reverse", f"{start}..{end}", "--", *self.shop.question.paths)
-        return [*self._describe("-1", start), *(row for row in rows if row[0] != end), *self._describe("-1", end)]
+    def line(self, start: str, end: str) -> list[Commit]:
+        """`start`, the first parents on the way, and `end`."""
+        check_count(int(self._clone.rev_list("--count", "--first-parent", f"{start}..{end}")))
+        on_the_way = self._log("--first-parent", "--reverse", f"{start}..{end}", "--", *self._paths)
+        return [self.commit(start), *(commit for commit in on_the_way if commit.hash != end), self.commit(end)]
 
-    def _merge_base(self, one: str, other: str) -> str:
+    def touches_the_paths(self, start: str, end: str) -> bool:
+        return bool(self._clone.rev_list("-1", f"{start}..{end}", "--", *self._paths))
+
+    def merge_base(self, one: str, other: str) -> str:
         try:
-            return str(self.git.merge_base(one, other))
+            return str(self._clone.merge_base(one, other))
         except git.GitCommandError:
-            hint = f"It is a shallow clone. {DEEPEN}" if self.shallow else "Choose two refs of one project."
+            hint = DEEPEN if self._is_shallow else "Choose two refs of one project."
             raise InputError(f"The two refs have no history in common. {hint}") from None
 
-    def _candidates(self, package: str, rows: list[tuple[str, str, str]], like: Candidate | None) -> list[Candidate]:
-        """All get the dependencies of the newest one's day, so that only the code moves."""
-        day = like.dependencies_of if like else rows[-1][1]
-        python = like.python if like else self.shop.question.python or self._python(rows[0][0], rows[-1][0], day)
-        image = self.shop.image_for(package, None)
-        return [
-            Candidate(
-                commit[:10],
-                package,
-                commit,
-                "commit",
-                python,
-                date=date,
-                dependencies_of=day,
-                image=image,
-                subject=subject,
-            )
-            for commit, date, subject in rows
-        ]
-
-    def _python(self, first: str, last: str, day: str) -> str:
-        wanted = ",".join(filter(None, (self._project(commit).get("requires-python") for commit in (first, last))))
-        found = pure_support(day, wanted)
-        if not found.runs:
-            raise InputError(f"No Python from 3.6 on satisfies both ends ({wanted}). Choose one with --python.")
-        return favourite(found.runs, [found])
-
-    def pair(self, package: str, refs: list[str]) -> list[Candidate]:
-        return self._candidates(package, [self._describe("-1", self.resolve(ref))[0] for ref in refs], None)
-
-    def between(self, package: str) -> tuple[list[Candidate], bool, str | None]:
-        """The axis, whether good is the newer end, and the merge base where the search has to start from one."""
-        question = self.shop.question
-        good, bad = self.resolve(question.good), self.resolve(question.bad)
-        if good == bad:
-            raise InputError(f"--good and --bad are the same commit, {good[:10]}. Give two different ones.")
-        base = self._merge_base(good, bad)
-        start, end = (bad, good) if base == bad else (base, bad)
-        if question.paths and not self.git.rev_list("-1", f"{start}..{end}", "--", *question.paths):
-            raise InputError(f"No commit in the range touches {', '.join(question.paths)}. Check --path.")
-        return (
-            self._candidates(package, self._line(start, end), None),
-            base == bad,
-            None if base in (good, bad) else base,
-        )
-
-    def inside(self, before: Candidate, merge: Candidate) -> list[Candidate]:
-        """The branch that a merge brought in, from where it left; empty for a plain commit."""
-        parents = self.git.rev_list("--parents", "-1", merge.version).split()[1:]
+    def inside(self, before: str, merge: str) -> list[Commit]:
+        """The branch that a merge brought in, from where it left. Empty for a plain commit."""
+        self._repository.make_sure_of(merge)
+        _, *parents = self._clone.rev_list("--parents", "-1", merge).split()
         if len(parents) != 2:
             return []
-        with contextlib.suppress(InputError):
-            base = self._merge_base(before.version, parents[1])
-            return self._candidates(merge.package, self._line(base, parents[1]), merge) if base != parents[1] else []
-        return []
+        _, branch = parents
+        try:
+            base = self.merge_base(before, branch)
+            return self.line(base, branch) if base != branch else []
+        except InputError:  # a history of its own, or one too long to list
+            return []

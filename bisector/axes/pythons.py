@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 
-from bisector.provision.index import File
+from bisector.index.files import File
 from bisector.provision.interpreter import OURS, installed_paths, known_pythons, released
 from bisector.provision.wheels import best_file, for_one_python
 
@@ -31,9 +31,12 @@ def support(files: Sequence[File], day: str, glibc: int | None = None) -> Suppor
     """A pure wheel installs on every later Python too, but the dependencies of its day would not."""
     fitting = {python: file for python in known_pythons() if (file := best_file(files, python, glibc))}
     ripe = {python for python in fitting if released(python) + RIPE <= _day(day)}
-    runs = ripe | {python for python, file in fitting.items() if for_one_python(file)}
-    late = {python for python, file in fitting.items() if file.uploaded and _day(file.uploaded) > _day(day) + RIPE}
-    return Support(frozenset(runs or list(fitting)[:1]), frozenset(ripe - late))
+    tried_by_makers = {python for python, file in fitting.items() if for_one_python(file)}
+    added_late = {
+        python for python, file in fitting.items() if file.uploaded and _day(file.uploaded) > _day(day) + RIPE
+    }
+    oldest = list(fitting)[:1]  # for a release from before any Python that we can use
+    return Support(frozenset(ripe | tried_by_makers or oldest), frozenset(ripe - added_late))
 
 
 def pure_support(day: str, requires_python: str = "") -> Support:
@@ -41,34 +44,43 @@ def pure_support(day: str, requires_python: str = "") -> Support:
     return support([File("any-1-py3-none-any.whl", "1", "", requires_python=requires_python)], day)
 
 
-def _liking(python: str, supports: Sequence[Support]) -> tuple[object, ...]:
-    covered = sum(python in item.runs for item in supports)
-    natural = sum(python in item.natural for item in supports)
-    return covered, natural, python == OURS, bool(installed_paths(python)), released(python)
-
-
 def favourite(options: frozenset[str], supports: Sequence[Support]) -> str:
-    return max(options, key=lambda python: _liking(python, supports))
+    """The Python that suits the most releases; among equals, one that need not be downloaded, and then the newest."""
+
+    def preference(python: str) -> tuple[object, ...]:
+        runs = sum(python in item.runs for item in supports)
+        natural = sum(python in item.natural for item in supports)
+        return runs, natural, python == OURS, bool(installed_paths(python)), released(python)
+
+    return max(options, key=preference)
 
 
 def assign(supports: Sequence[Support]) -> list[tuple[int, str]]:
-    """Each position with its Python. A bridge stands twice, so that only the Python changes there."""
-    last, start, assigned = len(supports) - 1, 0, []
+    """Each position with its Python. Where that changes, a release that runs on both stands twice, as a bridge."""
+    assigned: list[tuple[int, str]] = []
+    start = 0
     while True:
-        reach = {
-            python: max(i for i in range(start, last + 1) if python in supports[i].runs)
-            for python in supports[start].runs
-        }
-        end = max(reach.values())
-        python = favourite(frozenset(p for p in reach if reach[p] == end), supports[start : end + 1])
-        assigned += [(position, python) for position in range(start, end + 1)]
-        if end == last:
-            return assigned
-        beyond = frozenset().union(*(item.runs for item in supports[end + 1 :]))
-        bridges = [i for i in range(start + 1, end + 1) if python in supports[i].runs and supports[i].runs & beyond]
+        python, end = _furthest(supports, start)
+        if end == len(supports) - 1:
+            return assigned + [(position, python) for position in range(start, end + 1)]
+        later = frozenset().union(*(item.runs for item in supports[end + 1 :]))
+        on_this_python = (position for position in range(start + 1, end + 1) if python in supports[position].runs)
+        bridges = [position for position in on_this_python if supports[position].runs & later]
         if bridges:
-            start = bridges[-1]
-            del assigned[len(assigned) - (end - start) :]
+            last = next_start = bridges[-1]
         else:
-            start = next(i for i in range(end + 1, last + 1) if supports[i].runs)
-            assigned += [(position, python) for position in range(end + 1, start)]
+            next_start = next(position for position in range(end + 1, len(supports)) if supports[position].runs)
+            last = next_start - 1
+        assigned += [(position, python) for position in range(start, last + 1)]
+        start = next_start
+
+
+def _furthest(supports: Sequence[Support], start: int) -> tuple[str, int]:
+    """The Python that runs the release at `start` and the latest one after it, and that one's position."""
+    reach = {
+        python: max(position for position in range(start, len(supports)) if python in supports[position].runs)
+        for python in supports[start].runs
+    }
+    end = max(reach.values())
+    reaching = frozenset(python for python in reach if reach[python] == end)
+    return favourite(reaching, supports[start : end + 1]), end

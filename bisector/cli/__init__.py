@@ -76,8 +76,10 @@ def diagnose(**given: Any) -> None:
 @main.command()
 @click.argument("folder", metavar="DIR")
 @options.budget
-@value("--index-url", metavar="URL", help="The index with its credentials, which the journal does not keep.")
-@value("--extra-index-url", metavar="URL", multiple=True, help="Likewise.")
+@value("--env", metavar="NAME=VALUE", multiple=True, help="A secret variable, which the run folder does not keep.")
+@value("--login", metavar="URL", multiple=True, help="An address with its login, which the run folder does not keep.")
+@value("--index-url", metavar="URL", help="The index to use from now on, with its login.")
+@value("--extra-index-url", metavar="URL", multiple=True, help="The same as --login.")
 @options.as_json
 def resume(**given: Any) -> None:
     """Go on with an interrupted or inconclusive run."""

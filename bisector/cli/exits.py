@@ -8,9 +8,11 @@ import sys
 import traceback
 from typing import Any
 
-from bisector.errors import BisectorError
+from bisector.errors import BisectorError, CannotMeasure
 
-INTERRUPTED, OUR_FAULT = 130, 70
+INTERRUPTED = 130
+"""As a shell reports Ctrl-C."""
+OUR_FAULT = BisectorError.exit_code
 
 
 def _ignore_signals() -> None:
@@ -34,7 +36,7 @@ def guarded(action: str, arguments: dict[str, Any]) -> int:
     """`action` is MODULE:FUNCTION."""
     if sys.platform != "linux":
         print("bisector runs on Linux only. Use WSL 2 on Windows, or its Dockerfile on macOS.", file=sys.stderr)
-        return 4
+        return CannotMeasure.exit_code
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _interrupt)

@@ -5,6 +5,8 @@ from typing import Any
 
 import click
 
+from bisector.model.metrics import DEFAULT_METRIC, metric_choices
+
 Command = Callable[..., Any]
 
 
@@ -37,9 +39,7 @@ sources = together(
     flag("--no-index", help="As in pip."),
 )
 judging = together(
-    value(
-        "--metric", metavar="NAME", help="time (default), import, warmup, memory, gpu-memory, compiles or output:REGEX."
-    ),
+    value("--metric", metavar="NAME", help=f"One of {metric_choices()}. Default: {DEFAULT_METRIC.name}."),
     flag("--higher-is-better", help="The printed number is a throughput."),
     value("--threshold", metavar="5%", help="The smallest slowdown that counts."),
     flag("--pre", help="Count pre-releases as candidates."),

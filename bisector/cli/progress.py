@@ -9,10 +9,16 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from bisector.engine.listener import Listener, Standing
+from bisector.activity import Activity, Task
+from bisector.commands.listener import Listener
+from bisector.engine.progress import SearchProgress
 from bisector.privacy import hide_secrets
-from bisector.provision.activity import Activity
 from bisector.words import counted, printable, size_text
+
+REDRAWS_A_SECOND = 3
+"""Drawing takes CPU time from the workload, so it is done seldom."""
+MINUTES_FROM = 100
+"""Seconds. A longer guess is too rough to give in seconds."""
 
 
 def show(lines: list[str], error: bool = False) -> None:
@@ -22,20 +28,24 @@ def show(lines: list[str], error: bool = False) -> None:
 def _time_left(seconds: float | None) -> str:
     if not seconds:
         return ""
-    return f"; about {seconds:.0f} s left" if seconds < 100 else f"; about {seconds / 60:.0f} min left"
+    return f"; about {seconds:.0f} s left" if seconds < MINUTES_FROM else f"; about {seconds / 60:.0f} min left"
+
+
+def _task_line(task: Task) -> str:
+    return f"{task.text} {task.done / task.total:.0%}, {size_text(task.done)}" if task.total else task.text
 
 
 class Progress(Listener):
     def __init__(self) -> None:
         self.folder: str | None = None
         self._activity = Activity()
-        self._standing: Standing | None = None
-        self._console, self._spinner = Console(stderr=True, highlight=False), Spinner("dots")
-        # Drawing takes CPU time from the workload, so it is done seldom.
+        self._search: SearchProgress | None = None
+        self._console = Console(stderr=True, highlight=False)
+        self._spinner = Spinner("dots")
         self._live = Live(
             console=self._console,
             get_renderable=self._draw,
-            refresh_per_second=3,
+            refresh_per_second=REDRAWS_A_SECOND,
             transient=True,
             redirect_stdout=False,
             redirect_stderr=False,
@@ -65,20 +75,17 @@ class Progress(Listener):
         else:
             sys.stderr.write(line + "\n")
 
-    def stand(self, standing: Standing | None) -> None:
-        self._standing = standing
+    def searching(self, progress: SearchProgress | None) -> None:
+        self._search = progress
 
     def _draw(self) -> Group:
-        tasks, standing = self._activity.tasks, self._standing
-        lines = [
-            task.text + (f" {task.done / task.total:.0%}, {size_text(task.done)}" if task.total else "")
-            for task in tasks
-        ]
-        if standing and not any(task.text.startswith("building") for task in tasks):
-            lines.append(standing.timing)
-        if standing:
-            (low, high), suspects = standing.span, counted(standing.left, "suspect")
-            lines.append(f"range left: {low} to {high}, {suspects}{_time_left(standing.seconds)}")
+        lines = [_task_line(task) for task in list(self._activity.tasks)]
+        if search := self._search:
+            if search.is_measuring:
+                lines.append(search.measuring)
+            low, high = search.range_left
+            suspects = counted(search.suspects, "suspect")
+            lines.append(f"range left: {low} to {high}, {suspects}{_time_left(search.seconds_left)}")
         first, *rest = (Text(printable(line), no_wrap=True, overflow="ellipsis") for line in lines or ["working"])
         self._spinner.update(text=first)
         return Group(self._spinner, *(Text("  ") + line for line in rest))

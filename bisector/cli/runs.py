@@ -5,26 +5,32 @@ import os
 import shutil
 import sys
 import textwrap
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import click
 
 from bisector.cli.progress import Progress, show
-from bisector.engine import commands
-from bisector.engine.folder import LOG, result_json
-from bisector.engine.listing import Plan
+from bisector.commands import finish, start
+from bisector.commands import resume as resuming
+from bisector.commands.assembly import machine_faults
+from bisector.commands.finish import Done, result_json
+from bisector.commands.preview import Preview
 from bisector.errors import InputError
-from bisector.model.events import Record
-from bisector.model.result import FORMAT, DiagnoseResult, GateResult
+from bisector.journal.folder import LOG
+from bisector.model.candidate import Candidate
+from bisector.model.result import FORMAT, DiagnoseResult, GateResult, Result
 from bisector.options.quantities import seconds
-from bisector.options.question import question_from, sources_from
+from bisector.options.question import index_options_from, question_from
 from bisector.privacy import hide_secrets
-from bisector.report.gate import junit as junit_xml
-from bisector.report.summary import TO_FIND
+from bisector.report.junit import junit as junit_xml
 from bisector.report.text import aligned, closing_notes, closing_table, cost_text
 from bisector.words import printable, size_text
+
+ANSWERED = 0
+GATE_FAILED = 1
+CANNOT_TELL = 3
 
 
 def _shown(path: Path) -> str:
@@ -32,44 +38,64 @@ def _shown(path: Path) -> str:
 
 
 def _wrapped(text: str, error: bool) -> str:
-    """Between words, on a terminal. A command stays on one line, so that it can be copied."""
-    if not (sys.stderr if error else sys.stdout).isatty() or text.startswith(TO_FIND):
+    """Between words, on a terminal."""
+    if not (sys.stderr if error else sys.stdout).isatty():
         return text
     wrapper = textwrap.TextWrapper(shutil.get_terminal_size().columns, break_long_words=False, break_on_hyphens=False)
     return "\n".join(map(wrapper.fill, text.splitlines()))
 
 
-def _print_plan(plan: Plan, as_json: bool) -> None:
+def _candidate_json(candidate: Candidate) -> dict[str, object]:
+    return {
+        "version": candidate.version,
+        "python": candidate.python,
+        "date": candidate.date,
+        "size": candidate.source.size,
+        "yanked": candidate.source.yanked,
+        "problem": candidate.problem,
+    }
+
+
+def _candidate_row(candidate: Candidate) -> list[str]:
+    source = candidate.source
+    remark = candidate.problem or source.subject or ("yanked" if source.yanked else "")
+    size = size_text(source.size) if source.size else ""
+    return [candidate.id, candidate.date.partition("T")[0], candidate.python, size, remark]
+
+
+def _print_preview(preview: Preview, as_json: bool) -> None:
     if as_json:
-        keys = ("version", "python", "date", "size", "yanked", "problem")
-        candidates = [{key: getattr(candidate, key) for key in keys} for candidate in plan.candidates]
-        click.echo(hide_secrets(json.dumps({"format": FORMAT} | asdict(plan) | {"candidates": candidates}, indent=2)))
+        fields = {"format": FORMAT} | vars(preview) | {"candidates": list(map(_candidate_json, preview.candidates))}
+        click.echo(hide_secrets(json.dumps(fields, indent=2)))
         return
-    rows = [
-        [c.id, c.date[:10], c.python, size_text(c.size) * bool(c.size), c.problem or c.subject or "yanked" * c.yanked]
-        for c in plan.candidates
-    ]
-    show([*aligned([["candidate", "date", "Python", "download", ""], *rows]), "", *map(hide_secrets, plan.lines())])
+    table = [["candidate", "date", "Python", "download", ""], *map(_candidate_row, preview.candidates)]
+    show([*aligned(table), "", *map(hide_secrets, preview.lines())])
 
 
-def _finish(folder: Path, record: Record, as_json: bool) -> int:
-    assert record.finished
-    result = record.finished.result
-    show(["", *closing_table(record), ""], as_json)
+def _print_result(done: Done, as_json: bool) -> None:
+    """With `as_json`, what people read goes to standard error."""
+    result = done.result
+    show(["", *closing_table(done.record), ""], error=as_json)
     click.secho(_wrapped(printable(result.summary), as_json), bold=True, err=as_json)
-    where = f"The log is {_shown(folder / LOG)}, and report.md beside it is ready for an issue."
-    show([_wrapped(note, as_json) for note in (*closing_notes(result), f"{cost_text(result)}. {where}")], as_json)
+    for note in closing_notes(done.record, result):
+        # A command stays on one line, so that it can be copied.
+        show([note.line if note.command else _wrapped(note.line, as_json)], error=as_json)
+    where = f"The log is {_shown(done.folder / LOG)}, and report.md beside it is ready for an issue."
+    show([_wrapped(f"{cost_text(result)}. {where}", as_json)], error=as_json)
     if as_json:
         click.echo(result_json(result), nl=False)
+
+
+def _exit_code(result: Result) -> int:
     if isinstance(result, DiagnoseResult):
-        return 0 if result.complete else 3
+        return ANSWERED if result.complete else CANNOT_TELL
     if result.verdict == "inconclusive":
-        return 3
-    return int(isinstance(result, GateResult) and result.verdict == "regression")
+        return CANNOT_TELL
+    return GATE_FAILED if isinstance(result, GateResult) and result.verdict == "regression" else ANSWERED
 
 
 def _publish(folder: Path, result: GateResult, junit: str | None, lenient: bool) -> None:
-    with commands.machine_faults():
+    with machine_faults():
         if junit:
             Path(junit).parent.mkdir(parents=True, exist_ok=True)
             Path(junit).write_bytes(junit_xml(result, lenient))
@@ -102,25 +128,45 @@ def measure(
         raise InputError(f"--junit {junit} is a folder. Give a file's name.")
     question = question_from(command, given)
     if dry_run:
-        plan = commands.dry_run(question, progress)
+        preview = start.dry_run(question, progress)
         progress.close()
-        _print_plan(plan, as_json)
-        return 0
-    folder, record = commands.start(question, out, progress)
+        _print_preview(preview, as_json)
+        return ANSWERED
+    done = start.start(question, out, progress)
     progress.close()
-    code = _finish(folder, record, as_json)
-    if record.finished and record.finished.gate:
-        _publish(folder, record.finished.gate, junit, inconclusive == "pass")
-    return 0 if code == 3 and inconclusive == "pass" else code
+    _print_result(done, as_json)
+    lenient = inconclusive == "pass"
+    if isinstance(done.result, GateResult):
+        _publish(done.folder, done.result, junit, lenient)
+    code = _exit_code(done.result)
+    return ANSWERED if code == CANNOT_TELL and lenient else code
 
 
-def resume(progress: Progress, folder: str, budget: str | None, as_json: bool, **given: Any) -> int:
-    limit = None if budget is None else seconds(budget)
-    found = commands.resume(Path(folder), limit, sources_from(given), progress)
+def _variables(given: Sequence[str]) -> dict[str, str]:
+    variables = {}
+    for name, equals, value in (text.partition("=") for text in given):
+        if not equals and name not in os.environ:
+            raise InputError(f"--env {name} has no value, and is not set here. Give it as --env {name}=VALUE.")
+        variables[name] = value if equals else os.environ[name]
+    return variables
+
+
+def resume(
+    progress: Progress,
+    folder: str,
+    budget: str | None,
+    as_json: bool,
+    env: Sequence[str],
+    login: Sequence[str],
+    **given: Any,
+) -> int:
+    again = resuming.GivenAgain(index_options_from(given), login, _variables(env))
+    done = resuming.resume(Path(folder), None if budget is None else seconds(budget), again, progress)
     progress.close()
-    return _finish(*found, as_json)
+    _print_result(done, as_json)
+    return _exit_code(done.result)
 
 
 def report(_: Progress, folder: str, as_json: bool) -> int:
-    _finish(Path(folder).absolute(), commands.report(Path(folder)), as_json)
-    return 0
+    _print_result(finish.report(Path(folder)), as_json)
+    return ANSWERED

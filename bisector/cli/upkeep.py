@@ -8,14 +8,14 @@ from typing import Any
 
 import click
 
+from bisector.cache import KINDS, SHARED, Cache
 from bisector.cli.progress import Progress, show
-from bisector.engine.doctor import examine
+from bisector.commands.doctor import examine
 from bisector.errors import InputError
+from bisector.index.settings import settle
 from bisector.model.result import FORMAT
 from bisector.options.quantities import seconds, size
-from bisector.options.question import sources_from
-from bisector.provision.cache import KINDS, SHARED, Cache
-from bisector.provision.sources import settle
+from bisector.options.question import index_options_from
 from bisector.report.text import aligned
 from bisector.words import counted, size_text
 from bisector.workload.read import bundled
@@ -29,7 +29,7 @@ def workloads(_: Progress, as_json: bool) -> int:
 
 def doctor(_: Progress, as_json: bool, **given: Any) -> int:
     found = []
-    for item in examine(settle(sources_from(given))):
+    for item in examine(settle(index_options_from(given))):
         found.append(asdict(item))
         show([f"{'ok' if item.ok else '--'}  {item.name:<13}{item.detail}"], as_json)
     if as_json:
@@ -40,7 +40,8 @@ def doctor(_: Progress, as_json: bool, **given: Any) -> int:
 def cache(_: Progress, as_json: bool) -> int:
     with contextlib.closing(Cache()) as store:
         entries = store.entries()
-    sizes, counts = Counter[str](), Counter(entry.kind for entry in entries)
+    counts = Counter(entry.kind for entry in entries)
+    sizes = Counter[str]()
     for entry in entries:
         sizes[entry.kind] += entry.size
     if as_json:
@@ -48,11 +49,12 @@ def cache(_: Progress, as_json: bool) -> int:
             json.dumps({"format": FORMAT, "folder": str(store.root), "bytes": sizes, "total": sizes.total()}, indent=2)
         )
         return 0
-    rows = [[kind, str(counts[kind]) * (kind in KINDS), size_text(sizes[kind])] for kind in (*KINDS, *SHARED)]
-    busy = sum(entry.in_use for entry in entries if entry.kind in KINDS)
-    show(
-        [str(store.root), *aligned([*rows, ["total", "", size_text(sizes.total())]]), *[f"{busy} in use"] * bool(busy)]
-    )
+    rows = [[kind, str(counts[kind]), size_text(sizes[kind])] for kind in KINDS]
+    rows += [[kind, "", size_text(sizes[kind])] for kind in SHARED]
+    rows.append(["total", "", size_text(sizes.total())])
+    show([str(store.root), *aligned(rows)])
+    if in_use := sum(entry.in_use for entry in entries if entry.kind in KINDS):
+        show([f"{in_use} in use"])
     return 0
 
 

@@ -1,1 +1,1 @@
-"""The one loop (ask the search, build, measure, record), and the commands that are made of it."""
+"""Does what the inquiry wants: lists, builds and measures, within the budget, and records each result."""

@@ -1,13 +1,15 @@
-"""Chooses the transport, the executor and the builder. Nothing else knows which they are."""
+"""Chooses how processes are started, where tasks run, and on which device. Nothing else knows which it is.
 
-import contextlib
+Docker's and Slurm's modules are imported late: they take a while to load, and most runs need neither.
+"""
+
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
-from bisector.engine.listener import Listener
+from bisector.activity import Activity
+from bisector.cache import Cache, digest
 from bisector.errors import CannotMeasure
 from bisector.measure import gpu
 from bisector.measure.executor import Executor, LocalExecutor
@@ -15,83 +17,68 @@ from bisector.measure.session import Setting
 from bisector.measure.transport import ProcessTransport, Transport
 from bisector.model.measurement import Machine
 from bisector.model.question import Question
-from bisector.privacy import keep_secret
-from bisector.provision.activity import Activity
-from bisector.provision.builder import Builder, Needs, Workshop
-from bisector.provision.cache import Cache, digest
-from bisector.provision.index import Index
+from bisector.provision.import_check import ImportCheck
 from bisector.provision.recipes import Recipes
+from bisector.provision.target import Needs, Target
+from bisector.provision.uv import Uv
 from bisector.provision.venvs import VenvBuilder
 
 DEFAULT_IMAGE = "debian:12-slim"
+Device = Literal["cpu", "gpu"]
 
 
-def _transport(question: Question) -> Transport:
-    """`--env NAME` passes our own value on."""
-    pairs = (text.partition("=") for text in question.env)
-    variables = tuple((name, value if equals else os.environ.get(name, "")) for name, equals, value in pairs)
-    keep_secret([*question.env, *question.requirements, question.repo or ""], variables)
+def workload_variables(question: Question) -> tuple[tuple[str, str], ...]:
+    """From `--env`. A name alone passes our own value on."""
+    parts = (text.partition("=") for text in question.env)
+    return tuple((name, value if equals else os.environ.get(name, "")) for name, equals, value in parts)
+
+
+def transport_for(question: Question) -> Transport:
     if question.backend == "venv":
-        return ProcessTransport(variables)
+        return ProcessTransport(workload_variables(question))
     from bisector.measure.docker import DockerTransport, remove_abandoned
 
     remove_abandoned()
-    return DockerTransport(variables, question.mounts, question.container_memory)
+    return DockerTransport(workload_variables(question), question.mounts, question.container_memory)
 
 
-def _executor(question: Question, cache: Cache, folder: Path, say: Callable[[str], None]) -> Executor:
+def executor_for(question: Question, run_folder: Path, cache: Cache, activity: Activity) -> Executor:
     if question.executor == "local":
         return LocalExecutor()
     from bisector.measure.slurm import SlurmExecutor
 
-    return SlurmExecutor(question.slurm, cache.root / "notes" / f"jobs-{digest(str(folder.resolve()))}", say)
+    jobs_folder = cache.root / "notes" / f"jobs-{digest(str(run_folder.resolve()))}"
+    return SlurmExecutor(question.slurm, jobs_folder, activity.announce)
 
 
-@contextlib.contextmanager
-def open_workshop(
-    question: Question, folder: Path, listener: Listener, say: Callable[[str], None]
-) -> Iterator[tuple[Workshop, Executor]]:
-    """For the CPU, until `for_machine` has had its say."""
-    activity = Activity(say)
-    listener.watch(activity)
-    recipes, setting = Recipes(question.recipes), Setting(_transport(question), question.timeout)
-    with (
-        contextlib.closing(Cache(activity.check)) as cache,
-        contextlib.closing(_executor(question, cache, folder, say)) as executor,
-    ):
-        try:
-            index = Index(question.sources, cache)
-            yield Workshop(question, "cpu", cache, index, recipes, activity, setting), executor
-        finally:
-            activity.stopped.set()
+def machine_of(executor: Executor, question: Question, cache: Cache) -> Machine:
+    folders = [folder for workload in question.workloads for folder in (workload.cwd, os.path.dirname(workload.path))]
+    return executor.machine([str(cache.root), *folders])
 
 
-def look_at_machine(shop: Workshop, executor: Executor) -> Machine:
-    workloads = [check.workload for check in shop.question.checks]
-    return executor.machine(
-        [str(shop.cache.root), *(path for w in workloads for path in (w.cwd, os.path.dirname(w.path)))]
-    )
-
-
-def for_machine(shop: Workshop, machine: Machine, device: str) -> Workshop:
-    """With the device settled, and the base image looked into."""
-    question = shop.question
-    if device == "gpu" and machine.gpu is None:
-        why = gpu.why_none() if question.executor == "local" else "the compute node has none; ask with --slurm-gpus 1"
+def device_on(machine: Machine, wanted: str, executor: Executor) -> Device:
+    if wanted == "gpu" and machine.gpu is None:
+        why = gpu.why_none() if executor.shares_our_cores else "the compute node has none; ask with --slurm-gpus 1"
         raise CannotMeasure(f"There is no GPU to measure on: {why}. Use --device cpu, or see `bisector doctor`.")
-    device = "gpu" if machine.gpu and device != "cpu" else "cpu"
-    shop = replace(shop, device=device, setting=replace(shop.setting, device=device))
+    return "gpu" if machine.gpu and wanted != "cpu" else "cpu"
+
+
+def target_for(question: Question, device: Device, cache: Cache, activity: Activity) -> Target:
+    requires_python = tuple(workload.requires_python for workload in question.workloads)
     if question.backend == "venv" or question.image:
-        return shop
-    from bisector.provision.images import base_of
+        return Target(device, question.python, requires_python)
+    from bisector.provision.images import base_image
 
-    glibc = base_of(shop, question.base_image).glibc if question.base_image else None
-    return replace(shop, default_image=DEFAULT_IMAGE, glibc=glibc)
+    glibc = base_image(question.base_image, cache, activity).glibc if question.base_image else None
+    return Target(device, question.python, requires_python, question.base_image, DEFAULT_IMAGE, glibc)
 
 
-def builder_for(shop: Workshop, needs: Needs) -> Builder:
-    if shop.question.backend == "venv":
-        return VenvBuilder(shop, needs)
-    from bisector.provision.images import ImageBuilder, base_of
+def venv_builder(question: Question, setting: Setting, needs: Needs, recipes: Recipes, uv: Uv) -> VenvBuilder:
+    imports_elsewhere = setting.device == "gpu" and question.executor != "local"
+    check_import = None if imports_elsewhere else ImportCheck(setting, uv.activity)
+    if question.backend == "venv":
+        return VenvBuilder(uv, recipes, setting.device, needs, check_import)
+    from bisector.provision.images import base_image
 
-    return ImageBuilder(shop) if shop.question.image else VenvBuilder(shop, needs, partial(base_of, shop))
+    look_into = partial(base_image, cache=uv.cache, activity=uv.activity)
+    return VenvBuilder(uv, recipes, setting.device, needs, check_import, look_into)

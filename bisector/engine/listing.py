@@ -1,191 +1,78 @@
-"""From the question to the package and its first axis. Nothing is downloaded but index pages."""
+"""Lists the axis that a stage wants. Nothing is downloaded but index pages."""
 
-import shutil
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from math import ceil, log2
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from bisector.axes.ends import End, read_end
-from bisector.axes.locks import lock_ends
-from bisector.axes.package import ENVIRONMENT, check_used, choose_package, needs_of
-from bisector.axes.releases import Releases
-from bisector.errors import CannotMeasure, InputError
+from bisector.axes.changes import dependency_axis, swap_axis
+from bisector.index.listing import Index
+from bisector.inquiry import wants
+from bisector.inquiry.stages import looks_beyond
 from bisector.model.candidate import Candidate
+from bisector.model.question import Question
 from bisector.model.result import Notice
-from bisector.provision.builder import Needs, Workshop
-from bisector.provision.download import cached
-from bisector.provision.requirements import era_of, name_of
-from bisector.provision.supply import file_of
-from bisector.words import counted, listed, size_text
-
-if TYPE_CHECKING:
-    from bisector.axes.commits import Commits
-
-UNPACKED = 3.5
-"""A wheel and its unpacked files, as a multiple of the wheel."""
-
-
-@dataclass
-class Lister:
-    shop: Workshop
-    package: str = ""
-    notices: list[Notice] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        question = self.shop.question
-        workloads = [check.workload for check in question.checks]
-        own = self.commits.name(question.bad) if question.repo and not (self.package or question.package) else None
-        self.package = self.package or own or choose_package(self.shop, workloads, self.ends)
-        for workload in workloads:
-            check_used(self.package, workload)
-
-    @cached_property
-    def commits(self) -> "Commits":
-        from bisector.axes.commits import Commits
-
-        return Commits(self.shop)
-
-    @cached_property
-    def releases(self) -> Releases:
-        return Releases(self.shop, self.package)
-
-    @cached_property
-    def ends(self) -> list[End]:
-        """Empty when they are refs or tags."""
-        question = self.shop.question
-        return (
-            []
-            if question.repo or question.image
-            else [read_end(text) for text in (question.good, question.bad) if text]
-        )
-
-    @property
-    def has_locks(self) -> bool:
-        return any(end.kind == "lock" for end in self.ends)
-
-    def needs(self) -> Needs:
-        question = self.shop.question
-        if question.image:
-            return Needs()
-        only_locks = bool(self.ends) and all(end.kind == "lock" for end in self.ends)
-        needs = needs_of(self.shop, self.package, [check.workload for check in question.checks], not only_locks)
-        for line in needs.requirements:
-            if "@" not in line and not self.shop.index.files(name_of(line)):
-                raise InputError(f"{name_of(line)} is not in {self.shop.index}. Check --with and the script's header.")
-        return needs
-
-    def wants_latest(self, last: Candidate) -> bool:
-        return self.shop.question.latest and last.kind == "release" and ".dev" not in last.version
-
-    def latest(self, last: Candidate) -> list[Candidate]:
-        """The releases beyond the range to try once a step is found, the newest first."""
-        return self.releases.newest(last, last.python) if self.wants_latest(last) else []
-
-    def sides(self) -> list[Candidate]:
-        """The ends alone, in the order given: the gate's two, or the one to diagnose."""
-        question = self.shop.question
-        typed = [text for text in (question.good, question.bad) if text]
-        if question.repo:
-            found = self.commits.pair(self.package, typed)
-        elif question.image:
-            from bisector.axes.images import Images
-
-            found = Images(self.shop, self.package).pair(typed)
-        elif self.has_locks:
-            found, left_out = lock_ends(self.shop, self.package, self.ends)
-            if left_out:
-                self.notices.append(
-                    Notice("not-installed", f"No index can supply {listed(left_out)}, which was left out.")
-                )
-        else:
-            usual = End("installed" if self.releases.installed() else "latest", "")
-            found = self.releases.place(self.releases.ends(self.ends or [usual]), bridge=False)
-        if len(found) == 2 and found[0].id == found[1].id:
-            found = [replace(found[0], id=f"{found[0].id} (before)"), found[1]]
-        return found
-
-    def axis(self) -> tuple[list[Candidate], bool]:
-        """The candidates, oldest first, and whether the good end is the newer."""
-        question = self.shop.question
-        if question.repo:
-            candidates, reverse, base = self.commits.between(self.package)
-            if base:
-                text = (
-                    f"{question.good} is no ancestor of {question.bad}, so their merge base, {base[:10]}, is measured "
-                    f"as the good end. If that is slow too, the speed-up is on the way from it to {question.good}."
-                )
-                self.notices.append(Notice("merge-base", text))
-            return candidates, reverse
-        if question.image:
-            from bisector.axes.images import Images
-
-            return Images(self.shop, self.package).between()
-        if not self.has_locks:
-            return self.releases.between(self.ends)
-        good, bad = self.sides()
-        if good.pins is not None and good.pins == bad.pins:
-            raise InputError(f"{good.version} and {bad.version} pin the same packages. Give two locks that differ.")
-        return [good, bad], False
+from bisector.sources import Suppliers
+from bisector.sources.supplier import Axis
 
 
 @dataclass(frozen=True)
-class Plan:
-    """What `--dry-run` prints."""
-
+class Lister:
+    question: Question
     package: str
-    device: str
-    candidates: tuple[Candidate, ...]
-    pythons: tuple[str, ...]
-    also_installs: tuple[str, ...]
-    environments: int
-    """About how many the search will build."""
-    download: int
-    """About how many bytes, with dependencies where a recipe knows their size."""
-    latest: str = ""
-    """The release beyond the range that is measured too if a step is found, and its size."""
+    suppliers: Suppliers
+    index: Index
 
-    def lines(self) -> list[str]:
-        first, last = self.candidates[0].id, self.candidates[-1].id
-        span = f"{first} to {last}: {counted(len(self.candidates), 'candidate')}" if first != last else first
-        python = f"Python {listed(self.pythons)}" if self.pythons else "the images' own Python"
-        lines = [f"{f'{self.package} ' * (self.package != ENVIRONMENT)}{span}, {python}, on the {self.device.upper()}"]
-        lines += [f"also installing: {', '.join(self.also_installs)}"] * bool(self.also_installs)
-        if self.download:
-            lines.append(
-                f"to download: about {size_text(self.download)}, for {counted(self.environments, 'environment')}"
-            )
-        if self.latest:
-            lines.append(f"if a step is found, also the latest release: {self.latest}; --no-latest skips it")
-        return lines
+    def axis(self, want: wants.ListAxis) -> Axis:
+        supplier = self.suppliers.of_axis()
+        match want:
+            case wants.ListEnds():
+                return _with_two_names(supplier.ends(self.package, self.suppliers.ends))
+            case wants.ListCandidates():
+                return _with_two_names(supplier.between(self.package, *self.suppliers.ends))
+            case wants.ListFiner():
+                return supplier.finer(want.before, want.after, want.nightlies)
+            case wants.ListSwaps():
+                return Axis(swap_axis(want.before, want.after, want.moved, supplier.recipes[self.package]))
+            case wants.ListDependency():
+                return Axis(dependency_axis(want.before, want.after, supplier.catalogue(want.package)))
+            case wants.ListLatest():
+                return Axis(self._latest_axis(want))
 
+    def _latest_axis(self, want: wants.ListLatest) -> list[Candidate]:
+        end = want.end_of_range
+        newest = self.suppliers.of_candidate(end).latest(end, want.last_good.python)
+        if newest == [end]:
+            return newest  # it has been measured already
+        return [want.last_good, newest[want.stage.attempt]] if want.stage.attempt < len(newest) else []
 
-def _latest(lister: Lister, last: Candidate) -> str:
-    for newest in lister.latest(last) if lister.shop.question.command == "run" else ():
-        dependencies = era_of(lister.shop, newest).dependencies_mb * 10**6 * (not newest.channel)
-        return f"{newest.version}, about {size_text(newest.size + dependencies)}"
-    return ""
+    def likely_latest(self, end_of_range: Candidate) -> list[Candidate]:
+        """The one release beyond the range that will be measured if a step is found; or none."""
+        if not looks_beyond(self.question, end_of_range):
+            return []
+        newest = self.suppliers.of_candidate(end_of_range).latest(end_of_range, end_of_range.python)
+        return [] if newest == [end_of_range] else newest[:1]
 
-
-def plan(lister: Lister, candidates: Sequence[Candidate], needs: Needs) -> Plan:
-    shop = lister.shop
-    usable = [candidate for candidate in candidates if not candidate.problem]
-    count = len(usable) if shop.question.scan or len(usable) < 3 else 2 + ceil(log2(len(usable) - 1))
-    likely = [usable[i * (len(usable) - 1) // max(count - 1, 1)] for i in range(count)]
-    wanted = [c for c in likely if c.kind == "release" and not cached(shop.cache, file_of(shop, c))]
-    size = sum(candidate.size for candidate in wanted) + max((c.size for c in likely if c.kind == "pins"), default=0)
-    heavy = [candidate for candidate in wanted if not candidate.channel or shop.device == "gpu"]
-    size += max((era_of(shop, candidate).dependencies_mb for candidate in heavy), default=0) * 10**6
-    pythons = tuple(dict.fromkeys(candidate.python for candidate in candidates if candidate.python))
-    also, latest = (*needs.requirements, *needs.guesses), _latest(lister, candidates[-1])
-    return Plan(lister.package, shop.device, tuple(candidates), pythons, also, count, size, latest)
+    def offline_notices(self) -> Iterator[Notice]:
+        for place in self.index.remembered:
+            name = self.index.describe([place])
+            yield Notice("offline", f"There was no answer from {name}, so its listing from an earlier run was used.")
 
 
-def check_disk(shop: Workshop, planned: Plan) -> None:
-    free, needed = shutil.disk_usage(shop.cache.root).free, planned.download * UNPACKED
-    if free < needed:
-        raise CannotMeasure(
-            f"This run needs about {size_text(needed)} of disk, and {shop.cache.root} has {size_text(free)} free. "
-            "Run `bisector cache prune --max-size 0`, or set BISECTOR_CACHE_DIR to a larger disk."
-        )
+def _with_two_names(axis: Axis) -> Axis:
+    """Two ends can bear one name: a release against itself, or two files called requirements.txt."""
+    first, *others = axis.candidates
+    if len(others) != 1 or first.id != others[0].id:
+        return axis
+    return replace(axis, candidates=[replace(first, id=f"{first.id} (before)"), *others])
+
+
+def with_unique_ids(candidates: Sequence[Candidate], known: Mapping[str, Candidate]) -> tuple[Candidate, ...]:
+    """Blocks name candidates by id, so one whose id is taken by another gets a number."""
+    taken = dict(known)
+    unique = []
+    for candidate in candidates:
+        renamed, number = candidate, 1
+        while taken.setdefault(renamed.id, renamed) != renamed:
+            number += 1
+            renamed = replace(candidate, id=f"{candidate.id} #{number}")
+        unique.append(renamed)
+    return tuple(unique)

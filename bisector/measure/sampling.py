@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bisector.measure.session import Session
-from bisector.model.measurement import Span
-from bisector.stats.blocks import THREADED, quantile
+from bisector.model.measurement import Effort, Span
+from bisector.model.metrics.duration import THREADED
+from bisector.stats.blocks import quantile
 
 # Samples and turns
 SAMPLE = 0.001
@@ -137,18 +138,6 @@ def _tidy_count(count: float) -> int:
         if step * power <= count:
             return step * power
     return power
-
-
-@dataclass(frozen=True)
-class Effort:
-    thorough: bool = False
-    """Make enough calls to see a rare slow one."""
-    may_cut: bool = True
-    """Stop early when one side is plainly slower."""
-    warmup: int = 0
-    """Samples that earlier processes took to settle."""
-    precision: float = 0.01
-    """The standard error to aim for. More turns are cheaper than more processes."""
 
 
 def take_turns(samplers: Sequence[Sampler], order: random.Random, effort: Effort) -> None:

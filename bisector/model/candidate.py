@@ -1,43 +1,65 @@
 """What can be measured, and what it is once built."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+
+from bisector.model.source import Source
+
+
+@dataclass(frozen=True)
+class Swap:
+    """The package that was changed in an environment, to see whether it is the cause."""
+
+    package: str
+    version: str | None
+    """None when the package was taken out."""
+
+    def text(self) -> str:
+        return f"without {self.package}" if self.version is None else f"with {self.package} {self.version}"
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """One point on an axis: enough to build it again, with no address or credential in it."""
+    """One point on an axis: enough to build it again."""
 
     id: str
     """Unique in a run. The version, unless that is measured in more than one way."""
     package: str
     version: str
-    kind: Literal["release", "wheel", "pins", "commit", "image"] = "release"
+    source: Source
     python: str = ""
     """`X.Y` or an interpreter's path."""
-    distribution: str = ""
-    """The name on the index, such as `tf-nightly` for the package `tensorflow`."""
-    channel: str = ""
-    """The framework's own index, when the file comes from there."""
-    location: str = ""
-    """A release's file name, a wheel's path, a repository, or an image's name."""
-    sha256: str = ""
-    size: int = 0
     date: str = ""
-    """When the release came out, in ISO 8601 and UTC."""
+    """When it came out, in ISO 8601 and UTC."""
     dependencies_of: str = ""
     """The moment whose dependencies it gets. Empty means today's."""
-    yanked: bool = False
     pins: tuple[str, ...] | None = None
-    """Requirements that take the place of resolving by date. With the kind `pins` they are all there is."""
+    """Requirements that take the place of resolving by date."""
     exact: bool = False
     """Nothing is added to `pins`, whatever they require."""
     image: str = ""
     """The base image that it runs in."""
-    subject: str = ""
-    """For a commit: the first line of its message."""
+    swap: Swap | None = None
     problem: str = ""
     """Why it cannot be built, when that is known without trying."""
+
+    @property
+    def title(self) -> str:
+        """As a sentence names it: "numpy 1.26.4", or "requirements.txt"."""
+        return f"{self.package} {self.id}" if self.source.names_package else self.id
+
+    @property
+    def distribution(self) -> str:
+        """The name that the package is installed under."""
+        return self.source.distribution or self.package
+
+    @property
+    def release_number(self) -> str | None:
+        """Its version, unless that is a commit's hash or a file's name."""
+        return self.version if self.source.names_package and not self.source.commit else None
+
+    @property
+    def is_nightly(self) -> bool:
+        return ".dev" in self.version
 
 
 @dataclass(frozen=True)
@@ -71,7 +93,9 @@ class Environment:
     mounts: tuple[str, ...] = ()
     """Folders that a container or a compute node must see to use it."""
     notes: tuple[str, ...] = ()
-    """Departures from "wheels of its own day"."""
+    """Why its dependencies are not those of its own day."""
+    built_from_source: tuple[str, ...] = ()
+    """Dependencies that had no wheel."""
     links: dict[str, str] = field(default_factory=dict)
     """The package's project addresses, from its metadata."""
     tag: str = "v{version}"
@@ -79,3 +103,11 @@ class Environment:
 
     def versions(self) -> dict[str, str]:
         return {item.name: item.version for item in self.installed}
+
+
+@dataclass(frozen=True)
+class Side:
+    """A candidate together with its environment: one side of a comparison."""
+
+    candidate: Candidate
+    environment: Environment

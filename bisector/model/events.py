@@ -1,24 +1,27 @@
-"""The journal's lines, and the record that they add up to."""
+"""What can happen in a run. Each event is one line of the journal."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from bisector.model.candidate import Candidate, Environment
 from bisector.model.evidence import Verdict
 from bisector.model.measurement import Block, Machine, Profile, Series
 from bisector.model.question import Question
-from bisector.model.result import Cost, DiagnoseResult, GateResult, Notice, RunResult
+from bisector.model.result import DiagnoseResult, GateResult, Notice, Result, RunResult
+from bisector.model.stage import Stage
+
+JOURNAL_FORMAT = 2
 
 
 @dataclass(frozen=True)
 class Started:
-    format: int
     bisector: str
     time: str
     question: Question
     package: str
     device: Literal["cpu", "gpu"]
     machine: Machine
+    format: int = JOURNAL_FORMAT
     event: Literal["started"] = "started"
 
 
@@ -27,15 +30,19 @@ class Resumed:
     time: str
     budget: float | None
     patience: int
+    """Multiplies the number of blocks that the search spends before it gives up."""
+    format: int = JOURNAL_FORMAT
+    """Of this line and those after it. A run that an older bisector began goes on in today's format."""
     event: Literal["resumed"] = "resumed"
 
 
 @dataclass(frozen=True)
 class Listed:
-    """An axis. It is listed once, so that a resumed run sees the same candidates."""
+    """A stage's axis. It is listed once, so that a resumed run sees the same candidates."""
 
-    axis: str
+    stage: Stage
     candidates: tuple[Candidate, ...]
+    """Empty when the stage has nothing to measure."""
     reversed: bool = False
     """The user's good end is the newer one."""
     event: Literal["listed"] = "listed"
@@ -55,7 +62,7 @@ class Failed:
     candidate: str
     reason: str
     check: int | None = None
-    """The check that it cannot run; None when it cannot be built at all."""
+    """The number of the check that it cannot run; None when it cannot be built at all."""
     event: Literal["failed"] = "failed"
 
 
@@ -67,10 +74,19 @@ class Timed:
 
 @dataclass(frozen=True)
 class Decided:
-    axis: str
+    stage: Stage
     check: int
     verdict: Verdict
     event: Literal["decided"] = "decided"
+
+
+@dataclass(frozen=True)
+class Abandoned:
+    """A stage that the answer does not depend on met an error. A resumed run tries it again."""
+
+    stage: Stage
+    reason: str
+    event: Literal["abandoned"] = "abandoned"
 
 
 @dataclass(frozen=True)
@@ -88,6 +104,8 @@ class Tried:
     series: tuple[Series, ...]
     failure: str = ""
     processes: int = 1
+    parameter: tuple[str, str] | None = None
+    """For a point of a sweep: the parameter's name and value."""
     event: Literal["tried"] = "tried"
 
 
@@ -95,6 +113,11 @@ class Tried:
 class Warned:
     notice: Notice
     event: Literal["warned"] = "warned"
+
+
+@dataclass(frozen=True)
+class BudgetEnded:
+    event: Literal["budget-ended"] = "budget-ended"
 
 
 @dataclass(frozen=True)
@@ -107,77 +130,24 @@ class Finished:
     event: Literal["finished"] = "finished"
 
     @property
-    def result(self) -> RunResult | GateResult | DiagnoseResult:
+    def result(self) -> Result:
         result = self.run or self.gate or self.diagnose
         assert result is not None
         return result
 
 
-Event = Started | Resumed | Listed | Built | Failed | Timed | Decided | Profiled | Tried | Warned | Finished
-
-
-@dataclass
-class Record:
-    """Everything that a run knows: its events, and indexes into them."""
-
-    start: Started
-    events: list[tuple[float, Event]] = field(default_factory=list)
-    """Each with the run's age in seconds, not counting the time between resumes."""
-    axes: dict[str, Listed] = field(default_factory=dict)
-    candidates: dict[str, Candidate] = field(default_factory=dict)
-    built: dict[str, Built] = field(default_factory=dict)
-    failures: list[Failed] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
-    verdicts: dict[tuple[str, int], Verdict] = field(default_factory=dict)
-    profiles: dict[tuple[str, int], Profile] = field(default_factory=dict)
-    experiments: dict[str, Tried] = field(default_factory=dict)
-    notices: list[Notice] = field(default_factory=list)
-    resumed: Resumed | None = None
-    finished: Finished | None = None
-
-    def add(self, age: float, event: Event) -> None:
-        self.events.append((age, event))
-        match event:
-            case Resumed():
-                self.resumed, self.finished = event, None
-            case Listed():
-                self.axes[event.axis] = event
-                self.candidates.update((candidate.id, candidate) for candidate in event.candidates)
-            case Built():
-                self.built[event.candidate] = event
-            case Failed():
-                self.failures.append(event)
-            case Timed():
-                self.blocks.append(event.block)
-            case Decided():
-                self.verdicts[event.axis, event.check] = event.verdict
-            case Profiled():
-                self.profiles[event.profile.candidate, event.check] = event.profile
-            case Tried():
-                self.experiments[event.name] = event
-            case Warned():
-                self.notices.append(event.notice)
-            case Finished():
-                self.finished = event
-
-    @property
-    def question(self) -> Question:
-        return self.start.question
-
-    @property
-    def age(self) -> float:
-        return self.events[-1][0] if self.events else 0.0
-
-    def untested(self, check: int) -> dict[str, str]:
-        """The reason for each candidate that this check cannot measure."""
-        known = {name: candidate.problem for name, candidate in self.candidates.items() if candidate.problem}
-        return known | {item.candidate: item.reason for item in self.failures if item.check in (None, check)}
-
-    def cost(self) -> Cost:
-        return Cost(
-            environments=len({built.environment.key for built in self.built.values()}),
-            processes=sum(block.processes for block in self.blocks)
-            + sum(tried.processes for tried in self.experiments.values()),
-            seconds=round(self.age, 1),
-            built=sum(not built.cached for built in self.built.values()),
-        )
+Event = (
+    Started
+    | Resumed
+    | Listed
+    | Built
+    | Failed
+    | Timed
+    | Decided
+    | Abandoned
+    | Profiled
+    | Tried
+    | Warned
+    | BudgetEnded
+    | Finished
+)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bisector.words import factor_text, times
+
 Statistic = Literal["typical", "mean"]
 Answer = Literal["regression", "no_regression", "improvement", "inconclusive"]
 
@@ -15,6 +17,18 @@ class Ratio:
     low: float
     high: float | None
     """None when a time-out makes the estimate a lower bound."""
+
+    def interval_text(self) -> str:
+        if self.high is None:
+            return "a lower bound: it timed out"
+        return f"{factor_text(self.low)} to {factor_text(self.high)}"
+
+    def text(self) -> str:
+        return f"{times(self.estimate)} ({self.interval_text()})"
+
+    def inverted(self) -> "Ratio":
+        """The same comparison, read the other way round."""
+        return Ratio(1 / self.estimate, 1 / (self.high or 1), 1 / self.low if self.low else None)
 
 
 @dataclass(frozen=True)
@@ -78,6 +92,11 @@ class Verdict:
     detectable: float | None = None
     blocks_wanted: int | None = None
     """About how many more blocks would settle it."""
+
+    @property
+    def is_open(self) -> bool:
+        """Whether more blocks could still change it."""
+        return self.answer == "inconclusive" or self.unsettled is not None
 
     @property
     def first_slowdown(self) -> Step | None:

@@ -76,12 +76,34 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Effort:
+    """How long the processes of one block go on taking turns."""
+
+    thorough: bool = False
+    """Make enough calls to see a rare slow one."""
+    may_cut: bool = True
+    """Stop early when one side is plainly slower."""
+    warmup: int = 0
+    """Samples that earlier processes took to settle."""
+    precision: float = 0.01
+    """The standard error to aim for. More turns are cheaper than more processes."""
+
+
+@dataclass(frozen=True)
+class MemoryNeed:
+    """Bytes that the processes of one block take together."""
+
+    main: int
+    gpu: int = 0
+
+
+@dataclass(frozen=True)
 class Block:
     """Fresh processes that were measured against each other."""
 
     number: int
     check: int
-    """Which of the question's checks."""
+    """The number of the check that it measures."""
     purpose: str
     outcomes: tuple[Outcome, ...]
     interleaved: bool

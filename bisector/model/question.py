@@ -3,22 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
-METRICS = ("time", "import", "warmup", "memory", "gpu-memory", "compiles")
+from bisector.model.metrics import DEFAULT_METRIC, Metric
 
-
-@dataclass(frozen=True)
-class Metric:
-    name: str = "time"
-    """One of METRICS, or `output:REGEX`."""
-    higher_is_better: bool = False
-
-    @property
-    def kind(self) -> str:
-        return self.name.partition(":")[0]
-
-    @property
-    def pattern(self) -> str:
-        return self.name.partition(":")[2]
+DEFAULT_THRESHOLD = 0.05
+"""The smallest slowdown that most people notice, and that a busy machine can still show in a few blocks."""
+DEFAULT_TIMEOUT = 600.0
+"""Seconds. Long enough for a first call that compiles a large model."""
+DEFAULT_CALLS = 3000
+"""Values that decay by a tenth at each call become subnormal after about a thousand calls."""
+ENVIRONMENT = "environment"
+"""Stands for the package when whole environments are compared, and the workload singles no package out."""
 
 
 @dataclass(frozen=True)
@@ -50,19 +44,34 @@ class Check:
     """One workload, and how it is judged."""
 
     workload: Workload
-    metric: Metric = Metric()
-    threshold: float = 0.05
+    metric: Metric = DEFAULT_METRIC
+    threshold: float = DEFAULT_THRESHOLD
     name: str = ""
+    number: int = 0
+    """Its place among the question's checks, by which the journal refers to it."""
 
 
 @dataclass(frozen=True)
-class Sources:
+class IndexOptions:
     """Where packages come from, as in pip."""
 
     index_url: str | None = None
     extra_index_urls: tuple[str, ...] = ()
     find_links: tuple[str, ...] = ()
     no_index: bool = False
+
+    @property
+    def addresses(self) -> list[str]:
+        main = [self.index_url] if self.index_url else []
+        return [*main, *self.extra_index_urls, *self.find_links]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """A parameter of the workload, and the values that `diagnose` tries."""
+
+    name: str
+    values: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -80,14 +89,16 @@ class Question:
     command: Literal["run", "gate", "diagnose"]
     checks: tuple[Check, ...]
     good: str
+    """For the gate, the baseline. Empty for `diagnose`."""
     bad: str
+    """For the gate, the candidate. For `diagnose`, its version, if one was given."""
     package: str | None = None
     requirements: tuple[str, ...] = ()
     python: str | None = None
-    sources: Sources = Sources()
+    indexes: IndexOptions = IndexOptions()
     recipes: tuple[str, ...] = ()
     device: Literal["auto", "cpu", "gpu"] = "auto"
-    timeout: float = 600.0
+    timeout: float = DEFAULT_TIMEOUT
     budget: float | None = None
     scan: bool = False
     pre: bool = False
@@ -109,7 +120,15 @@ class Question:
     slurm: Slurm = Slurm()
     bisect: bool = False
     """For the gate: go on to find the culprit."""
-    calls: int = 3000
+    calls: int = DEFAULT_CALLS
     """For diagnose: the length of the long series."""
-    sweeps: tuple[str, ...] = ()
-    """For diagnose: `NAME=1,2,4`."""
+    sweeps: tuple[Sweep, ...] = ()
+
+    @property
+    def workloads(self) -> list[Workload]:
+        return [check.workload for check in self.checks]
+
+    @property
+    def ends(self) -> list[str]:
+        """The versions that were given: two, or for `diagnose` one or none."""
+        return [text for text in (self.good, self.bad) if text]

@@ -6,6 +6,7 @@ from typing import Literal
 from bisector.model.evidence import Answer, Ratio
 
 FORMAT = 1
+"""Of the JSON that commands print. Keys are only ever added, so it does not follow the journal's format."""
 
 
 @dataclass(frozen=True)
@@ -147,3 +148,6 @@ class DiagnoseResult:
     cost: Cost = Cost()
     summary: str = ""
     folder: str = field(default="", compare=False)
+
+
+Result = RunResult | GateResult | DiagnoseResult

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from bisector.axes.package import project_name
 from bisector.errors import InputError
-from bisector.model.question import METRICS, Check, Metric
+from bisector.model.metrics import Metric, metric_named
+from bisector.model.question import Check
 from bisector.options.given import Options
 from bisector.options.validation import Table, validated
 from bisector.options.values import SPELT_OUT, Arguments, Text, Threshold
@@ -62,14 +63,16 @@ def _check(entry: WorkloadEntry, options: Options, home: Path | None) -> Check:
     workload = read_workload(
         _located(entry.file, home),
         args=options.args if entry.args is None else entry.args,
-        keywords=[name for name, _ in sweeps],
+        keywords=[sweep.name for sweep in sweeps],
         under_test=_modules_under_test(options),
     )
-    for name, values in sweeps:
-        with_parameter(workload, name, values[0])  # refuses an unknown name before anything is built
+    for sweep in sweeps:
+        with_parameter(workload, sweep.name, sweep.values[0])  # refuses an unknown name before anything is built
     metric = _metric(entry, options)
-    if metric.kind == "warmup" and not workload.function:
-        raise InputError(f"--metric warmup times the first call, so {workload.name} needs a `def workload():`.")
+    if metric.needs_function and not workload.function:
+        raise InputError(
+            f"--metric {metric.name} measures a function's call, so {workload.name} needs a `def workload():`."
+        )
     name = workload.name if entry.name is None else entry.name
     return Check(workload, metric, entry.threshold or options.threshold, name)
 
@@ -81,27 +84,10 @@ def _located(spec: str, home: Path | None) -> str:
 
 
 def _metric(entry: WorkloadEntry, options: Options) -> Metric:
-    metric = Metric(options.metric, options.higher_is_better)
-    if entry.metric is not None:
-        metric = Metric(entry.metric)  # the command's --higher-is-better is about the command's metric
-    if entry.higher_is_better is not None:
-        metric = replace(metric, higher_is_better=entry.higher_is_better)
-    _refuse_wrong_metric(metric)
-    return metric
-
-
-def _refuse_wrong_metric(metric: Metric) -> None:
-    if metric.kind == "output" and metric.pattern:
-        try:
-            re.compile(metric.pattern)
-        except re.error as error:
-            raise InputError(
-                f"The pattern of --metric is not valid: {error}. An example: 'output:took ([0-9.]+) s'."
-            ) from None
-    elif metric.name not in METRICS:
-        raise InputError(f"There is no metric {metric.name}. Choose from {', '.join(METRICS)} and output:REGEX.")
-    elif metric.higher_is_better:
-        raise InputError("--higher-is-better goes with --metric output:REGEX.")
+    higher_is_better = entry.higher_is_better
+    if higher_is_better is None:  # the command's --higher-is-better is about the command's metric
+        higher_is_better = options.higher_is_better and entry.metric is None
+    return metric_named(options.metric if entry.metric is None else entry.metric, higher_is_better)
 
 
 def _modules_under_test(options: Options) -> set[str]:
@@ -115,7 +101,7 @@ def _modules_under_test(options: Options) -> set[str]:
 
 
 def _distinct(checks: Sequence[Check]) -> tuple[Check, ...]:
-    """Gives each check a name of its own, and each file a copy of its own in the run folder."""
+    """Gives each check a name and a number of its own, and each file a copy of its own in the run folder."""
     found: list[Check] = []
     for number, check in enumerate(checks, 1):
         workload = check.workload
@@ -124,8 +110,8 @@ def _distinct(checks: Sequence[Check]) -> tuple[Check, ...]:
             workload = replace(workload, copy=f"{number}-{workload.copy}")
         name, taken = check.name, {earlier.name for earlier in found}
         if name in taken:
-            name = f"{name} ({check.metric.kind})"
+            name = f"{name} ({check.metric.keyword})"
         if name in taken:
             name = f"{name} ({number})"
-        found.append(replace(check, workload=workload, name=name))
+        found.append(replace(check, workload=workload, name=name, number=len(found)))
     return tuple(found)

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from bisector.model.question import Check, Metric, Question, Slurm
+from bisector.model.metrics import DEFAULT_METRIC
+from bisector.model.question import DEFAULT_CALLS, DEFAULT_THRESHOLD, DEFAULT_TIMEOUT, Slurm
 from bisector.options import values
 from bisector.options.settings import Settings, setting_name
 from bisector.options.validation import Table, validated, with_underscores
@@ -20,7 +21,7 @@ FLAG_OF = {
 """The options whose flag is not their own name."""
 
 
-class SourceOptions(Table):
+class IndexFlags(Table):
     """Those that `resume` and `doctor` take too."""
 
     index_url: Text | None = None
@@ -29,15 +30,15 @@ class SourceOptions(Table):
     no_index: bool = False
 
 
-class Options(SourceOptions):
+class Options(IndexFlags):
     # What is measured, and how it is judged
     workloads: values.Workloads = ()
     args: values.Arguments = ()
-    metric: Text = Metric.name
+    metric: Text = DEFAULT_METRIC.name
     higher_is_better: bool = False
-    threshold: values.Threshold = Check.threshold
+    threshold: values.Threshold = DEFAULT_THRESHOLD
     sweep: values.Sweeps = ()
-    calls: values.Count = Question.calls
+    calls: values.Count = DEFAULT_CALLS
 
     # The versions
     package: Text | None = None
@@ -58,7 +59,7 @@ class Options(SourceOptions):
     bisect: bool = False
     no_latest: bool = False
     no_profile: bool = False
-    timeout: values.Seconds = Question.timeout
+    timeout: values.Seconds = DEFAULT_TIMEOUT
     budget: values.Seconds | None = None
 
     # The environments

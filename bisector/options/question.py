@@ -6,15 +6,16 @@ from typing import Any, Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from bisector.axes.ends import read_end
 from bisector.errors import InputError
-from bisector.model.question import Check, Question, Slurm, Sources
+from bisector.index.settings import settle
+from bisector.model.question import Check, IndexOptions, Question, Slurm
 from bisector.options.checks import read_checks
-from bisector.options.given import Options, SourceOptions, flag_name, flags_that_are_set, read_options
+from bisector.options.given import IndexFlags, Options, flag_name, flags_that_are_set, read_options
 from bisector.options.settings import project_settings
 from bisector.options.validation import validated
 from bisector.provision.interpreter import minor_of
-from bisector.provision.sources import settle
+from bisector.sources import read_end
+from bisector.workload.parameters import read_sweep
 
 Command = Literal["run", "gate", "diagnose"]
 
@@ -33,7 +34,7 @@ def question_from(command: Command, options: Mapping[str, Any]) -> Question:
         package=given.package,
         requirements=tuple(map(_requirement, given.requirements)),
         python=_python(given.python),
-        sources=settle(_sources(given)),
+        indexes=settle(_index_options(given)),
         recipes=tuple(str(Path(path).absolute()) for path in given.recipes),
         device=_device(given, checks),
         timeout=given.timeout,
@@ -58,20 +59,20 @@ def question_from(command: Command, options: Mapping[str, Any]) -> Question:
         jobs=given.jobs,
         slurm=_slurm(given),
         calls=given.calls,
-        sweeps=given.sweep,
+        sweeps=tuple(map(read_sweep, given.sweep)),
     )
     _refuse_mixtures(question)
     return question
 
 
-def sources_from(given: Mapping[str, Any]) -> Sources:
-    """From the flags that name sources. Any others are passed over."""
-    flags = {key: value for key, value in flags_that_are_set(given).items() if key in SourceOptions.model_fields}
-    return _sources(validated(SourceOptions, flags, flag_name))
+def index_options_from(given: Mapping[str, Any]) -> IndexOptions:
+    """From the flags that say where packages come from. Any others are passed over."""
+    flags = {key: value for key, value in flags_that_are_set(given).items() if key in IndexFlags.model_fields}
+    return _index_options(validated(IndexFlags, flags, flag_name))
 
 
-def _sources(given: SourceOptions) -> Sources:
-    return Sources(given.index_url, given.extra_index_url, given.find_links, given.no_index)
+def _index_options(given: IndexFlags) -> IndexOptions:
+    return IndexOptions(given.index_url, given.extra_index_url, given.find_links, given.no_index)
 
 
 def _ends(command: Command, given: Options) -> tuple[str, str]:
@@ -97,9 +98,9 @@ def _ends(command: Command, given: Options) -> tuple[str, str]:
 
 
 def _version(text: str) -> str:
-    """Paths become absolute, so that `resume` works from anywhere."""
-    end = read_end(text)
-    return end.text if end.kind in ("wheel", "project", "lock") else text.strip()
+    """Paths become absolute, so that `resume` works from anywhere. All else stays as it was typed."""
+    standard = read_end(text).text
+    return standard if Path(standard).is_absolute() else text.strip()
 
 
 def _requirement(text: str) -> str:
@@ -125,10 +126,11 @@ def _python(text: str | None) -> str | None:
 
 
 def _device(given: Options, checks: Sequence[Check]) -> Literal["auto", "cpu", "gpu"]:
-    if not any(check.metric.kind == "gpu-memory" for check in checks):
+    on_gpu_only = [check.metric.name for check in checks if check.metric.needs_gpu]
+    if not on_gpu_only:
         return given.device
     if given.device == "cpu":
-        raise InputError("--metric gpu-memory needs a GPU. Leave out --device cpu.")
+        raise InputError(f"--metric {on_gpu_only[0]} needs a GPU. Leave out --device cpu.")
     return "gpu"
 
 

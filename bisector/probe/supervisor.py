@@ -1,12 +1,11 @@
 """Relays commands to the worker, and outlives it: whatever the workload does, it answers and cleans up.
 
 Every command has a `limit`: the seconds that each call of the workload may take, or the command itself where it
-makes no call. It may also have a `total`, the seconds for the whole command.
+makes no call.
 """
 
 import contextlib
 import json
-import math
 import os
 import select
 import signal
@@ -65,14 +64,12 @@ def main(address: str) -> None:
 
 
 class Deadline:
-    """The two time limits of one command."""
+    """The time limit of one command, which starts afresh at each call."""
 
     def __init__(self, command: Message, progress: Progress) -> None:
         self._progress, self._limit = progress, command["limit"]
         self._phase = "setup"
         self._restart(progress.read().position)
-        total = command.get("total")
-        self._end_of_total = math.inf if total is None else self._call_began + total
 
     def _restart(self, position: Tuple[int, int]) -> None:
         self._position = position
@@ -95,13 +92,12 @@ class Deadline:
         self._phase = phase
 
     def timeout(self) -> Optional[Message]:
-        """The reply to give if a limit has passed. `stuck` is how long the present call has been in its phase."""
+        """The reply to give if the limit has passed. `stuck` is how long the present call has been in its phase."""
         end_of_call = self._look()
-        if self._last_look < min(end_of_call, self._end_of_total):
+        if self._last_look < end_of_call:
             return None
         return {
             "status": "timeout",
-            "over_total": self._end_of_total <= end_of_call,
             "phase": self._phase,
             "stuck": self._seconds_in_phase.get(self._phase, 0.0),
         }

@@ -1,1 +1,1 @@
-"""From a candidate to an environment: index, interpreter, lock, venv or image, and the cache."""
+"""From a candidate to an environment: interpreter, lock, and venv or image."""

@@ -9,17 +9,21 @@ from typing import Any
 import docker
 from packaging.utils import canonicalize_name
 
+from bisector.activity import Activity
+from bisector.cache import Cache, digest
 from bisector.errors import CannotMeasure, Unusable
 from bisector.measure.docker import create, engine, engine_errors, remove
 from bisector.measure.transport import PROBE
-from bisector.model.candidate import Candidate, Environment, Installed
-from bisector.provision.activity import Activity
-from bisector.provision.builder import Workshop
-from bisector.provision.cache import digest
-from bisector.provision.venvs import Base
+from bisector.model.candidate import Environment, Installed
+from bisector.provision.interpreter import OLDEST_MINOR
+from bisector.provision.recipes import Recipe
+from bisector.provision.resolve import GLIBC_LEVELS
+from bisector.provision.venvs import BaseImage
 
 MISSING = re.compile(r"not found|manifest unknown|does not exist|no matching manifest", re.I)
 EACH_PYTHON = 'for p in python3 python /opt/conda/bin/python; do command -v $p >/dev/null && $p -c "$0"; done'
+TIME_TO_LOOK = 120
+"""Seconds for a container to list its packages. The first start of a large image is slow."""
 
 
 def _pull(name: str, activity: Activity) -> None:
@@ -32,9 +36,8 @@ def _pull(name: str, activity: Activity) -> None:
                 raise docker.errors.APIError(line["error"], explanation=line["error"])
             if line.get("status") == "Downloading":
                 layers[line["id"]] = line["progressDetail"]
-                task.done, task.total = (
-                    sum(layer.get(key, 0) for layer in layers.values()) for key in ("current", "total")
-                )
+                task.done = sum(layer.get("current", 0) for layer in layers.values())
+                task.total = sum(layer.get("total", 0) for layer in layers.values())
 
 
 def obtain_image(name: str, activity: Activity) -> tuple[Any, bool]:
@@ -65,71 +68,73 @@ def _output(image: Any, command: list[str]) -> str:
         try:
             with contextlib.suppress(docker.errors.APIError):
                 container.start()
-                container.wait(timeout=120)
+                container.wait(timeout=TIME_TO_LOOK)
                 return str(container.logs(stderr=False).decode(errors="replace"))
             return ""
         finally:
             remove(container)
 
 
-def base_of(shop: Workshop, name: str) -> Base:
+def base_image(name: str, cache: Cache, activity: Activity) -> BaseImage:
     try:
-        image, _ = obtain_image(name, shop.activity)
+        image, _ = obtain_image(name, activity)
     except Unusable as error:
         raise CannotMeasure(f"No base image: {error}. Check --base-image.") from None
     key = digest("glibc", image.id)
-    said = shop.cache.recall(key) or _output(image, ["getconf", "GNU_LIBC_VERSION"])
+    said = cache.recall(key) or _output(image, ["getconf", "GNU_LIBC_VERSION"])
     found = re.match(r"glibc 2\.(\d+)", said)
-    if not found or int(found[1]) < 17:
+    if not found or int(found[1]) < GLIBC_LEVELS[0]:
         raise CannotMeasure(
             f"{name} has no glibc 2.17 or later, which Linux wheels need (Alpine has musl). Choose a Debian, Ubuntu "
             "or CUDA image, or give ready-made images with --image."
         )
-    shop.cache.remember(key, said)
-    return Base(image.id, digest_of(image), int(found[1]))
+    cache.remember(key, said)
+    return BaseImage(image.id, digest_of(image), int(found[1]))
 
 
-class ImageBuilder:
-    """Nothing is installed: an image is used with whatever Python and packages it holds."""
+def _python_in(image: Any, name: str, distributions: set[str]) -> dict[str, Any]:
+    """The probe's inventory of the image's Python that has one of those distributions, or else of its first."""
+    printed = _output(image, ["sh", "-c", EACH_PYTHON, (PROBE / "inventory.py").read_text()])
+    pythons: list[dict[str, Any]] = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
+    if not pythons:
+        raise Unusable(f"{name} has no shell with a Python on its PATH")
 
-    def __init__(self, shop: Workshop) -> None:
-        self.shop = shop
+    def has_the_package(python: dict[str, Any]) -> bool:
+        return any(canonicalize_name(installed) in distributions for installed, _, _ in python["packages"])
 
-    def prefetch(self, candidates: list[Candidate]) -> None:
-        """A pull unpacks, which must not happen while a block is timed."""
+    python = next(filter(has_the_package, pythons), pythons[0])
+    major, minor = map(int, python["python"].split(".")[:2])
+    if (major, minor) < (3, OLDEST_MINOR):
+        raise Unusable(f"its Python is {python['python']}, and measuring needs 3.6 or later (try a -py3 tag)")
+    return python
 
-    def build(self, candidate: Candidate) -> tuple[Environment, bool]:
-        image, cached = obtain_image(candidate.location, self.shop.activity)
-        recipe = self.shop.recipes[candidate.package]
-        names = {candidate.package, recipe.name, *recipe.aliases}
-        printed = _output(image, ["sh", "-c", EACH_PYTHON, (PROBE / "inventory.py").read_text()])
-        pythons = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
-        holding = [p for p in pythons if any(canonicalize_name(name) in names for name, _, _ in p["packages"])]
-        if not pythons:
-            raise Unusable(f"{candidate.location} has no shell with a Python on its PATH")
-        python = (holding or pythons)[0]
-        if tuple(map(int, python["python"].split(".")[:2])) < (3, 6):
-            raise Unusable(f"its Python is {python['python']}, and measuring needs 3.6 or later (try a -py3 tag)")
-        found = {canonicalize_name(name): (version, tops) for name, version, tops in reversed(python["packages"])}
-        installed = [
-            Installed(
-                candidate.package if name in names else name, version, paths=tuple(t for t in tops if "-info" not in t)
-            )
-            for name, (version, tops) in sorted(found.items())
-        ]
-        own = {path.partition(".")[0] for item in installed if item.name == candidate.package for path in item.paths}
-        pins = "".join(f"{name}=={version}\n" for name, (version, _) in sorted(found.items()))
-        environment = Environment(
-            key=image.id,
-            executable=python["executable"],
-            python=python["python"],
-            lock=f"#\n# What {candidate.location} holds, for Python {python['python']}.\n#\n{pins}",
-            installed=tuple(installed),
-            modules=tuple(sorted(filter(str.isidentifier, own))) or (candidate.package.replace("-", "_"),),
-            image=candidate.location,
-            image_id=image.id,
-            digest=digest_of(image),
-            links={"Repository": recipe.repository} if recipe.repository else {},
-            tag=recipe.tag,
-        )
-        return environment, cached
+
+def environment_of_image(name: str, package: str, recipe: Recipe, activity: Activity) -> tuple[Environment, bool]:
+    """Nothing is installed: the image is used with whatever it holds. Also returns whether it was here already."""
+    image, was_here = obtain_image(name, activity)
+    own_names = {package, recipe.name, *recipe.aliases}
+    python = _python_in(image, name, own_names)
+    found: dict[str, Installed] = {}
+    for distribution, version, top_level in python["packages"]:
+        distribution = canonicalize_name(distribution)
+        paths = tuple(path for path in top_level if "-info" not in path)
+        shown_as = package if distribution in own_names else distribution
+        found.setdefault(distribution, Installed(shown_as, version, paths=paths))  # the first on the path is imported
+    found = dict(sorted(found.items()))
+    own_files = (path for item in found.values() if item.name == package for path in item.paths)
+    modules = sorted(filter(str.isidentifier, {path.partition(".")[0] for path in own_files}))
+    pins = "".join(f"{distribution}=={item.version}\n" for distribution, item in found.items())
+    environment = Environment(
+        key=image.id,
+        executable=python["executable"],
+        python=python["python"],
+        lock=f"#\n# What {name} holds, for Python {python['python']}.\n#\n{pins}",
+        installed=tuple(found.values()),
+        modules=tuple(modules or [package.replace("-", "_")]),
+        image=name,
+        image_id=image.id,
+        digest=digest_of(image),
+        links={"Repository": recipe.repository} if recipe.repository else {},
+        tag=recipe.tag,
+    )
+    return environment, was_here

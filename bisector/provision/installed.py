@@ -4,20 +4,12 @@ import contextlib
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
-from packaging.markers import UndefinedComparison
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from bisector.lockfiles import marker_holds
 from bisector.model.candidate import Installed
 from bisector.provision.wheels import top_modules
-
-
-def marker_holds(requirement: Requirement, python: str) -> bool:
-    full = python if python.count(".") > 1 else f"{python}.99"
-    values = {"python_version": full.rpartition(".")[0], "python_full_version": full, "extra": ""}
-    with contextlib.suppress(UndefinedComparison, KeyError):
-        return requirement.marker is None or requirement.marker.evaluate(values)
-    return True
 
 
 def _files(distribution: Distribution) -> list[str]:
@@ -35,13 +27,21 @@ def _describe(distribution: Distribution, python: str) -> Installed:
     return Installed(canonicalize_name(distribution.name), distribution.version, tuple(requires), paths)
 
 
+def _links(distribution: Distribution) -> dict[str, str]:
+    links = {}
+    for url in distribution.metadata.get_all("Home-page", []):
+        links["Homepage"] = url.strip()
+    for line in distribution.metadata.get_all("Project-URL", []):
+        name, _, url = line.partition(",")
+        links[name.strip()] = url.strip()
+    return links
+
+
 def contents(venv: Path, python: str, package: str) -> tuple[tuple[Installed, ...], tuple[str, ...], dict[str, str]]:
     """Every distribution; and the package's modules and project addresses."""
     found = list(distributions(path=[str(site) for site in venv.glob("lib/python*/site-packages")]))
     installed = tuple(sorted((_describe(item, python) for item in found), key=lambda item: item.name))
     for item in found:
         if canonicalize_name(item.name) == package:
-            links = [f"Homepage, {url}" for url in item.metadata.get_all("Home-page", [])]
-            pairs = (link.partition(",") for link in links + item.metadata.get_all("Project-URL", []))
-            return installed, top_modules(_files(item)), {name.strip(): url.strip() for name, _, url in pairs}
+            return installed, top_modules(_files(item)), _links(item)
     return installed, (), {}

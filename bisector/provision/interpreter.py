@@ -1,6 +1,7 @@
 """Finds a Python on this machine, or takes one from conda-forge."""
 
 import contextlib
+import glob
 import os
 import re
 import subprocess
@@ -8,25 +9,33 @@ import sys
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
+from itertools import count, takewhile
 from pathlib import Path
 
+from bisector.activity import Activity
+from bisector.cache import Cache
 from bisector.errors import CannotMeasure, InputError
-from bisector.provision.activity import Activity
-from bisector.provision.cache import Cache
 
+OLDEST_MINOR = 6
+"""The probe needs Python 3.6."""
 EARLY = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)}
 OURS = f"3.{sys.version_info.minor}"
 ASK = "import os, sys, socket, ctypes, zlib; print('%d.%d.%d' % sys.version_info[:3]); print(sys.executable)"
+"""It imports what a Python that was built without some library lacks."""
+TIME_TO_ANSWER = 30
+"""Seconds for a Python to start, which on a cold network file system is slow."""
 
 
 def released(python: str) -> date:
-    """From 3.8 on there is one each October."""
-    return EARLY.get(python) or date(2011 + int(python.split(".")[1]), 10, 15)
+    """From 3.8, in 2019, there is one each October."""
+    years_since_3_8 = int(python.split(".")[1]) - 8
+    return EARLY.get(python) or date(2019 + years_since_3_8, 10, 15)
 
 
 def known_pythons() -> list[str]:
-    """Oldest first. The probe needs 3.6."""
-    return [f"3.{minor}" for minor in range(6, 100) if released(f"3.{minor}") <= date.today() or f"3.{minor}" == OURS]
+    """Oldest first."""
+    pythons = (f"3.{minor}" for minor in count(OLDEST_MINOR))
+    return list(takewhile(lambda python: released(python) <= date.today() or python == OURS, pythons))
 
 
 @dataclass(frozen=True)
@@ -46,7 +55,9 @@ class Interpreter:
 @cache
 def inspect(path: str) -> Interpreter | None:
     with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError):
-        answer = subprocess.run([path, "-I", "-c", ASK], capture_output=True, text=True, check=True, timeout=30)
+        answer = subprocess.run(
+            [path, "-I", "-c", ASK], capture_output=True, text=True, check=True, timeout=TIME_TO_ANSWER
+        )
         version, executable = answer.stdout.splitlines()
         return Interpreter(os.path.realpath(executable), version)
     return None
@@ -70,12 +81,16 @@ def installed_paths(python: str) -> tuple[str, ...]:
     """Where this machine may keep that Python: ours, on the PATH, pyenv's and uv's."""
     if os.environ.get("BISECTOR_DOWNLOAD_PYTHON"):
         return ()
-    home = Path.home()
-    folders = [Path(entry) for entry in os.environ.get("PATH", "").split(os.pathsep) if "shims" not in entry]
-    folders += Path(os.environ.get("PYENV_ROOT", home / ".pyenv")).glob(f"versions/{python}.*/bin")
-    folders += (home / ".local/share/uv/python").glob(f"cpython-{python}.*/bin")
-    paths = [str(path) for folder in folders if os.access(path := folder / f"python{python}", os.X_OK)]
-    return (*[os.path.realpath(sys.executable)] * (python == OURS), *paths)
+    pyenv = os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv")
+    uv = os.path.expanduser("~/.local/share/uv/python")
+    folders = [entry for entry in os.get_exec_path() if "shims" not in entry]
+    # Unlike Path.glob, glob.glob passes over a folder that we may not read.
+    folders += glob.glob(f"{glob.escape(pyenv)}/versions/{python}.*/bin")
+    folders += glob.glob(f"{glob.escape(uv)}/cpython-{python}.*/bin")
+    paths = [os.path.join(folder, f"python{python}") for folder in folders]
+    if python == OURS:
+        paths.insert(0, os.path.realpath(sys.executable))
+    return tuple(path for path in paths if os.access(path, os.X_OK))
 
 
 def obtain(python: str, store: Cache, activity: Activity, portable: bool = False) -> Interpreter:

@@ -5,9 +5,11 @@ import os
 import shutil
 from pathlib import Path
 
-from bisector.provision.cache import files_under
+from bisector.cache import files_under
 
 LARGE = 1 << 20
+"""Bytes. Copying the smaller libraries costs next to nothing."""
+WRITABLE = 0o222
 
 
 def _left_shared(file: os.DirEntry[str], venv: Path) -> bool:
@@ -24,8 +26,8 @@ def unshare(venv: Path) -> None:
         if stat.st_nlink == 1:
             continue
         if _left_shared(file, venv):
-            if stat.st_mode & 0o222:
-                os.chmod(file.path, stat.st_mode & ~0o222)
+            if stat.st_mode & WRITABLE:
+                os.chmod(file.path, stat.st_mode & ~WRITABLE)
             continue
         # Not a copy and a rename: ext4 starts writing to the disk at once when a rename replaces a file.
         with open(file.path, "rb", buffering=0) as shared:

@@ -16,6 +16,7 @@ from bisector.data import data_folder
 from bisector.errors import InputError
 from bisector.text import read_text
 
+BEYOND_EVERY_RELEASE = Version("99999")
 strict = with_config(ConfigDict(extra="forbid"))
 
 
@@ -47,6 +48,11 @@ class Companion:
     match: Literal["at-most", "series", "metadata"] = "metadata"
     always: bool = False
 
+    @property
+    def goes_by_number(self) -> bool:
+        """Its release is chosen by the package's version, and not by what the package requires."""
+        return self.match != "metadata"
+
 
 @strict
 @dataclass(frozen=True)
@@ -60,16 +66,22 @@ class Recipe:
     framework: bool = field(default=True, compare=False)
 
     def era_for(self, version: str | None, device: str) -> Era:
-        """All the eras that hold, merged: lists add up, and the last word wins. None means the newest."""
+        """All the eras that hold, merged. None means the newest version."""
+        release = Version(Version(version).base_version) if version else BEYOND_EVERY_RELEASE
         merged = Era()
-        release = Version(Version(version).base_version if version else "99999")
         for era in self.era:
             if era.device in ("", device) and release in SpecifierSet(era.versions):
-                for name in (item.name for item in fields(Era)):
-                    if value := getattr(era, name):
-                        value = getattr(merged, name) + value if isinstance(value, tuple) else value
-                        merged = replace(merged, **{name: value})
+                merged = _merge(merged, era)
         return merged
+
+
+def _merge(earlier: Era, later: Era) -> Era:
+    """Lists add up, and otherwise the later word wins."""
+    merged = {}
+    for name in (item.name for item in fields(Era)):
+        old, new = getattr(earlier, name), getattr(later, name)
+        merged[name] = old + new if isinstance(new, tuple) else new or old
+    return Era(**merged)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Runs uv, apart from the user's own settings, and tells a broken candidate from a broken network."""
 
+import errno
 import os
 import re
 from collections.abc import Sequence
@@ -8,13 +9,13 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
+from bisector.activity import Activity
+from bisector.cache import Cache
 from bisector.errors import CannotMeasure, Unusable
+from bisector.index.http import longest_silence
+from bisector.index.listing import Index
+from bisector.index.settings import local_path
 from bisector.measure.transport import clean_variables
-from bisector.provision.activity import Activity
-from bisector.provision.cache import Cache
-from bisector.provision.http import patience
-from bisector.provision.index import Index
-from bisector.provision.sources import local_path
 
 NETWORK = re.compile(
     r"Failed to fetch|error sending request|Request failed after|HTTP status (server|client) error"
@@ -23,68 +24,97 @@ NETWORK = re.compile(
 )
 FULL = re.compile(r"No space left on device|Disk quota exceeded")
 KEPT_SETTINGS = ("UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_INSECURE_HOST", "UV_KEYRING_PROVIDER")
+"""These say how to reach an index, and not what to install."""
+LONGEST_GIST = 400
+"""Characters. The whole output is in the run folder's logs/."""
 
 
 class UvFailed(Unusable):
     def __init__(self, doing: str, output: str) -> None:
-        self.output = output
-        super().__init__(f"{doing}: {gist(output)}")
+        super().__init__(f"{doing}: {gist(output)}", output)
 
 
 def gist(output: str) -> str:
     """The line that tells most: a build's own last error, or else uv's explanation."""
     raised = re.findall(r"^\W*(\w*(?:Error|Exception): .*|\S+: (?:fatal )?error: .*)", output, re.M)
-    said = output[max(output.find("error:"), 0) :].split("hint:")[0]
-    said = re.sub(r"error: (No solution found when resolving dependencies)?|cause: ", "", said)
-    return " ".join((raised[-1] if raised else said).split())[:400]
+    explanation = output[max(output.find("error:"), 0) :].split("hint:")[0]
+    explanation = re.sub(r"error: (No solution found when resolving dependencies)?|cause: ", "", explanation)
+    return " ".join((raised[-1] if raised else explanation).split())[:LONGEST_GIST]
+
+
+def raise_if_disk_is_full(output: str) -> None:
+    if FULL.search(output):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def raise_if_not_its_fault(output: str) -> None:
-    if FULL.search(output):
-        raise OSError(28, "No space left on device")
+    raise_if_disk_is_full(output)
     if "Hash mismatch" in output:
         raise CannotMeasure(f"A file does not match its hash, and was refused: {gist(output)}. Check the index.")
     if NETWORK.search(output):
         raise CannotMeasure(f"The index did not answer properly: {gist(output)}. Check the network, then try again.")
 
 
-@dataclass
+@dataclass(frozen=True)
+class Places:
+    """Where one candidate's files come from, beyond the user's own places."""
+
+    indexes: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+
+
+ONLY_THE_USERS = Places()
+
+
+@dataclass(frozen=True)
 class Uv:
     index: Index
     cache: Cache
     activity: Activity
 
-    def variables(self, indexes: Sequence[str] = ()) -> dict[str, str]:
+    def _down(self, places: Places) -> list[str]:
+        return self.index.down([*places.indexes, *places.find_links])
+
+    def variables(self, places: Places = ONLY_THE_USERS) -> dict[str, str]:
         """Addresses go by the environment, where other users cannot read their credentials."""
-        sources = self.index.sources
-        extras = [*sources.extra_index_urls, *indexes]
+        options = self.index.options
         found = {
             "UV_CACHE_DIR": str(self.cache.root / "uv"),
             "UV_NO_CONFIG": "1",
             "UV_PYTHON_DOWNLOADS": "never",
             "UV_INDEX_STRATEGY": "unsafe-best-match",  # as pip does
-            "UV_HTTP_TIMEOUT": str(max(1, round(patience()))),
+            "UV_HTTP_TIMEOUT": str(max(1, round(longest_silence()))),
+            "UV_FIND_LINKS": ",".join(map(_address, [*options.find_links, *places.find_links])),
             "NO_COLOR": "1",
-            "UV_DEFAULT_INDEX": _address(sources.index_url) if sources.index_url and not sources.no_index else "",
-            "UV_INDEX": "" if sources.no_index else " ".join(map(_address, extras)),
-            "UV_FIND_LINKS": ",".join(map(_address, sources.find_links)),
-            "UV_OFFLINE": "1" if self.index.offline else "",
             "SSL_CERT_FILE": self.index.http.certificates or "",
-        } | {name: os.environ.get(name, "") for name in KEPT_SETTINGS}
+        }
+        if not options.no_index:
+            found["UV_DEFAULT_INDEX"] = _address(options.index_url) if options.index_url else ""
+            found["UV_INDEX"] = " ".join(map(_address, [*options.extra_index_urls, *places.indexes]))
+        if self._down(places):  # uv fails on a place that does not answer, unless it asks none
+            found["UV_OFFLINE"] = "1"
+        found |= {name: os.environ.get(name, "") for name in KEPT_SETTINGS}
         return clean_variables() | {name: value for name, value in found.items() if value}
 
-    def __call__(self, doing: str, *arguments: str | Path, indexes: Sequence[str] = (), cwd: Path | None = None) -> str:
+    def __call__(
+        self, failure: str, arguments: Sequence[str | Path], places: Places = ONLY_THE_USERS, cwd: Path | None = None
+    ) -> None:
+        """`failure` begins the reason why the candidate is unusable, should uv fail."""
         command = [find_uv_bin(), *map(str, arguments)]
-        command += ["--no-index"] * (self.index.sources.no_index and arguments[0] != "venv")
-        status, output = self.activity.run(command, self.variables(indexes), cwd or self.cache.root)
+        if self.index.options.no_index and arguments[0] != "venv":
+            command.append("--no-index")
+        status, output = self.activity.run(command, self.variables(places), cwd or self.cache.root)
+        if status == 0:
+            return
         if status < 0:
             raise CannotMeasure(f"uv was killed by signal {-status}. Is the machine short of memory?")
-        if status:
-            raise_if_not_its_fault(output)
-            if self.index.offline:
-                raise CannotMeasure("The index does not answer, and the cache lacks a package. Try again online.")
-            raise UvFailed(doing, output)
-        return output
+        raise_if_not_its_fault(output)
+        if down := self._down(places):
+            raise CannotMeasure(
+                f"There is no answer from {self.index.describe(down)}, and the cache lacks a package. "
+                "Try again when it answers, or leave it out."
+            )
+        raise UvFailed(failure, output)
 
 
 def _address(location: str) -> str:

@@ -1,38 +1,39 @@
-"""Builds a candidate's venv: resolve, install, try the import, and fall back on a later day if it fails."""
+"""Builds a candidate's venv: resolve, install, try the import, and fall back on a later day if that fails."""
 
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
+from bisector.cache import digest
 from bisector.errors import Unusable
-from bisector.measure.session import Subject, session
+from bisector.index.download import LocalFile
+from bisector.index.settings import local_path
+from bisector.measure.session import Subject
 from bisector.model.candidate import Candidate, Environment
-from bisector.provision.builder import Needs, Workshop
-from bisector.provision.cache import digest
+from bisector.provision.import_check import ImportCheck
 from bisector.provision.installed import contents
 from bisector.provision.interpreter import Interpreter, obtain
 from bisector.provision.isolation import seal, unshare
-from bisector.provision.requirements import era_of, request_for
-from bisector.provision.resolve import Request, cutoffs, platform_options, resolve
-from bisector.provision.sources import local_path
-from bisector.provision.supply import Supply
+from bisector.provision.recipes import Era, Recipes
+from bisector.provision.requirements import dated_request, pinned_request, places_for
+from bisector.provision.resolve import Cutoff, Request, cutoffs, platform_options, resolve
+from bisector.provision.target import Needs
+from bisector.provision.uv import Uv
 from bisector.provision.wheels import write_stub
 
-DAY = 24 * 3600
-"""How long a lock made of today's packages is reused."""
-DONORS = 8
-"""How many earlier environments may lend a new one their bytecode."""
+TODAYS_LOCK_LASTS = 24 * 3600
+"""Seconds for which a lock made of today's packages is reused. A lock of a past day never changes."""
 ASSUMES_SETUPTOOLS = re.compile(r"does not import.*No module named '(pkg_resources|setuptools|distutils)'")
 SETUPTOOLS = "setuptools<81"
 """Every venv used to have it, so old packages use it without requiring it. Later ones lack pkg_resources."""
 
 
 @dataclass(frozen=True)
-class Base:
+class BaseImage:
     """The image that a venv will run in."""
 
     id: str
@@ -41,160 +42,189 @@ class Base:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Order:
+    """One venv that is to be made."""
+
     candidate: Candidate
     python: Interpreter
+    wheel: LocalFile | None
+    """The package's own. None when the pins are all there is."""
+    base: BaseImage | None
     request: Request
-    wheel: Path | None
-    checksum: str
-    base: Base | None
 
 
+@dataclass(frozen=True)
+class Resolved:
+    """A lock that worked. The cache remembers it, so that a second run need not even resolve."""
+
+    lock: str
+    notes: list[str]
+    from_source: list[str]
+    expires: float | None
+
+
+@dataclass(frozen=True)
 class VenvBuilder:
-    def __init__(self, shop: Workshop, needs: Needs, base_of: Callable[[str], Base] | None = None) -> None:
-        self.shop, self.needs, self.base_of = shop, needs, base_of
-        self.supply = Supply(shop)
-        self._imported: list[Environment] = []
+    uv: Uv
+    recipes: Recipes
+    device: str
+    needs: Needs
+    check_import: ImportCheck | None
+    """None where the import cannot be tried: a GPU build may not import on a cluster's login node."""
+    base_image: Callable[[str], BaseImage] | None = None
+    """Looks into an image by its name. None outside containers."""
 
-    def prefetch(self, candidates: list[Candidate]) -> None:
-        self.supply.prefetch(candidates)
+    def python_for(self, candidate: Candidate) -> Interpreter:
+        return obtain(candidate.python, self.uv.cache, self.uv.activity, portable=self.base_image is not None)
 
-    def build(self, candidate: Candidate) -> tuple[Environment, bool]:
-        shop = self.shop
-        base = self.base_of(candidate.image) if self.base_of else None
-        python = obtain(candidate.python, shop.cache, shop.activity, portable=base is not None)
-        wheel, checksum = (None, "") if candidate.kind == "pins" else self.supply.wheel(candidate, python)
-        with shop.activity.doing(f"building {candidate.id}"), shop.cache.scratch() as scratch:
-            stub, modules = write_stub(wheel, scratch) if wheel else (None, ())
-            name = parse_wheel_filename(wheel.name)[0] if wheel else candidate.package
-            request = request_for(shop, replace(candidate, distribution=name), self.needs, modules)
+    def build(self, candidate: Candidate, wheel: LocalFile | None) -> tuple[Environment, bool]:
+        """The environment, and whether it came from the cache. Raises Unusable."""
+        base = self.base_image(candidate.image) if self.base_image else None
+        python = self.python_for(candidate)
+        era = self.recipes[candidate.package].era_for(candidate.release_number, self.device)
+        with self.uv.activity.doing(f"building {candidate.id}"), self.uv.cache.scratch() as scratch:
+            stub, modules = write_stub(wheel.path, scratch) if wheel else (None, ())
+            distribution = parse_wheel_filename(stub.name)[0] if stub else candidate.package
+            request = self._request(candidate, era, distribution, modules)
             request.glibc = base.glibc if base else None
-            key = self._question_key(Plan(candidate, python, request, wheel, checksum, base))
+            order = Order(candidate, python, wheel, base, request)
+            key = self._key_of_lock(order, era)  # before the stub is added, since its path is new each time
             if stub:
-                extras = ",".join(
-                    (*era_of(shop, candidate).extras, *self.needs.extras) if candidate.pins is None else ()
-                )
-                request.requirements.append(f"{name}{f'[{extras}]' if extras else ''} @ {stub.as_uri()}")
-                request.hidden = name
-            plan = Plan(candidate, python, request, wheel, checksum, base)
-            known = shop.cache.recall(key)
-            if known and (known["fixed"] or shop.index.offline or time.time() - known["time"] < DAY):
-                environment, cached = self._install(plan, known["lock"])
+                extras = (*era.extras, *self.needs.extras) if candidate.pins is None else ()
+                request.requirements.append(f"{distribution}[{','.join(extras)}] @ {stub.as_uri()}")
+                request.hidden = distribution
+
+            if resolved := self._recall(key):
+                environment, cached = self._install(order, resolved.lock)
                 if not cached:
                     self._try_import(candidate, environment)
-                return replace(environment, notes=tuple(known["notes"])), cached
-            return self._first_that_imports(plan, key)
+            else:
+                resolved, environment, cached = self._first_that_imports(order)
+                self.uv.cache.remember(key, asdict(resolved))
+        return replace(environment, notes=tuple(resolved.notes), built_from_source=tuple(resolved.from_source)), cached
 
-    def _question_key(self, plan: Plan) -> str:
-        """Everything that could change the lock, so that a second run need not even resolve."""
-        index, request = self.shop.index, plan.request
-        folders = filter(None, map(local_path, [*index.indexes, *index.sources.find_links]))
+    def _request(self, candidate: Candidate, era: Era, distribution: str, modules: tuple[str, ...]) -> Request:
+        index, recipe = self.uv.index, self.recipes[candidate.package]
+        if candidate.pins is None:
+            request = dated_request(index, candidate, recipe, era, self.needs, distribution, modules)
+        else:
+            request = pinned_request(candidate.pins, candidate.exact, self.needs)
+        request.places = places_for(index, candidate, recipe, era)
+        return request
+
+    def _key_of_lock(self, order: Order, era: Era) -> str:
+        """Everything that could change the lock."""
+        folders = filter(None, map(local_path, self.uv.index.places))
         files = [file for folder in folders for file in sorted(folder.rglob("*.*")) if file.is_file()]
-        local = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        asked = [sorted(value) if isinstance(value, set) else value for value in vars(request).values()]
-        day, era = plan.candidate.dependencies_of, era_of(self.shop, plan.candidate)
-        return digest(plan.checksum, plan.python, asked, day, era, str(index), local, plan.base, self.needs)
+        on_disk = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        asked = [sorted(value) if isinstance(value, set) else value for value in vars(order.request).values()]
+        own = order.wheel and order.wheel.sha256, order.candidate.dependencies_of, era
+        return digest(own, order.python, order.base, asked, self.needs, str(self.uv.index), on_disk)
 
-    def _first_that_imports(self, plan: Plan, key: str) -> tuple[Environment, bool]:
-        tried, reasons, days = set(), [], list(cutoffs(plan.candidate))
+    def _recall(self, key: str) -> Resolved | None:
+        if not (fields := self.uv.cache.recall(key)):
+            return None
+        resolved = Resolved(**fields)
+        has_expired = resolved.expires is not None and time.time() > resolved.expires
+        return None if has_expired and not self.uv.index.down() else resolved
+
+    def _first_that_imports(self, order: Order) -> tuple[Resolved, Environment, bool]:
+        days = cutoffs(order.candidate)
+        tried: set[str] = set()
+        failures: list[Unusable] = []
         while days:
-            cutoff, day = days.pop(0)
+            day = days.pop(0)
             try:
-                lock = self._resolve(plan, cutoff)
+                lock = self._resolve(order, day)
                 if lock in tried:
                     continue
                 tried.add(lock)
-                environment, cached = self._install(plan, lock)
-                self._try_import(plan.candidate, environment)
+                environment, cached = self._install(order, lock)
+                self._try_import(order.candidate, environment)
             except Unusable as error:
-                if ASSUMES_SETUPTOOLS.search(str(error)) and SETUPTOOLS not in plan.request.requirements:
-                    plan.request.requirements.append(SETUPTOOLS)
-                    days.insert(0, (cutoff, day))
+                if ASSUMES_SETUPTOOLS.search(str(error)) and SETUPTOOLS not in order.request.requirements:
+                    order.request.requirements.append(SETUPTOOLS)
+                    days.insert(0, day)
                 else:
-                    reasons.append(error)
+                    failures.append(error)
                 continue
-            built = sorted(plan.request.from_source & set(environment.versions()))
-            notes = [f"built from source: {', '.join(built)}"] * bool(built)
-            notes += [f"has the dependencies of {day}, since with those of its own day {r}" for r in reasons[:1]]
-            self.shop.cache.remember(key, {"lock": lock, "notes": notes, "fixed": bool(cutoff), "time": time.time()})
-            return replace(environment, notes=tuple(notes)), cached
-        raise reasons[0] if reasons else Unusable("it does not import, even with setuptools")
+            notes = []
+            if failures:
+                notes.append(f"has the dependencies of {day.name}, since with those of its own day {failures[0]}")
+            from_source = sorted(order.request.from_source.intersection(environment.versions()))
+            expires = None if day.moment else time.time() + TODAYS_LOCK_LASTS
+            return Resolved(lock, notes, from_source, expires), environment, cached
+        raise failures[0] if failures else Unusable("it does not import, even with setuptools")
 
-    def _resolve(self, plan: Plan, cutoff: str) -> str:
+    def _resolve(self, order: Order, day: Cutoff) -> str:
         try:
-            return resolve(self.shop.uv, plan.request, plan.python, cutoff)
+            return resolve(self.uv, order.request, order.python, day.moment)
         except Unusable:
-            if plan.candidate.pins is None or plan.request.exact or cutoff:
+            if order.candidate.pins is None or order.request.exact or day.moment:
                 raise
         # A frozen environment often breaks some requirement, and works all the same.
-        return resolve(self.shop.uv, replace(plan.request, exact=True), plan.python, cutoff)
+        return resolve(self.uv, replace(order.request, exact=True), order.python, day.moment)
 
-    def _install(self, plan: Plan, lock: str) -> tuple[Environment, bool]:
-        uv, python, request = self.shop.uv, plan.python, plan.request
+    def _install(self, order: Order, lock: str) -> tuple[Environment, bool]:
+        python, request = order.python, order.request
         spoilt: list[Path] = []
 
+        def is_sound(folder: Path) -> bool:
+            if (folder / "seal").read_text() != seal(folder):
+                spoilt.append(folder)
+                return False
+            return (folder / "bin/python").exists()
+
         def make(folder: Path) -> None:
-            uv("no venv could be made", "venv", "--allow-existing", folder, "--python", python.path)
+            self.uv("no venv could be made", ["venv", "--allow-existing", folder, "--python", python.path])
             (folder / "lock.txt").write_text(lock)
-            wanted = ["-r", "lock.txt", *map(str, filter(None, [plan.wheel])), *request.place_options()]
-            # A spoilt environment may have taken a shared file in uv's cache with it.
-            options = ["--no-deps", "--link-mode=hardlink", *platform_options(request.glibc)]
-            options += ["--no-cache"] * bool(spoilt)
-            command = "pip", "install", "--python", str(folder), *options, *wanted
-            uv("it does not install", *command, indexes=request.indexes, cwd=folder)
+            command = ["pip", "install", "--python", str(folder), "--no-deps", "--link-mode=hardlink", "-r", "lock.txt"]
+            command += platform_options(request.glibc)
+            if order.wheel:
+                command.append(str(order.wheel.path))
+            if spoilt:  # it may have taken a shared file in uv's cache with it
+                command.append("--no-cache")
+            self.uv("it does not install", command, request.places, cwd=folder)
             unshare(folder)
             (folder / "seal").write_text(seal(folder))
 
-        def sound(folder: Path) -> bool:
-            if (folder / "seal").read_text() != seal(folder):
-                spoilt.append(folder)
-            return (folder / "bin/python").exists() and folder not in spoilt
+        without_comments = re.sub(r"\s*# via.*", "", lock)
+        key = digest(without_comments, order.wheel.sha256 if order.wheel else "", python, request.glibc)
+        folder, cached = self.uv.cache.get("environments", key, make, is_sound)
+        return self._describe(order, lock, folder, key), cached
 
-        key = digest(re.sub(r"\s*# via.*", "", lock), plan.checksum, python, request.glibc)
-        folder, cached = self.shop.cache.get("environments", key, make, sound)
-        installed, modules, links = contents(folder, python.version, request.hidden or plan.candidate.package)
-        recipe = self.shop.recipes[plan.candidate.package]
-        environment = Environment(
-            key=digest(key, plan.base) if plan.base else key,
+    def _describe(self, order: Order, lock: str, folder: Path, key: str) -> Environment:
+        candidate, base = order.candidate, order.base
+        installed, modules, links = contents(folder, order.python.version, order.request.hidden or candidate.package)
+        recipe = self.recipes[candidate.package]
+        return Environment(
+            key=digest(key, base) if base else key,
             executable=str(folder / "bin/python"),
-            python=python.version,
-            lock=_whole_lock(plan, lock),
+            python=order.python.version,
+            lock=_whole_lock(order, lock),
             installed=installed,
             modules=modules,
-            image=plan.candidate.image,
-            image_id=plan.base.id if plan.base else "",
-            digest=plan.base.digest if plan.base else "",
-            mounts=(str(folder), python.prefix),
+            image=candidate.image,
+            image_id=base.id if base else "",
+            digest=base.digest if base else "",
+            mounts=(str(folder), order.python.prefix),
             links={"Repository": recipe.repository} if recipe.repository else links,
             tag=recipe.tag,
         )
-        return environment, cached
 
     def _try_import(self, candidate: Candidate, environment: Environment) -> None:
-        """This also writes the bytecode of what is imported, which no timed process should pay for."""
+        companions = {companion.name for companion in self.recipes[candidate.package].companion}
         modules = [name for name in self.needs.imports if name in environment.modules]
-        companions = {companion.name for companion in self.shop.recipes[candidate.package].companion}
         modules += [module for module, name in self.needs.inferred if name in companions]
-        # A GPU build may not import on a cluster's login node.
-        if not modules or (self.shop.device == "gpu" and self.shop.question.executor != "local"):
-            return
-        setting = replace(self.shop.setting, deadline=None)
-        donors = [
-            str(Path(e.executable).parents[1]) for e in self._imported[-DONORS:] if e.python == environment.python
-        ]
-        with session(Subject(candidate.id, environment), setting, None) as opened:
-            opened.ask("check", min(setting.timeout, 120), modules=modules, donors=donors[::-1])
-        self._imported.append(environment)
-        # A slow import is for the measuring to judge.
-        if opened.failure and opened.failure.status != "timeout":
-            raise Unusable(f"it does not import: {opened.failure.reason}")
+        if modules and self.check_import:
+            self.check_import(Subject(candidate.id, environment), modules)
 
 
-def _whole_lock(plan: Plan, lock: str) -> str:
-    header = (
-        f"#\n# The environment of {plan.candidate.id}, for Python {plan.python.minor}. Install it with pip-sync.\n#\n"
-    )
-    if plan.wheel is None:
-        return header + lock
-    name, version = parse_wheel_filename(plan.wheel.name)[:2]
-    return f"{header}{lock}{name}=={version} \\\n    --hash=sha256:{plan.checksum}\n    # {plan.wheel.name}\n"
+def _whole_lock(order: Order, lock: str) -> str:
+    """With a heading, and with the package itself, which was hidden from the resolver's lock."""
+    heading = f"The environment of {order.candidate.id}, for Python {order.python.minor}. Install it with pip-sync."
+    whole = f"#\n# {heading}\n#\n{lock}"
+    if order.wheel is None:
+        return whole
+    name, version, _, _ = parse_wheel_filename(order.wheel.path.name)
+    return f"{whole}{name}=={version} \\\n    --hash=sha256:{order.wheel.sha256}\n    # {order.wheel.path.name}\n"

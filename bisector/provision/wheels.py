@@ -13,7 +13,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import parse_wheel_filename
 
 from bisector.errors import Unusable
-from bisector.provision.index import File
+from bisector.index.files import File
 
 OLD_NAMES = {"manylinux1": 5, "manylinux2010": 12, "manylinux2014": 17}
 NOT_MODULES = {"tests", "test", "docs", "doc", "examples", "benchmarks", "__pycache__"}
@@ -26,18 +26,18 @@ def _glibc(platform: str) -> int:
 
 @cache
 def _ranks(python: str, glibc: int | None) -> dict[tags.Tag, int]:
+    """The tags that this Python accepts. The lower a tag's rank, the better."""
     version = 3, int(python.split(".")[1])
     platforms = [name for name in tags.platform_tags() if glibc is None or _glibc(name) <= glibc]
-    abi = f"cp3{version[1]}" + "m" * (version < (3, 8))
-    accepted = [
-        *tags.cpython_tags(version, [abi], platforms),
-        *tags.compatible_tags(version, abi.rstrip("m"), platforms),
-    ]
+    interpreter = f"cp3{version[1]}"
+    abi = interpreter if version >= (3, 8) else f"{interpreter}m"
+    accepted = [*tags.cpython_tags(version, [abi], platforms), *tags.compatible_tags(version, interpreter, platforms)]
     return {tag: rank for rank, tag in reversed(list(enumerate(accepted)))}
 
 
 @cache
 def allows(requires_python: str, python: str) -> bool:
+    """Whether the first or the last patch release of that Python is allowed."""
     with contextlib.suppress(InvalidSpecifier):
         return any(SpecifierSet(requires_python).contains(f"{python}.{patch}") for patch in (99, 0))
     return True
@@ -50,14 +50,18 @@ def _tags(filename: str) -> tuple[tuple[int, str] | tuple[()], frozenset[tags.Ta
 
 def best_file(files: Sequence[File], python: str, glibc: int | None = None) -> File | None:
     """The wheel that pip would take. An sdist is another binary, so it stands in only if there is no wheel."""
-    ranks, suitable = _ranks(python, glibc), []
     wheels = [file for file in files if file.is_wheel]
-    for file in wheels or files:
-        build, offered = _tags(file.name) if wheels else ((), frozenset())
-        rank = min((ranks[tag] for tag in offered if tag in ranks), default=None if wheels else 0)
-        if rank is not None and allows(file.requires_python, python):
-            suitable.append(((not file.yanked, -rank, build), file))
-    return max(suitable, key=lambda item: item[0])[1] if suitable else None
+    allowed = [file for file in wheels or files if allows(file.requires_python, python)]
+    if not wheels:
+        return min(allowed, key=lambda file: file.yanked, default=None)
+    ranks = _ranks(python, glibc)
+
+    def preference(file: File) -> tuple[object, ...]:
+        build, offered = _tags(file.name)
+        return not file.yanked, -min(ranks[tag] for tag in offered if tag in ranks), build
+
+    suitable = [file for file in allowed if not ranks.keys().isdisjoint(_tags(file.name)[1])]
+    return max(suitable, key=preference, default=None)
 
 
 def for_one_python(file: File) -> bool:

@@ -1,1 +1,1 @@
-"""A journal's contents as a result, text, Markdown, HTML, XML and plots. Nothing here touches a file."""
+"""A finished record as sentences, text, Markdown, HTML, XML and plots. Nothing here decides, or touches a file."""

@@ -1,21 +1,30 @@
 """The report as a list of parts, which Markdown and HTML both render."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import median
 from typing import Literal
 
-from bisector.model.events import Record
-from bisector.model.result import DiagnoseResult, GateResult, RunResult
+from bisector.inquiry.bisection import Bisection
+from bisector.model.candidate import Side
+from bisector.model.record import CheckRecord, Record
+from bisector.model.result import DiagnoseResult, GateResult, Result, RunResult
+from bisector.model.stage import ENDS
 from bisector.report import tables
-from bisector.report.cautions import finished
-from bisector.report.difference import Side, side
-from bisector.report.links import command, commit_of, ref_of, repository_of
-from bisector.report.summary import TO_FIND
+from bisector.report.advice import advice
+from bisector.report.command_line import command_line
+from bisector.report.links import commit_of, ref_of, repository_of
+from bisector.report.reproduce import reproducing_lines
 from bisector.report.text import cost_text, machine_text
-from bisector.report.trail import GATE, Trail
-from bisector.words import counted, duration_text, percent, times, worse
+from bisector.words import counted, duration_text, percent, times
+
+# An issue has to stay readable, and under GitHub's limit. result.json has everything.
+UNFOLDED_ROWS = 25
+UNFOLDED_PACKAGES = 12
+MOST_PACKAGES = 200
+MOST_ITEMS = 30
+"""Of warnings, untested versions, files or machines."""
+SHORT_REF = 12
 
 
 @dataclass(frozen=True)
@@ -29,99 +38,138 @@ class Part:
     """The line that a long part is folded under."""
 
 
-def _title(record: Record, result: RunResult | GateResult | DiagnoseResult) -> str:
-    name = record.question.checks[0].workload.name
-    if isinstance(result, GateResult):
-        return f"Performance gate: {result.baseline} → {result.candidate}"
-    if isinstance(result, DiagnoseResult):
-        return f"Diagnosis of {name} on {result.package} {result.version}"
-    trail, metric = Trail(record, 0), record.question.checks[0].metric
-    if trail.step and result.ratio:
-        version = trail.step.after.id if trail.step.after.kind != "pins" or not result.culprit else result.first_bad
-        return f"{result.package} {version}: {name} is {times(result.ratio.estimate)} {worse(metric)}"
-    return f"{result.package} {trail.axis[0].id} → {trail.axis[-1].id}: {result.verdict.replace('_', ' ')} in {name}"
+def document(record: Record) -> list[Part]:
+    assert record.finished
+    result, step = record.finished.result, record.finished.step
+    pair = (record.side(step[0]), record.side(step[1])) if step else None
+    if isinstance(result, RunResult):
+        parts = _of_bisection(Bisection(record.of_only_check()), result, pair)
+    elif isinstance(result, GateResult):
+        parts = _of_gate(record, result)
+    else:
+        parts = _of_diagnosis(record, result)
+    return [*parts, *_method(record, result, pair), *_warnings(result)]
 
 
-def _profile(record: Record, check: int, pair: tuple[Side, Side]) -> Iterator[Part]:
-    names = pair[0].candidate.id, pair[1].candidate.id
-    old, new = (record.profiles.get((name, check)) for name in names)
+def _of_bisection(bisection: Bisection, result: RunResult, pair: tuple[Side, Side] | None) -> Iterator[Part]:
+    record, next_steps = bisection.record, list(advice(bisection, result))
+    yield Part("title", _title_of_bisection(bisection, result))
+    yield Part("text", result.summary)
+    yield from _measured(record)
+    cut_in_the_table = [item for item in result.untested if len(item.reason) > tables.LONGEST_REASON]
+    for untested in cut_in_the_table[:MOST_ITEMS]:
+        yield Part("item", f"Not tested, {untested.version}: {untested.reason}")
+    yield from (Part("item", item.text) for item in next_steps if not item.command)
+    if pair:
+        yield from _profile(bisection.measured, *pair)
+        yield from _changes(bisection.measured, *pair)
+    yield from _reproduce(bisection.measured, pair)
+    yield Part("code", command_line(record.question, bisection.check, record.start.package), detail="sh")
+    for item in (item for item in next_steps if item.command):
+        yield Part("text", f"{item.text}:")
+        yield Part("code", item.command, detail="sh")
+
+
+def _title_of_bisection(bisection: Bisection, result: RunResult) -> str:
+    workload, axis = bisection.check.workload.name, bisection.axis
+    if not bisection.step or not result.ratio:
+        return f"{result.package} {axis[0].id} → {axis[-1].id}: {result.verdict.replace('_', ' ')} in {workload}"
+    slow = bisection.step.after
+    version = result.first_bad if result.culprit and not slow.source.names_package else slow.id
+    return f"{result.package} {version}: {workload} is {times(result.ratio.estimate)} {bisection.check.metric.worse}"
+
+
+def _of_gate(record: Record, result: GateResult) -> Iterator[Part]:
+    yield Part("title", f"Performance gate: {result.baseline} → {result.candidate}")
+    yield Part("text", result.summary)
+    yield from _measured(record)
+    for workload in result.workloads:
+        if workload.bisection:
+            yield Part("item", f"{workload.name}: {workload.bisection.summary}")
+    baseline, candidate = record.axis(ENDS)
+    if baseline.id in record.built and candidate.id in record.built:
+        yield from _changes(record.of_each_check()[0], record.side(baseline.id), record.side(candidate.id))
+
+
+def _of_diagnosis(record: Record, result: DiagnoseResult) -> Iterator[Part]:
+    measured = record.of_only_check()
+    yield Part("title", f"Diagnosis of {measured.check.workload.name} on {result.package} {result.version}")
+    yield Part("text", result.summary)
+    for finding in result.findings:
+        yield Part("heading", finding.kind)
+        yield Part("text", finding.message)
+        yield Part("text", f"Remedy: {finding.remedy}")
+    yield from _measured(record)
+    yield from _reproduce(measured, pair=None)
+
+
+def _measured(record: Record) -> Iterator[Part]:
+    yield Part("heading", "What was measured")
+    yield Part("plot")
+    table = tables.main_table(record)
+    if len(table) > 1:
+        yield Part("table", rows=table, folded=counted(len(table) - 1, "row") if len(table) > UNFOLDED_ROWS else "")
+
+
+def _profile(measured: CheckRecord, before: Side, after: Side) -> Iterator[Part]:
+    old, new = measured.profile(before.candidate.id), measured.profile(after.candidate.id)
     if not old or not new:
         return
     yield Part("heading", "Where the time went")
     yield Part("text", "Each function's own time for one call, from a separate run under a profiler.")
-    for label, table in (
-        ("Python function", tables.grown(old.python, new.python, names)),
-        ("native function", tables.grown(old.native, new.native, names)),
-    ):
-        if len(table) > 1 and (label.startswith("Python") or not old.note):
-            yield Part("table", rows=[[label, *table[0][1:]], *table[1:]])
+    columns = [before.candidate.id, after.candidate.id, "growth"]
+    if rows := tables.grown_functions(old.python, new.python):
+        yield Part("table", rows=[["Python function", *columns], *rows])
+    # Without the old side's native frames, every one would look new.
+    if not old.note and (rows := tables.grown_functions(old.native, new.native)):
+        yield Part("table", rows=[["native function", *columns], *rows])
     if note := new.note or old.note:
         yield Part("text", f"The profile is partial: {note}.")
 
 
-def _changes(record: Record, check: int, pair: tuple[Side, Side]) -> Iterator[Part]:
+def _changes(measured: CheckRecord, before: Side, after: Side) -> Iterator[Part]:
     yield Part("heading", "What changed")
-    table = tables.changed_packages(*pair)
-    yield Part("table", rows=table[:200], folded=counted(len(table) - 1, "package") if len(table) > 12 else "")
-    for one in pair:
-        if commit := commit_of(record, check, one):
-            subject = f', "{one.candidate.subject}", of {one.candidate.date[:10]}' if one.candidate.subject else ""
-            yield Part("item", f"{one.candidate.id} is built from commit {commit}{subject}")
-        if one.environment.image:
-            yield Part("item", f"{one.candidate.id} ran in {one.environment.image} ({one.environment.digest})")
-    url, (old, new) = repository_of(record, pair[1]), (ref_of(record, check, one) for one in pair)
-    if url and new and pair[1].candidate.kind == "commit":
+    table = tables.changed_packages(before, after)
+    folded = counted(len(table) - 1, "package") if len(table) > UNFOLDED_PACKAGES else ""
+    yield Part("table", rows=table[:MOST_PACKAGES], folded=folded)
+    for side in (before, after):
+        candidate, made = side.candidate, side.environment
+        if commit := commit_of(measured, side):
+            day = candidate.date.partition("T")[0]
+            about = f', "{candidate.source.subject}", of {day}' if candidate.source.subject else ""
+            yield Part("item", f"{candidate.id} is built from commit {commit}{about}")
+        if made.image:
+            yield Part("item", f"{candidate.id} ran in {made.image} ({made.digest})")
+    url = repository_of(measured.record, after)
+    old, new = ref_of(measured, before), ref_of(measured, after)
+    if url and after.candidate.source.commit:
         yield Part("link", "The commit", detail=f"{url}/commit/{new}")
     if url and old and new and old != new:
-        yield Part("link", f"Compare {old[:12]} with {new[:12]}", detail=f"{url}/compare/{old}...{new}")
+        yield Part("link", f"Compare {old[:SHORT_REF]} with {new[:SHORT_REF]}", detail=f"{url}/compare/{old}...{new}")
 
 
-def _install_lines(record: Record, one: Side, folder: str) -> list[str]:
-    candidate, made, workload = one.candidate, one.environment, record.question.checks[0].workload
-    own = {one.distribution} if candidate.kind in ("commit", "wheel") else set()
-    pins = [f"{item.name}=={item.version}" for item in made.installed if item.name not in own]
-    if candidate.kind == "commit":
-        origin = repository_of(record, one) or "file:///path/to/the/repository"
-        inside = f"#subdirectory={record.question.subdirectory}" * bool(record.question.subdirectory)
-        pins.append(f"git+{origin}@{candidate.version}{inside}")
-    elif candidate.kind == "wheel":
-        pins.append(candidate.location.rpartition("/")[2])
-    pins += ["--extra-index-url", candidate.channel] * bool(candidate.channel)
-    module = workload.copy.removesuffix(".py")
-    setup = f"import runpy; f = runpy.run_path({workload.copy!r})[{workload.function!r}]; f()"
-    setup = f"from {module} import {workload.function} as f; f()" if module.isidentifier() else setup
-    timed = ["-m", "timeit", "-s", setup, "f()"] if workload.function else [workload.copy, *workload.args]
-    return [
-        f"# {candidate.id}",
-        f"python{made.python.rpartition('.')[0]} -m venv {folder} && {folder}/bin/pip install -U pip",
-        f"{folder}/bin/pip install --no-deps {shlex.join(pins)}",
-        f"{'' if workload.function else 'time '}{folder}/bin/python {shlex.join(timed)}",
-    ]
-
-
-def _reproduce(record: Record, pair: tuple[Side, Side] | None) -> Iterator[Part]:
-    workload = record.question.checks[0].workload
+def _reproduce(measured: CheckRecord, pair: tuple[Side, Side] | None) -> Iterator[Part]:
+    workload = measured.check.workload
     yield Part("heading", "How to reproduce it")
     yield Part("code", workload.source, detail="python", folded=workload.copy)
     if workload.siblings:
-        yield Part("text", f"It also needs, beside it: {', '.join(name for name, _ in workload.siblings[:20])}.")
-    if pair:
-        lines = [*_install_lines(record, pair[0], "good"), "", *_install_lines(record, pair[1], "bad")]
         yield Part(
-            "code", "\n".join(lines), detail="sh", folded=f"Without bisector, on Python {pair[1].environment.python}"
+            "text", f"It also needs, beside it: {', '.join(name for name, _ in workload.siblings[:MOST_ITEMS])}."
         )
-        if any(
-            outcome.device == "gpu" or "jax" in outcome.loaded for outcome in finished(record, 0, pair[1].candidate.id)
-        ):
-            yield Part("text", "timeit does not wait for queued work: make the function wait for its result first.")
-    if record.question.command == "run":
-        yield Part("code", command(record.question, 0, record.start.package), detail="sh")
+    if pair is None:
+        return
+    before, after = pair
+    lines = reproducing_lines(measured.record, workload, before, "good")
+    lines += ["", *reproducing_lines(measured.record, workload, after, "bad")]
+    yield Part("code", "\n".join(lines), detail="sh", folded=f"Without bisector, on Python {after.environment.python}")
+    if any(outcome.device == "gpu" or "jax" in outcome.loaded for outcome in measured.completed(after.candidate.id)):
+        yield Part("text", "timeit does not wait for queued work: make the function wait for its result first.")
 
 
-def _method(record: Record, result: RunResult | GateResult | DiagnoseResult) -> Iterator[Part]:
+def _method(record: Record, result: Result, pair: tuple[Side, Side] | None) -> Iterator[Part]:
     yield Part("heading", "Machine and method")
     machines = [block.machine for block in record.blocks] or [record.start.machine]
-    for text in list(dict.fromkeys(map(machine_text, machines)))[:8]:
+    for text in list(dict.fromkeys(map(machine_text, machines)))[:MOST_ITEMS]:
         yield Part("item", text)
     load = median(machine.load for machine in machines)
     yield Part("item", f"Load average {load:g}. {cost_text(result)}, with bisector {record.start.bisector}.")
@@ -131,55 +179,28 @@ def _method(record: Record, result: RunResult | GateResult | DiagnoseResult) -> 
             "item", f"A block measures a fresh process of each of two versions, {how}, and keeps only their ratio."
         )
     if isinstance(result, RunResult):
-        which = "mean" if result.statistic == "mean" else "typical call"
-        seen = f" This run could have seen a ratio of {times(result.detectable)}." if result.detectable else ""
-        threshold = percent(record.question.checks[0].threshold)
-        yield Part(
-            "item",
-            f"A step of {threshold} or more in the {which} counts once fresh blocks confirm it; only those give its "
-            f"interval.{seen}",
-        )
-    for name in record.finished.step or () if record.finished else ():
-        firsts = [outcome.warmup[0].wall for outcome in finished(record, 0, name) if outcome.warmup]
-        if firsts and record.question.checks[0].workload.function:
-            yield Part("item", f"Warm-up is left out: the first call of {name} took {duration_text(median(firsts))}.")
+        yield from _method_of_bisection(record.of_only_check(), result, pair)
+
+
+def _method_of_bisection(measured: CheckRecord, result: RunResult, pair: tuple[Side, Side] | None) -> Iterator[Part]:
+    statistic = "mean" if result.statistic == "mean" else "typical call"
+    rule = (
+        f"A step of {percent(measured.check.threshold)} or more in the {statistic} counts once fresh blocks confirm "
+        "it; only those give its interval."
+    )
+    if result.detectable:
+        rule += f" This run could have seen a ratio of {times(result.detectable)}."
+    yield Part("item", rule)
+    for side in pair if pair and measured.check.workload.function else ():
+        name = side.candidate.id
+        if first_calls := [outcome.warmup[0].wall for outcome in measured.completed(name) if outcome.warmup]:
+            yield Part(
+                "item", f"Warm-up is left out: the first call of {name} took {duration_text(median(first_calls))}."
+            )
+
+
+def _warnings(result: Result) -> Iterator[Part]:
     if result.warnings:
         yield Part("heading", "Warnings")
-        yield from (Part("item", f"{notice.kind}: {notice.message}") for notice in result.warnings[:30])
-
-
-def document(record: Record) -> list[Part]:
-    assert record.finished
-    result, table = record.finished.result, tables.main_table(record)
-    names = record.finished.step
-    pair = (side(record, names[0]), side(record, names[1])) if names else None
-    parts = [Part("title", _title(record, result)), Part("text", result.summary)]
-    if isinstance(result, DiagnoseResult):
-        for finding in result.findings:
-            parts += [
-                Part("heading", finding.kind),
-                Part("text", finding.message),
-                Part("text", f"Remedy: {finding.remedy}"),
-            ]
-    parts += [Part("heading", "What was measured"), Part("plot")]
-    if len(table) > 1:
-        parts.append(Part("table", rows=table, folded=counted(len(table) - 1, "row") if len(table) > 25 else ""))
-    if isinstance(result, RunResult):
-        parts += [
-            Part("item", f"Not tested, {item.version}: {item.reason}")
-            for item in result.untested[:20]
-            if len(item.reason) > 160
-        ]
-        parts += [Part("item", line) for line in result.next_steps if not line.startswith(TO_FIND)]
-    if isinstance(result, GateResult):
-        parts += [Part("item", f"{item.name}: {item.bisection.summary}") for item in result.workloads if item.bisection]
-        if all(candidate.id in record.built for candidate in record.axes[GATE].candidates):
-            old, new = (side(record, candidate.id) for candidate in record.axes[GATE].candidates)
-            parts += _changes(record, 0, (old, new))
-    else:
-        parts += [*_profile(record, 0, pair), *_changes(record, 0, pair)] if pair else []
-        parts += _reproduce(record, pair)
-    if isinstance(result, RunResult):
-        for label, _, line in (step.partition(": ") for step in result.next_steps if step.startswith(TO_FIND)):
-            parts += [Part("text", f"{label}:"), Part("code", line, detail="sh")]
-    return [*parts, *_method(record, result)]
+    for notice in result.warnings[:MOST_ITEMS]:
+        yield Part("item", f"{notice.kind}: {notice.message}")

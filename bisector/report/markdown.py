@@ -9,6 +9,13 @@ from bisector.words import printable
 
 LIMIT = 65_000
 """GitHub takes 65,536 characters."""
+LONGEST_PART = 32_000
+SHORTEST_PART = 400
+"""Characters. Long parts are cut to half their length, again and again, until the whole fits or they are this short."""
+LONGEST_CELL = 300
+USUAL_ROW = 100
+"""Characters, by which a part's length becomes a table's number of rows."""
+PREFIXES = {"title": "# ", "heading": "## ", "item": "- ", "text": ""}
 
 
 def _escaped(text: str) -> str:
@@ -25,12 +32,13 @@ def _render(part: Part, most: int) -> str:
             fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
             body = f"{fence}{part.detail}\n{text.rstrip()}\n{fence}"
         case "table":
-            rows = [f"| {' | '.join(_escaped(cell[:300]) for cell in row)} |" for row in part.rows[: most // 100]]
-            body = "\n".join([rows[0], "| --- " * len(part.rows[0]) + "|", *rows[1:]])
+            heading, *rows = [[_escaped(cell[:LONGEST_CELL]) for cell in row] for row in part.rows[: most // USUAL_ROW]]
+            rule = ["---" for _ in heading]
+            body = "\n".join(f"| {' | '.join(row)} |" for row in (heading, rule, *rows))
         case "link":
             body = f"- [{_escaped(text)}](<{part.detail}>)"
         case _:
-            body = {"title": "# ", "heading": "## ", "item": "- ", "text": ""}[part.kind] + _escaped(text)
+            body = PREFIXES[part.kind] + _escaped(text)
     if part.folded:
         return f"<details><summary>{html.escape(printable(part.folded))}</summary>\n\n{body}\n\n</details>"
     return body
@@ -38,9 +46,9 @@ def _render(part: Part, most: int) -> str:
 
 def markdown(parts: Sequence[Part]) -> str:
     """The plot is left out: a link to a local file would be broken in an issue."""
-    most = 32_000
+    most = LONGEST_PART
     while True:
         text = "\n\n".join(_render(part, most) for part in parts if part.kind != "plot") + "\n"
-        if len(text.encode()) <= LIMIT or most < 400:
+        if len(text.encode()) <= LIMIT or most < SHORTEST_PART:
             return re.sub(r"^(- .*)\n\n(?=- )", r"\1\n", text, flags=re.M)[:LIMIT]
         most //= 2

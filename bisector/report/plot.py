@@ -3,7 +3,8 @@
 import io
 import warnings
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass
+from itertools import pairwise, product
 from typing import Any
 
 import matplotlib
@@ -13,11 +14,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from bisector.model.events import Record
+from bisector import findings
+from bisector.inquiry.bisection import Bisection
 from bisector.model.evidence import Ratio
+from bisector.model.record import Record
 from bisector.model.result import DiagnoseResult, GateResult, RunResult
-from bisector.report.trail import MAIN, Trail
-from bisector.words import duration_text, printable, worse
+from bisector.model.stage import CANDIDATES
+from bisector.words import duration_text, printable
 
 BLUE, RED, GREY = "#0b5cad", "#c8372d", "#8b949e"
 STYLE: dict[Any, object] = {
@@ -27,34 +30,46 @@ STYLE: dict[Any, object] = {
     "font.size": 9,
 }
 MOST_LABELS = 14
+LONGEST_LABEL = 28
 LETTERS_ACROSS = 95
 """About how many fit side by side under the plot."""
+CROWDED = 60
+"""More points than this are drawn small, or they would overlap."""
+LOG_SCALE_FROM = 4
+"""Over a wider range of ratios, a linear scale would flatten the small steps."""
+FINE_TICKS_UP_TO = 300
+"""Over a wider range of times, only the powers of ten have room for a label."""
 
 
-def _ratios(axes: Axes, points: Sequence[tuple[int, Ratio, bool]], small: bool = False) -> None:
-    """Each point is a position, its ratio, and whether it is slow."""
-    for slow, colour in ((False, BLUE), (True, RED)):
-        for bound, marker in ((False, "o"), (True, "^")):
-            own = [(x, r) for x, r, is_slow in points if is_slow == slow and (r.high is None) == bound]
-            if own:
-                errors = [
-                    [r.estimate - (r.low or r.estimate) for _, r in own],
-                    [(r.high or r.estimate) - r.estimate for _, r in own],
-                ]
-                xs, ys = [x for x, _ in own], [r.estimate for _, r in own]
-                axes.errorbar(
-                    xs,
-                    ys,
-                    errors,
-                    fmt=marker,
-                    color=colour,
-                    ms=2 if small else 5,
-                    lw=0.5 if small else 1,
-                    capsize=0 if small else 3,
-                )
+@dataclass(frozen=True)
+class Point:
+    position: int
+    ratio: Ratio
+    is_slow: bool
+
+
+def _ratios(axes: Axes, points: Sequence[Point]) -> None:
+    """A slow point is red, and one that is only a lower bound is a triangle."""
+    crowded = len(points) > CROWDED
+    sizes: dict[str, Any] = {"ms": 2, "lw": 0.5, "capsize": 0} if crowded else {"ms": 5, "lw": 1, "capsize": 3}
+    for is_slow, is_bound in product((False, True), repeat=2):
+        alike = [point for point in points if point.is_slow == is_slow and (point.ratio.high is None) == is_bound]
+        if not alike:
+            continue
+        ratios = [point.ratio for point in alike]
+        below = [ratio.estimate - (ratio.low or ratio.estimate) for ratio in ratios]
+        above = [(ratio.high or ratio.estimate) - ratio.estimate for ratio in ratios]
+        axes.errorbar(
+            [point.position for point in alike],
+            [ratio.estimate for ratio in ratios],
+            [below, above],
+            fmt="^" if is_bound else "o",
+            color=RED if is_slow else BLUE,
+            **sizes,
+        )
     axes.axhline(1, color=GREY, lw=0.6)
-    values = [1.0, *(ratio.estimate for _, ratio, _ in points)]
-    if max(values) > 4 * min(values):
+    values = [1.0, *(point.ratio.estimate for point in points)]
+    if max(values) > LOG_SCALE_FROM * min(values):
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_minor_formatter(NullFormatter())
@@ -62,58 +77,64 @@ def _ratios(axes: Axes, points: Sequence[tuple[int, Ratio, bool]], small: bool =
 
 
 def _short(name: str) -> str:
-    return printable(name if len(name) <= 28 else f"{name[:27]}…")
+    return printable(name if len(name) <= LONGEST_LABEL else f"{name[: LONGEST_LABEL - 1]}…")
 
 
 def _labels(axes: Axes, names: Sequence[str], important: Sequence[int] = ()) -> None:
-    gap, chosen = len(names) / MOST_LABELS, list[int]()
+    """As many as there is room for: the important ones, the ends, and then any."""
+    least_gap = len(names) / MOST_LABELS
+    texts: dict[int, str] = {}
     for position in [*important, 0, len(names) - 1, *range(len(names))]:
-        if all(abs(position - other) >= gap for other in chosen):
-            chosen.append(position)
-    chosen.sort()
-    texts = [_short(names[position]) for position in chosen]
-    neighbours = pairwise(zip(chosen, map(len, texts), strict=True))
-    slanted = any((one + other) / 2 + 1 > (b - a) * LETTERS_ACROSS / len(names) for (a, one), (b, other) in neighbours)
-    axes.set_xticks(chosen, texts, rotation=30 * slanted, ha="right" if slanted else "center")
+        if all(abs(position - other) >= least_gap for other in texts):
+            texts[position] = _short(names[position])
+    positions = sorted(texts)
+
+    def overlap(left: int, right: int) -> bool:
+        room = (right - left) * LETTERS_ACROSS / len(names)
+        return (len(texts[left]) + len(texts[right])) / 2 + 1 > room
+
+    slanted = any(overlap(left, right) for left, right in pairwise(positions))
+    labels = [texts[position] for position in positions]
+    axes.set_xticks(positions, labels, rotation=30 if slanted else 0, ha="right" if slanted else "center")
     margin = max(0.5, len(names) / 50)
     axes.set_xlim(-margin, len(names) - 1 + margin)
 
 
-def _run(axes: Axes, record: Record, result: RunResult) -> None:
-    trail, check, untested = Trail(record, 0), record.question.checks[0], record.untested(0)
-    names = [candidate.id for candidate in trail.in_order()]
-    at = {name: position for position, name in enumerate(names)}
-    points = [
-        (
-            at[row.version],
-            row.ratio,
-            row.ratio.low > 1 + check.threshold / 2 and row.ratio.estimate > 1 + check.threshold,
-        )
-        for row in result.measured
-    ]
-    _ratios(axes, points, small=len(points) > 60)
-    bar = 1 / (1 + check.threshold) if record.axes[MAIN].reversed else 1 + check.threshold
+def _run(axes: Axes, bisection: Bisection, result: RunResult) -> None:
+    check, order = bisection.check, bisection.in_order()
+    position_of = {candidate.id: position for position, candidate in enumerate(order)}
+
+    def is_slow(ratio: Ratio) -> bool:
+        return ratio.low > 1 + check.threshold / 2 and ratio.estimate > 1 + check.threshold
+
+    _ratios(axes, [Point(position_of[row.version], row.ratio, is_slow(row.ratio)) for row in result.measured])
+    looks_for_a_fix = bisection.record.listings[CANDIDATES].reversed
+    bar = 1 / (1 + check.threshold) if looks_for_a_fix else 1 + check.threshold
     axes.axhline(bar, color=GREY, lw=0.6, ls=":", label="threshold")
     important = []
-    if step := trail.step or trail.fix:
-        important = [at[step.after.id], at[step.before.id]]
+    if step := bisection.step or bisection.fix:
+        before, after = position_of[step.before.id], position_of[step.after.id]
+        important = [after, before]
         label = f"the step: {_short(step.before.id)} → {_short(step.after.id)}"
-        axes.axvspan(important[1], important[0], color=RED if trail.step else BLUE, alpha=0.15, lw=1.5, label=label)
-    if broken := [at[name] for name in names if name in untested]:
+        axes.axvspan(before, after, color=RED if bisection.step else BLUE, alpha=0.15, lw=1.5, label=label)
+    if broken := [position for name, position in position_of.items() if name in bisection.measured.untested]:
         axes.plot(broken, [0.03] * len(broken), "x", color=GREY, transform=axes.get_xaxis_transform(), label="untested")
     axes.margins(y=0.12)
-    # A swap is labelled by what was swapped in.
-    _labels(axes, [name[name.find(" + ") + 1 :] for name in names], important)
-    axes.set_ylabel(f"times {worse(check.metric).split()[0]} than {_short(names[0])}")
+    _labels(axes, [candidate.swap.text() if candidate.swap else candidate.id for candidate in order], important)
+    axes.set_ylabel(f"times {check.metric.worse.split()[0]} than {_short(order[0].id)}")
     axes.set_title(printable(f"{result.package}, {check.workload.name}: ratios with 95% intervals"), loc="left")
     axes.legend(frameon=False)
 
 
 def _gate(axes: Axes, result: GateResult) -> None:
-    items = list(enumerate(result.workloads))
-    _ratios(axes, [(x, item.ratio, item.verdict == "regression") for x, item in items if item.ratio])
-    axes.plot([1 + item.threshold for _, item in items], "_", color=GREY, ms=24, label="threshold")
-    _labels(axes, [item.name for _, item in items])
+    points = [
+        Point(position, workload.ratio, is_slow=workload.verdict == "regression")
+        for position, workload in enumerate(result.workloads)
+        if workload.ratio
+    ]
+    _ratios(axes, points)
+    axes.plot([1 + workload.threshold for workload in result.workloads], "_", color=GREY, ms=24, label="threshold")
+    _labels(axes, [workload.name for workload in result.workloads])
     axes.set_title(printable(f"{result.candidate} against {result.baseline}: ratios with 95% intervals"), loc="left")
     axes.legend(frameon=False)
 
@@ -121,7 +142,7 @@ def _gate(axes: Axes, result: GateResult) -> None:
 def _diagnosis(figure: Figure, record: Record, result: DiagnoseResult) -> None:
     names = list(dict.fromkeys(point.name for point in result.sweep))
     first, *others = figure.subplots(1, 1 + len(names), squeeze=False)[0]
-    long = record.experiments.get("long series")
+    long = record.experiments.get(findings.LONG)
     for series, colour in zip(long.series if long else (), (BLUE, GREY), strict=False):
         first.plot(
             np.arange(len(series.finished)) + 1,
@@ -146,7 +167,7 @@ def _diagnosis(figure: Figure, record: Record, result: DiagnoseResult) -> None:
         axes.set_yscale("log")
         low, high = axes.get_ylim()
         axes.set_ylim(low / 1.5, high * 1.5)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < FINE_TICKS_UP_TO * low else (1,)))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: duration_text(value)))
         axes.yaxis.set_minor_formatter(NullFormatter())
 
@@ -160,7 +181,7 @@ def plot(record: Record) -> bytes:
         matplotlib.rcParams.update(STYLE)
         figure = Figure(figsize=(8, 3.8), dpi=110, layout="constrained")
         if isinstance(result, RunResult):
-            _run(figure.subplots(), record, result)
+            _run(figure.subplots(), Bisection(record.of_only_check()), result)
         elif isinstance(result, GateResult):
             _gate(figure.subplots(), result)
         else:

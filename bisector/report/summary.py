@@ -1,123 +1,130 @@
-"""The verdict in one sentence, and what to do next."""
+"""Each command's verdict in one sentence."""
 
-import shlex
-from collections.abc import Iterator
 from dataclasses import replace
 
-from bisector.model.result import Latest, RunResult
-from bisector.report.links import command, ref_of, repository_of
-from bisector.report.trail import MAIN, Trail
-from bisector.words import change_text, counted, listed, percent, ratio_text, times, worse
-
-TO_FIND = "To find the"
-"""Begins each next step that is a command."""
-
-
-def _culprit_text(result: RunResult) -> str:
-    assert result.culprit
-    return f"{result.culprit['package']} {result.culprit['from'] or '(absent)'} → {result.culprit['to'] or '(removed)'}"
+from bisector import findings
+from bisector.inquiry.bisection import Bisection, FoundStep
+from bisector.model.events import Finished
+from bisector.model.record import CheckRecord, Record
+from bisector.model.result import DiagnoseResult, GateResult, Latest, RunResult
+from bisector.model.stage import CANDIDATES, ENDS
+from bisector.report.advice import advice
+from bisector.words import counted, listed, percent
 
 
-def _regression(trail: Trail, result: RunResult) -> str:
-    step, metric = trail.step, trail.record.question.checks[trail.check].metric
-    assert step and result.ratio
-    change, where = change_text(result.ratio, metric), f"on the {result.device.upper()}"
-    slower = f"{change} than {step.before.id} {where}"
-    if "pins" in (step.before.kind, step.after.kind):
-        if not result.culprit:
-            return f"{step.after.id} is {slower}, but no one package was shown to be the cause"
-        return f"From {step.before.id} to {step.after.id}, the cause is {_culprit_text(result)}: {change} {where}"
-    name = f"{result.package} {step.after.id}" + (f' ("{step.after.subject}")' if step.after.subject else "")
-    if not result.culprit:
+def in_words(conclusion: Finished, record: Record) -> Finished:
+    """The conclusion with its summary and its next steps."""
+    if conclusion.run:
+        return replace(conclusion, run=_worded_bisection(conclusion.run, record.of_only_check()))
+    if conclusion.gate:
+        return replace(conclusion, gate=_worded_gate(conclusion.gate, record))
+    assert conclusion.diagnose
+    return replace(conclusion, diagnose=replace(conclusion.diagnose, summary=_diagnosis(conclusion.diagnose, record)))
+
+
+def _diagnosis(result: DiagnoseResult, record: Record) -> str:
+    [candidate] = record.axis(ENDS)
+    about = f"{record.of_only_check().check.workload.name} on {result.package} {candidate.id}"
+    if result.findings:
+        return f"{about} shows {listed([finding.kind for finding in result.findings])}."
+    long = record.experiments.get(findings.LONG)
+    calls = len(long.series[0].finished) if long else 0
+    return f"{about}: no finding in {counted(calls, 'call')}."
+
+
+def _worded_gate(result: GateResult, record: Record) -> GateResult:
+    workloads, failures = [], []
+    for judged, measured in zip(result.workloads, record.of_each_check(), strict=True):
+        bisection = _worded_bisection(judged.bisection, measured) if judged.bisection else None
+        workloads.append(replace(judged, bisection=bisection))
+        if judged.verdict == "regression" and judged.ratio:
+            failures.append(f"{judged.name} is {measured.check.metric.change_text(judged.ratio)}")
+    unsure = [judged.name for judged in result.workloads if judged.verdict == "inconclusive"]
+    baseline, candidate = record.axis(ENDS)
+    pair = f"{candidate.title} against {baseline.id}"
+    sentences = {
+        "regression": f"Fail, {pair}: {listed(failures)}.",
+        "inconclusive": f"Cannot tell, {pair}: {listed(unsure)} may or may not have got worse by the threshold.",
+        "no_regression": f"Pass, {pair}: in the calls that were measured, no workload got worse by its threshold.",
+    }
+    return replace(result, workloads=tuple(workloads), summary=sentences[result.verdict])
+
+
+def _worded_bisection(result: RunResult, measured: CheckRecord) -> RunResult:
+    bisection = Bisection(measured)
+    if bisection.step:
+        summary = f"{_slowdown(bisection, bisection.step, result)}{_since(bisection, bisection.step, result)}."
+    else:
+        summary = _without_a_slowdown(bisection, result)
+    return replace(result, summary=summary, next_steps=tuple(item.line for item in advice(bisection, result)))
+
+
+def _on_device(result: RunResult) -> str:
+    return f"on the {result.device.upper()}"
+
+
+def _slowdown(bisection: Bisection, step: FoundStep, result: RunResult) -> str:
+    assert result.ratio
+    before, after, metric, culprit = step.before, step.after, bisection.check.metric, result.culprit
+    change = metric.change_text(result.ratio)
+    slower = f"{change} than {before.id} {_on_device(result)}"
+    cause = f"{culprit['package']} {culprit['from'] or '(absent)'} → {culprit['to'] or '(removed)'}" if culprit else ""
+
+    if not (before.source.names_package and after.source.names_package):
+        if not culprit:
+            return f"{after.id} is {slower}, but no one package was shown to be the cause"
+        return f"From {before.id} to {after.id}, the cause is {cause}: {change} {_on_device(result)}"
+
+    name = f'{after.title} ("{after.source.subject}")' if after.source.subject else after.title
+    if not culprit:
         return f"{name} is {slower}, but other packages moved with it and could be the cause"
-    if result.culprit["package"] != result.package:
-        return f"{name} is {slower}, but the cause is {_culprit_text(result)}"
-    noun = "commit" if step.after.kind == "commit" else "nightly" if ".dev" in step.after.version else "release"
-    first = f"first {'slow' if metric.kind in ('time', 'import', 'warmup') else 'bad'} {noun}"
+    if culprit["package"] != result.package:
+        return f"{name} is {slower}, but the cause is {cause}"
+    first = f"first {metric.bad} {'nightly' if after.is_nightly else after.source.noun}"
     if len(result.suspects) > 1:
-        suspects = listed([candidate.id for candidate in step.axis[step.step.before + 1 : step.step.after + 1]])
+        suspects = listed([candidate.id for candidate in step.suspects])
         return f"The {first} of {result.package} is one of {suspects}; only the last could be tested, and is {slower}"
     return f"{name} is the {first}: {slower}"
 
 
-def _other_python(trail: Trail, latest: Latest) -> str:
-    """Then the interpreter may be what made the difference."""
-    assert trail.step
-    own, built = trail.sides(trail.step)[0].environment.python, trail.record.built.get(latest.version)
-    if not latest.ratio or not built or built.environment.python == own:
-        return ""
-    return f" (on Python {built.environment.python}, against {own})"
-
-
-def _since(trail: Trail, result: RunResult) -> str:
-    latest = result.latest
-    if result.fixed_in and not (latest and latest.still_slow):
-        return f"; it is fixed in {result.fixed_in[:10] if len(result.fixed_in) == 40 else result.fixed_in}"
+def _since(bisection: Bisection, step: FoundStep, result: RunResult) -> str:
+    """What has become of the slowdown."""
+    latest, fixed = result.latest, bisection.fixed_in
+    if fixed and not (latest and latest.still_slow):
+        return f"; it is fixed in {fixed.id}"
     if not latest:
         return ""
-    states = {True: "is still slow", False: "is no longer slow", None: "could not be judged"}
-    broken = any(item.version == latest.version for item in result.untested)
-    state = "does not run it" if broken else states[latest.still_slow] + _other_python(trail, latest)
-    return f"; the latest release, {latest.version}, {state}"
+    if any(untested.version == latest.version for untested in result.untested):
+        return f"; the latest release, {latest.version}, does not run it"
+    state = {True: "is still slow", False: "is no longer slow", None: "could not be judged"}[latest.still_slow]
+    return f"; the latest release, {latest.version}, {state}{_on_another_python(bisection.record, step, latest)}"
 
 
-def summary(trail: Trail, result: RunResult) -> str:
-    own, axis = trail.record.question.checks[trail.check], trail.axis
-    first, last, where = axis[0].id, axis[-1].id, f"on the {result.device.upper()}"
-    package = "" if axis[-1].kind == "pins" else f"{result.package} "
-    if trail.step:
-        return f"{_regression(trail, result)}{_since(trail, result)}."
-    if fix := trail.fix:
-        change = change_text(fix.step.ratio, own.metric)
-        return f"{package}{fix.after.id} is where it gets better: {change} than {fix.before.id} {where}."
+def _on_another_python(record: Record, step: FoundStep, latest: Latest) -> str:
+    """Then the interpreter may be what made the difference."""
+    usual = record.built[step.before.id].environment.python
+    built = record.built.get(latest.version)
+    if not latest.ratio or not built or built.environment.python == usual:
+        return ""
+    return f" (on Python {built.environment.python}, against {usual})"
+
+
+def _without_a_slowdown(bisection: Bisection, result: RunResult) -> str:
+    metric, axis, where = bisection.check.metric, bisection.axis, _on_device(result)
+    first, last = axis[0], axis[-1]
+    if fix := bisection.fix:
+        change = metric.change_text(fix.step.ratio)
+        return f"{fix.after.title} is where it gets better: {change} than {fix.before.id} {where}."
     if result.verdict in ("regression", "improvement") and result.endpoints:
-        change = change_text(result.endpoints, own.metric)
-        return f"{package}{last} is {change} than {first} {where}, but it is a slope with no single step to blame."
-    ends = f"; the ends' ratio is {ratio_text(result.endpoints)}" if result.endpoints else ""
+        change = metric.change_text(result.endpoints)
+        return f"{last.title} is {change} than {first.id} {where}, but it is a slope with no single step to blame."
+
+    ends = f"; the ends' ratio is {result.endpoints.text()}" if result.endpoints else ""
     if result.verdict == "no_regression":
-        change = f"{percent(own.threshold)} {worse(own.metric, better=trail.record.axes[MAIN].reversed)}"
-        return f"No regression: {package}{last} is not {change} than {first} {where}{ends}."
-    low, high = (axis[position].id for position in trail.verdict.unsettled or (0, -1))
+        direction = metric.better if bisection.record.listings[CANDIDATES].reversed else metric.worse
+        change = f"{percent(bisection.check.threshold)} {direction}"
+        return f"No regression: {last.title} is not {change} than {first.id} {where}{ends}."
+    low, high = (axis[position] for position in bisection.verdict.unsettled or (0, -1))
     if (low, high) == (first, last):
-        return f"Inconclusive: no step between {package}{first} and {last} was confirmed or ruled out{ends}."
-    return f"Inconclusive: the change seems to lie between {package}{low} and {high}, but no step was confirmed{ends}."
-
-
-def what_would_settle(blocks: int | None) -> str:
-    more = f"About {counted(blocks, 'more block')}" if blocks else "More blocks"
-    return (
-        f"{more} should settle it: `bisector resume` this run's folder, with a larger --budget if it had one. "
-        "A quieter machine, or a larger --threshold, also helps."
-    )
-
-
-def _other_steps(trail: Trail) -> list[str]:
-    fix, metric = trail.fix, trail.record.question.checks[trail.check].metric
-    others = [step for step in trail.other_steps if not fix or step != fix.step]
-    sizes = [(trail.axis[step.after].id, step.ratio.estimate) for step in others]
-    return [f"{name} ({times(max(size, 1 / size))} {worse(metric, better=size < 1)})" for name, size in sizes]
-
-
-def next_steps(trail: Trail, result: RunResult) -> Iterator[str]:
-    record, question, step = trail.record, trail.record.question, trail.step
-    workload = question.checks[trail.check].workload
-    if result.verdict == "inconclusive":
-        yield what_would_settle(trail.verdict.blocks_wanted)
-    if result.verdict == "no_regression":
-        if not question.scan and len(trail.axis) > 2:
-            yield "A slowdown that came and went between the ends shows only with --scan."
-        yield f"If it is slow in every version, try: bisector diagnose --workload {shlex.quote(workload.name)}"
-    if others := _other_steps(trail):
-        yield f"It also changes at {listed(others)}."
-    if result.first_bad_by_date:
-        yield f"By date the first slow release is {result.first_bad_by_date}; {result.first_bad} came out later."
-    plain = replace(question, scan=False, pre=False, nightlies=False, image=None, backend="venv", base_image=None)
-    if step and result.latest and result.latest.still_slow is False and not result.fixed_in:
-        ends = {"good": result.latest.version, "bad": trail.axis[-1].version}
-        yield f"{TO_FIND} fix: {command(plain, trail.check, result.package, **ends)}"
-    if step and result.culprit and result.culprit["package"] == result.package and step.after.kind != "commit":
-        sides = trail.sides(step)
-        url = repository_of(record, sides[1])
-        good, bad = (ref_of(record, trail.check, side) for side in sides)
-        if url and good and bad:
-            yield f"{TO_FIND} commit: {command(plain, trail.check, result.package, repo=url, good=good, bad=bad)}"
+        return f"Inconclusive: no step between {first.title} and {last.id} was confirmed or ruled out{ends}."
+    return f"Inconclusive: the change seems to lie between {low.title} and {high.id}, but no step was confirmed{ends}."

@@ -3,14 +3,19 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from bisector.inquiry.bisection import Bisection
 from bisector.model import events
-from bisector.model.events import Event, Record
 from bisector.model.measurement import Block, Machine
-from bisector.model.result import DiagnoseResult, GateResult, RunResult
+from bisector.model.record import Record
+from bisector.model.result import DiagnoseResult, GateResult, Result, RunResult
+from bisector.model.stage import CANDIDATES
 from bisector.report import tables
-from bisector.report.trail import MAIN
+from bisector.report.advice import Advice, advice
 from bisector.stats.blocks import observe, summaries
-from bisector.words import counted, duration_text, printable, ratio_text, size_text, times, value_text
+from bisector.words import counted, duration_text, printable, size_text, times
+
+MEAN_WORTH_SHOWING = 0.3
+"""A block's line also gives the ratio of the means when its log is this far from the typical call's."""
 
 
 def machine_text(machine: Machine) -> str:
@@ -21,62 +26,76 @@ def machine_text(machine: Machine) -> str:
 def _block(record: Record, block: Block) -> str:
     check = record.question.checks[block.check]
     names = {outcome.candidate for outcome in block.outcomes}
-    axes = ([candidate.id for candidate in listing.candidates] for listing in record.axes.values())
-    order = next(ids for ids in axes if names <= set(ids))
-    outcomes = sorted(block.outcomes, key=lambda outcome: order.index(outcome.candidate))
-    parts = []
-    for outcome, found in zip(outcomes, summaries(outcomes, check.metric), strict=True):
-        said = outcome.reason or (value_text(found["typical"], check.metric) if found else "not timed")
-        parts.append(f"{outcome.candidate}: {said}")
-    seen = observe(block, check.metric, {name: position for position, name in enumerate(order)})
-    ratio = ""
-    if seen:
-        mean = f"; mean {times(math.exp(seen.mean))}" * (abs(seen.mean - seen.typical) > 0.3)
-        ratio = f"  ({times(math.exp(seen.typical))}{mean})"
-    name = f"{check.name}  " if len(record.question.checks) > 1 else ""
-    return f"{block.purpose:<10} {name}{'  |  '.join(parts)}{ratio}"
+    axes = ([candidate.id for candidate in listing.candidates] for listing in record.listings.values())
+    axis = next(ids for ids in axes if names <= set(ids))
+    positions = {name: position for position, name in enumerate(axis)}
+    outcomes = sorted(block.outcomes, key=lambda outcome: positions[outcome.candidate])
+    sides = []
+    for outcome, summary in zip(outcomes, summaries(outcomes, check.metric), strict=True):
+        value = check.metric.value_text(summary["typical"]) if summary else "not timed"
+        sides.append(f"{outcome.candidate}: {outcome.reason or value}")
+
+    text = "  |  ".join(sides)
+    if seen := observe(block, check.metric, positions):
+        ratios = times(math.exp(seen.typical))
+        if abs(seen.mean - seen.typical) > MEAN_WORTH_SHOWING:
+            ratios += f"; mean {times(math.exp(seen.mean))}"
+        text += f"  ({ratios})"
+    return f"{check.name}  {text}" if len(record.question.checks) > 1 else text
 
 
-def event_line(record: Record, age: float, event: Event) -> str | None:
+def _built(built: events.Built) -> str:
+    made = built.environment
+    how = "from the cache" if built.cached else f"in {duration_text(built.seconds)}"
+    facts = [f"{built.candidate} {how}: Python {made.python}, {counted(len(made.installed), 'package')}"]
+    if made.built_from_source:
+        facts.append(f"built from source: {', '.join(made.built_from_source)}")
+    return "; ".join([*facts, *made.notes])
+
+
+def _label_and_text(record: Record, event: events.Event) -> tuple[str, str] | None:
     match event:
-        case events.Listed(axis=axis, candidates=found):
-            span = f"{found[0].id} to {found[-1].id}" if len(found) > 1 else found[0].id
-            text = f"{'range':<10} {axis.partition('/')[0]}: {span} ({len(found)})"
-        case events.Built(environment=made):
-            how = "from the cache" if event.cached else f"in {duration_text(event.seconds)}"
-            notes = "".join(f"; {note}" for note in made.notes)
-            holds = f"Python {made.python}, {counted(len(made.installed), 'package')}"
-            text = f"{'built':<10} {event.candidate} {how}: {holds}{notes}"
+        case events.Listed(stage=stage, candidates=axis) if axis:
+            span = f"{axis[0].id} to {axis[-1].id}" if len(axis) > 1 else axis[0].id
+            return "range", f"{stage.kind}: {span} ({len(axis)})"
+        case events.Built():
+            return "built", _built(event)
         case events.Failed():
-            text = f"{'untested':<10} {event.candidate}: {event.reason}"
+            return "untested", f"{event.candidate}: {event.reason}"
         case events.Timed():
-            text = _block(record, event.block)
-        case events.Decided(axis=axis, verdict=verdict) if axis == MAIN and verdict.steps:
-            ids = [candidate.id for candidate in record.axes[axis].candidates]
-            steps = (f"{ids[step.before]} → {ids[step.after]}: {ratio_text(step.ratio)}" for step in verdict.steps)
-            text = f"{'found':<10} {'; '.join(steps)}"
+            return event.block.purpose, _block(record, event.block)
+        case events.Decided(stage=stage, verdict=verdict) if stage == CANDIDATES and verdict.steps:
+            axis = record.axis(stage)
+            steps = (f"{axis[step.before].id} → {axis[step.after].id}: {step.ratio.text()}" for step in verdict.steps)
+            return "found", "; ".join(steps)
         case events.Profiled():
-            text = f"{'profiled':<10} {event.profile.candidate}"
+            return "profiled", event.profile.candidate
         case events.Tried():
             calls = sum(len(series.finished) for series in event.series)
-            text = f"{'experiment':<10} {event.name}: {event.failure or counted(calls, 'call')}"
+            return "experiment", f"{event.name}: {event.failure or counted(calls, 'call')}"
+        case events.BudgetEnded():
+            return "stopped", "the budget is used up"
         case events.Resumed():
-            text = f"{'resumed':<10} at {event.time}"
-        case _:
-            return None
-    return stamped(age, text)
+            return "resumed", f"at {event.time}"
+    return None
+
+
+def event_line(record: Record, age: float, event: events.Event) -> str | None:
+    """None for an event that is not worth a line."""
+    match _label_and_text(record, event):
+        case label, text:
+            return stamped(age, f"{label:<10} {text}")
+    return None
 
 
 def stamped(age: float, text: str) -> str:
-    return f"[{int(age) // 60:>2}:{int(age) % 60:02}] {' '.join(printable(text).splitlines())}"
+    minutes, seconds = divmod(int(age), 60)
+    return f"[{minutes:>2}:{seconds:02}] {' '.join(printable(text).splitlines())}"
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """The last cell of a row may be as long as it likes."""
-    widths = [max(len(row[i]) for row in rows if len(row) > i + 1 or i == 0) for i in range(len(rows[0]) - 1)]
-    return [
-        "  ".join(cell.ljust(width) for cell, width in zip(row, [*widths, 0], strict=False)).rstrip() for row in rows
-    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def closing_table(record: Record) -> list[str]:
@@ -84,18 +103,21 @@ def closing_table(record: Record) -> list[str]:
     return [printable(line) for line in aligned(table)] if len(table) > 1 else []
 
 
-def closing_notes(result: RunResult | GateResult | DiagnoseResult) -> Iterator[str]:
+def closing_notes(record: Record, result: Result) -> Iterator[Advice]:
     if isinstance(result, DiagnoseResult):
         for finding in result.findings:
-            yield f"{finding.kind}: {finding.message}\n  Remedy: {finding.remedy}"
+            yield Advice(f"{finding.kind}: {finding.message}\n  Remedy: {finding.remedy}")
     if isinstance(result, GateResult):
-        yield from (f"{item.name}: {item.bisection.summary}" for item in result.workloads if item.bisection)
-    yield from (f"Warning ({notice.kind}): {notice.message}" for notice in result.warnings)
+        for workload in result.workloads:
+            if workload.bisection:
+                yield Advice(f"{workload.name}: {workload.bisection.summary}")
+    for notice in result.warnings:
+        yield Advice(f"Warning ({notice.kind}): {notice.message}")
     if isinstance(result, RunResult):
-        yield from result.next_steps
+        yield from advice(Bisection(record.of_only_check()), result)
 
 
-def cost_text(result: RunResult | GateResult | DiagnoseResult) -> str:
+def cost_text(result: Result) -> str:
     cost = result.cost
     environments = f"{counted(cost.environments, 'environment')} ({cost.built} built)"
     return f"{environments}, {counted(cost.processes, 'process')}, {duration_text(cost.seconds)}"
@@ -107,8 +129,10 @@ def log(record: Record) -> str:
     for check in start.question.checks:
         lines.append(f"workload: {check.workload.name}; metric: {check.metric.name}; threshold: {check.threshold:.1%}")
     lines += [f"machine: {machine_text(start.machine)}; load {start.machine.load}", ""]
-    lines += filter(None, (event_line(record, age, event) for age, event in record.events))
+    lines += filter(None, (event_line(record, age, event) for age, event in record.history))
     if record.finished:
         result = record.finished.result
-        lines += ["", *closing_table(record), "", result.summary, *closing_notes(result), f"Cost: {cost_text(result)}."]
+        lines += ["", *closing_table(record), "", result.summary]
+        lines += [note.line for note in closing_notes(record, result)]
+        lines.append(f"Cost: {cost_text(result)}.")
     return printable("\n".join(lines)) + "\n"

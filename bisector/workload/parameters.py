@@ -6,16 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from bisector.errors import InputError
-from bisector.model.question import Workload
+from bisector.model.question import Sweep, Workload
 from bisector.workload.syntax import Function, parse, top_level
 
 
-def read_sweep(sweep: str) -> tuple[str, list[str]]:
+def read_sweep(sweep: str) -> Sweep:
     name, _, listed = sweep.partition("=")
     values = [value.strip() for value in listed.split(",") if value.strip()]
     if not name.strip().isidentifier() or not values:
         raise InputError(f"--sweep {sweep} is not of the form NAME=1,2,4.")
-    return name.strip(), values
+    return Sweep(name.strip(), tuple(values))
 
 
 def with_parameter(workload: Workload, name: str, text: str) -> tuple[Workload, dict[str, Any]]:

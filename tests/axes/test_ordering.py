@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from bisector.axes.changes import groups
 from bisector.axes.pythons import Support, assign, support
+from bisector.index.files import File
 from bisector.model.candidate import Installed
-from bisector.provision.index import File
 
 
 def supports(*rows):

@@ -1,10 +1,8 @@
-import json
-import shutil
 import signal
 
 import pytest
 
-from tests.conftest import ROOT, events, wait_until
+from tests.conftest import events, wait_until
 from tests.wheelhouse import PRINTED
 
 HELD = "import demo, os, time, sibling\nwhile os.path.exists('hold'): time.sleep(0.01)\nprint('cost', demo.cost())"
@@ -68,12 +66,26 @@ def test_a_larger_budget_on_another_machine(user):
     assert "already holds a run" in user.bisect("1.0", "1.2", "--out", done.folder).err
 
 
-def test_a_format_1_folder_opens_whole(user):
-    sample = ROOT / "tests/samples/format-1/run-scan"
-    folder = shutil.copytree(sample, user.home / "old")
-    (folder / "result.json").unlink()
-    done = user.call("report", folder, "--json")
-    saved = json.loads((sample / "result.json").read_text())
-    assert {key: done.json[key] for key in saved} == saved
-    assert saved["summary"] in (folder / "bisect.log").read_text()
-    assert user.call("resume", folder, "--json").json == done.json
+ERRATIC = """import os, lib
+def cost():
+    if not os.path.exists("erratic"):
+        return lib.cost()
+    with open("erratic", "a") as calls:
+        calls.write(".")
+        return [1.5, 2.7][calls.tell() % 2] * lib.cost()
+"""
+
+
+def test_another_step_gets_a_culprit_of_its_own(user):
+    """While 1.0 is erratic, the step to 1.1 cannot be settled, and the later one is named. That one is lib's."""
+    user.house.history([1, 30], "lib")
+    twice = "import lib\ndef cost():\n    return 2 * lib.cost()"
+    for version, code, lib in (("1.0", ERRATIC, "lib==1.0"), ("1.1", twice, "lib==1.0"), ("1.2", twice, "lib")):
+        user.house.add("demo", version, code, requires=[lib])
+    erratic = user.write("erratic", "")
+    first = user.bisect("1.0", "1.2", "--no-profile")
+    assert (first.json["first_bad"], first.json["culprit"]["package"]) == ("1.2", "lib")
+    assert "unsettled" in first.warnings()
+    erratic.unlink()
+    again = user.call("resume", first.folder, "--json").json
+    assert (again["first_bad"], again["culprit"]) == ("1.1", {"package": "demo", "from": "1.0", "to": "1.1"})

@@ -139,6 +139,15 @@ def test_a_timeout_counts_as_slow(user):
     assert not user.processes()
 
 
+def test_the_time_out_is_for_each_call_under_memory_too(user):
+    """Four calls pass the time-out together, and each takes under a third of it."""
+    user.house.history([0.002, 0.6], code=sleeping)
+    user.write("work.py", CALLS)
+    gate = "--workload", "work.py", "--baseline", "1.0", "--candidate", "1.1", "--threshold", "100%"
+    done = user.measure("gate", *gate, "--metric", "memory", "--timeout", "2")
+    assert (done.code, done.json["verdict"]) == (0, "no_regression"), done.err
+
+
 def test_warm_up_and_memory_are_metrics_of_their_own(user):
     cold = "import time\ncalls = []\ndef work():\n    calls.append(b'x' * 30_000_000 if not calls else 0)\n"
     user.house.history([0.004, cold + "    time.sleep(0.1 if len(calls) < 5 else 0.004)"], code=sleeping)

@@ -12,7 +12,9 @@ from bisector.measure.profile import ProfileTask, native_shares
 from bisector.measure.session import Setting, Subject
 from bisector.measure.transport import ProcessTransport
 from bisector.model.candidate import Environment
-from bisector.model.question import Check, Metric, Workload
+from bisector.model.measurement import MemoryNeed
+from bisector.model.metrics import metric_named
+from bisector.model.question import Check, Workload
 
 SUBJECTS = tuple(Subject(name, Environment("", sys.executable, "", "")) for name in "ab")
 
@@ -24,8 +26,8 @@ def workload(folder, source):
 
 
 def block(folder, source, count=1, timeout=60, metric="time", **more):
-    check = Check(workload(folder, source), Metric(metric))
-    return BlockTask(0, 0, check, "test", SUBJECTS[:count], Setting(ProcessTransport(), timeout), **more)()
+    check = Check(workload(folder, source), metric_named(metric))
+    return BlockTask(0, check, "test", SUBJECTS[:count], Setting(ProcessTransport(), timeout), **more)()
 
 
 @pytest.mark.parametrize(
@@ -61,7 +63,7 @@ def test_a_flood_of_invalid_output_is_bounded(tmp_path):
     source = "import os\nfor _ in range(300): os.write(1, b'\\xff' * 2**20)\nprint('\\nspeed 1,200')"
     measured = block(tmp_path, source, metric=r"output:speed (\S+)")
     assert measured.block.outcomes[0].printed == 1200
-    assert len(measured.logs["a"]) < 70_000
+    assert len(measured.output["a"]) < 70_000
 
 
 def test_the_waiting_process_is_stopped(tmp_path):
@@ -88,11 +90,11 @@ def workload():
     {call}
     print("called")
 """
-    assert ("moved" in block(tmp_path, source).logs["a"].split()[-10:]) == moved
+    assert ("moved" in block(tmp_path, source).output["a"].split()[-10:]) == moved
 
 
 def test_two_that_do_not_fit_run_one_after_the_other(tmp_path):
-    found = block(tmp_path, "def workload(): pass", 2, needs=(1 << 60, 0)).block
+    found = block(tmp_path, "def workload(): pass", 2, memory=MemoryNeed(1 << 60)).block
     assert (found.interleaved, [bool(outcome.wall) for outcome in found.outcomes]) == (False, [True, True])
 
 
@@ -142,8 +144,8 @@ def test_the_free_card_is_picked_and_its_trouble_recorded(tmp_path, monkeypatch,
     monkeypatch.setattr(gpu, "_chosen", gpu._chosen.__wrapped__)
     monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
     check = Check(workload(tmp_path, "import os; print(os.environ['CUDA_VISIBLE_DEVICES'])"))
-    measured = BlockTask(0, 0, check, "", SUBJECTS[:1], Setting(ProcessTransport(), 60, "gpu"))()
-    assert (measured.logs["a"], measured.block.machine.gpu.throttled) == ("GPU-1\n", ("heat",))
+    measured = BlockTask(0, check, "", SUBJECTS[:1], Setting(ProcessTransport(), 60, "gpu"))()
+    assert (measured.output["a"], measured.block.machine.gpu.throttled) == ("GPU-1\n", ("heat",))
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
     assert gpu.pick().other_users == 1
 

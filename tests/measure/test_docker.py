@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from bisector.axes.images import registry_tags
+from bisector.axes.tags import registry_tags
 from bisector.measure.docker import engine
 from tests.conftest import unavailable, wait_until
 from tests.images import archive, containers_of, make_image, remove_images

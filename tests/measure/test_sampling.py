@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bisector.measure.sampling import Effort, Sampler, take_turns
-from bisector.model.measurement import Span
+from bisector.measure.sampling import Sampler, take_turns
+from bisector.model.measurement import Effort, Span
 
 MS = 0.001
 

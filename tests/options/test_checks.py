@@ -1,7 +1,7 @@
 import pytest
 
 from bisector.errors import InputError
-from bisector.model.question import Metric
+from bisector.model.metrics import metric_named
 
 RATE = r"output:(\d{1,4})/s"
 
@@ -9,11 +9,11 @@ RATE = r"output:(\d{1,4})/s"
 @pytest.mark.parametrize(
     ("entry", "metric", "threshold"),
     [
-        ("work.py", Metric(RATE, True), 0.02),
-        ("work.py,threshold=10%,metric=memory", Metric("memory"), 0.1),
-        ("work.py,higher-is-better=no", Metric(RATE, False), 0.02),
-        (f"work.py,metric={RATE},higher-is-better", Metric(RATE, True), 0.02),
-        ({"path": "work.py", "metric": RATE, "higher_is_better": False}, Metric(RATE, False), 0.02),
+        ("work.py", metric_named(RATE, True), 0.02),
+        ("work.py,threshold=10%,metric=memory", metric_named("memory"), 0.1),
+        ("work.py,higher-is-better=no", metric_named(RATE, False), 0.02),
+        (f"work.py,metric={RATE},higher-is-better", metric_named(RATE, True), 0.02),
+        ({"path": "work.py", "metric": RATE, "higher_is_better": False}, metric_named(RATE, False), 0.02),
     ],
 )
 def test_a_workloads_own_word_wins(ask, entry, metric, threshold):

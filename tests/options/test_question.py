@@ -3,9 +3,9 @@ import pytest
 from bisector.api import COMMAND_LINE_ONLY
 from bisector.cli import main
 from bisector.errors import InputError
-from bisector.model.question import Sources
+from bisector.model.question import IndexOptions
 from bisector.options.given import Options
-from bisector.options.question import sources_from
+from bisector.options.question import index_options_from
 
 
 def test_every_flag_is_an_option_and_every_option_a_flag():
@@ -41,4 +41,4 @@ def test_options_that_do_not_go_together(ask, options, message):
 
 def test_sources_alone():
     flags = {"index_url": None, "find-links": "wheels", "no_index": True, "budget": "1m"}
-    assert sources_from(flags) == Sources(find_links=("wheels",), no_index=True)
+    assert index_options_from(flags) == IndexOptions(find_links=("wheels",), no_index=True)

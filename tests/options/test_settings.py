@@ -23,7 +23,7 @@ def test_the_file_fills_in_what_the_flags_leave_out(ask, user, monkeypatch):
     question = ask("gate", workloads=(), baseline=None, candidate="3.0", requirements=["b"], slurm_gpus=0)
     assert (question.good, question.bad, question.timeout) == ("1.10", "3.0", 120)
     assert (question.requirements, question.slurm) == (("a", "b"), Slurm(gpus=0, minutes=120))
-    assert question.sources.find_links == (str(user.home / "wheels"),)
+    assert question.indexes.find_links == (str(user.home / "wheels"),)
     assert [(check.workload.path, check.threshold) for check in question.checks] == [(str(user.home / "work.py"), 0.1)]
 
 

@@ -1,4 +1,4 @@
-"""`limit` holds for each call, and `total` for a whole command."""
+"""`limit` holds for each call."""
 
 import pytest
 
@@ -28,7 +28,7 @@ def test_calls_do_not_share_a_time_out(probe, command):
 def test_a_call_that_hangs_is_the_one_that_times_out(probe):
     probe.load(HANGS_AT_THE_FIFTEENTH)
     reply = probe.ask(limit=LIMIT, **COMMANDS["one batch"])
-    assert (reply["status"], reply["phase"], reply["over_total"]) == ("timeout", "call", False)
+    assert (reply["status"], reply["phase"]) == ("timeout", "call")
     assert reply["log"].count("called") == 15
     assert reply["stuck"] >= LIMIT
 
@@ -48,16 +48,9 @@ def test_calls_that_were_not_waited_for_each_have_their_time(probe, tmp_path):
     assert "status" not in probe.ask("series", limit=LIMIT, count=20, wait=False, pause=0)
 
 
-def test_the_total_ends_calls_that_are_each_in_time(probe):
-    probe.load(BRIEF)
-    reply = probe.ask("sample", samples=10_000, calls=1, total=0.5)
-    assert (reply["status"], reply["over_total"]) == ("timeout", True)
-
-
-@pytest.mark.parametrize(("limit", "total", "over_total"), [(0.3, None, False), (0.3, 60, False), (60, 0.3, True)])
-def test_set_up_ends_at_the_earlier_of_the_two(probe, limit, total, over_total):
-    reply = probe.load("import time; time.sleep(999)", limit=limit, total=total)
-    assert (reply["status"], reply["phase"], reply["over_total"]) == ("timeout", "setup", over_total)
+def test_set_up_has_the_limit_too(probe):
+    reply = probe.load("import time; time.sleep(999)", limit=0.3)
+    assert (reply["status"], reply["phase"]) == ("timeout", "setup")
 
 
 def test_a_slow_digest_is_not_a_slow_call(probe):

@@ -1,14 +1,15 @@
 """A fault of the index, the disk or the cache is never read as a fact about a release."""
 
 import itertools
+import os
 import subprocess
 import sys
 
 import pytest
 
-from bisector.model.question import Sources
-from bisector.provision.sources import settle
-from tests.wheelhouse import PRINTED, costing
+from bisector.index.settings import settle
+from bisector.model.question import IndexOptions
+from tests.wheelhouse import PRINTED, IndexServer, Wheelhouse, costing
 
 
 @pytest.fixture
@@ -51,6 +52,48 @@ def test_a_passing_fault_is_retried_and_a_warm_cache_works_offline(user, index, 
     index.stop()
     done = user.bisect("1.0", "1.2", sources=index.options)
     assert (done.json["first_bad"], list(done.warnings())) == ("1.1", ["offline"])
+
+
+def test_a_recipes_index_that_is_down_leaves_the_others_online(user, index, releases):
+    optional = IndexServer(Wheelhouse(user.home / "optional"))
+    user.write("demo.toml", f"name = 'demo'\n[[era]]\nnightly_index = '{optional.url}'")
+    words = "--recipe", "demo.toml", "--no-latest"
+    assert user.bisect("1.0", "2024-03-01", *words, sources=index.options).json["first_bad"] == "1.1"
+    assert optional.requests
+    optional.stop()
+    user.house.add("new", "1", day="2024-01-01")
+    done = user.bisect("1.0", "2024-03-01", *words, "--with", "new", sources=index.options)
+    assert (done.code, done.json["first_bad"]) == (0, "1.1"), done.err
+
+
+def test_an_extra_index_that_is_down_is_named(user, index, releases):
+    extra = IndexServer(Wheelhouse(user.home / "extra"))
+    sources = *index.options, "--extra-index-url", extra.url
+    user.bisect("1.0", "1.1", "--no-latest", sources=sources)
+    extra.stop()
+    user.house.add("demo", "1.3", costing(3), requires=["new"], day="2024-02-01")
+    done = user.bisect("1.0", "1.3", sources=sources)
+    assert (done.code, f"no answer from {extra.url}, and the cache lacks" in done.err) == (4, True), done.err
+
+
+@pytest.mark.parametrize("part", [".", "environments"])
+def test_a_cache_that_is_deleted_during_a_run(user, releases, part):
+    deletes = f"if not os.path.exists('done'): os.mkdir('done'); os.system('rm -rf {user.cache / part}/*')"
+    user.write("work.py", f"import demo, os\nprint('cost', demo.cost())\n{deletes}")
+    done = user.bisect("1.0", "1.2")
+    assert (done.code, "was deleted" in done.err, done.events("failed")) == (4, True, []), done.err
+    assert user.call("resume", done.folder, "--json").json["first_bad"] == "1.1"
+
+
+@pytest.mark.parametrize("variable", ["PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "XDG_CONFIG_HOME"])
+def test_a_folder_of_someone_elses_is_passed_over(user, releases, variable):
+    locked = user.home / "locked"
+    locked.mkdir(mode=0)
+    if os.geteuid() == 0:  # root reads everything, unless it gives that up
+        user.launcher = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    settings = {variable: str(locked / "inside"), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(user.house.folder)}
+    done = user.bisect("1.0", "1.1", "--no-latest", sources=(), **settings)
+    assert (done.code, done.json["first_bad"]) == (0, "1.1"), done.err
 
 
 def test_credentials_reach_no_file_or_message(user, index, releases):
@@ -113,5 +156,5 @@ def test_pips_and_uvs_own_settings(user, monkeypatch):
     settings = f"[global]\nindex-url = http://a.invalid\nfind-links =\n  {user.home}\n  /gone\nconstraint = c.txt"
     monkeypatch.setenv("PIP_CONFIG_FILE", str(user.write("own.conf", settings.encode("utf-8-sig"))))
     user.write("uv.toml", "[[index]]\nurl = 'http://b.invalid'")
-    assert settle(Sources()) == Sources("http://a.invalid", ("http://b.invalid",), (str(user.home),))
-    assert settle(Sources("http://c.invalid")) == Sources("http://c.invalid")
+    assert settle(IndexOptions()) == IndexOptions("http://a.invalid", ("http://b.invalid",), (str(user.home),))
+    assert settle(IndexOptions("http://c.invalid")) == IndexOptions("http://c.invalid")

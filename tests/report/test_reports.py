@@ -1,14 +1,7 @@
 import re
-from dataclasses import replace
 
-import pytest
-
-from bisector import journal
-from bisector.engine.failures import judge
-from bisector.report.cautions import about_run, results_differ
 from bisector.report.document import Part
 from bisector.report.markdown import markdown
-from tests.conftest import ROOT
 
 NASTY = "<script>x</script> | **b** @someone \x1b[31m\\n::set-env name=a::b"
 
@@ -43,36 +36,3 @@ def test_markdown_fits_an_issue():
     text = markdown(parts)
     assert len(text) < 65_536
     assert text.endswith("## Last\n")
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "differ"),
-    [
-        ([[1.0], [1.0]], [[1.000001], [1.000001]], False),
-        ([[1.0], [1.0]], [[1.1], [1.1]], True),
-        ([[1.0], [1.3]], [[2.0], [1.6]], False),
-        ([["a"], ["b"]], [["c"], ["d"]], False),
-        ([["a", 1.0], ["a", 7.0]], [["b", 3.0], ["b", 2.0]], True),
-        ([[1.0], [1.0]], [["nan"], ["nan"]], True),
-        ([[1.0]], [[2.0]], False),
-    ],
-)
-def test_a_changed_result(before, after, differ):
-    assert results_differ(before, after) == differ
-
-
-def test_a_release_that_fell_back_to_the_cpu():
-    record = journal.read(ROOT / "tests/samples/format-1/run-scan")
-    good = record.finished.run.last_good
-    record.blocks = [
-        replace(
-            block, outcomes=tuple(replace(o, device="gpu" if o.candidate == good else "cpu") for o in block.outcomes)
-        )
-        for block in record.blocks
-    ]
-    assert "cpu-fallback" in [notice.kind for notice in about_run(record)]
-    assert not list(judge(record))
-    record.start = replace(record.start, question=replace(record.question, device="gpu"))
-    failed = {failure.candidate for failure in judge(record)}
-    assert record.finished.run.first_bad in failed
-    assert good not in failed

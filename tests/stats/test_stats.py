@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bisector.model.measurement import Block, Outcome, Span
-from bisector.model.question import Metric
+from bisector.model.metrics import metric_named
 from bisector.stats.blocks import observe, quantile, steady_mean
 from bisector.stats.interval import Noise, estimate, pool
 from bisector.stats.levels import levels
@@ -16,7 +16,7 @@ NUMBERS = st.lists(st.floats(-3, 3), min_size=1, max_size=30)
 
 
 def ratios(a, b, metric=None):
-    found = observe(Block(0, 0, "", (b, a), True, 0, 2, None), metric or Metric(), {"a": 0, "b": 1})
+    found = observe(Block(0, 0, "", (b, a), True, 0, 2, None), metric or metric_named("time"), {"a": 0, "b": 1})
     return found and (round(math.exp(found.typical), 2), round(math.exp(found.mean), 2))
 
 
@@ -73,4 +73,4 @@ def test_a_timeout_is_held_against_the_first_call():
 
 
 def test_a_throughput_is_turned_over():
-    assert ratios(Outcome("a", printed=300), Outcome("b", printed=100), Metric("output:x", True)) == (3, 3)
+    assert ratios(Outcome("a", printed=300), Outcome("b", printed=100), metric_named("output:x", True)) == (3, 3)

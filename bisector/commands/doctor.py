@@ -1,0 +1,125 @@
+"""What this machine offers, and how noisy it is."""
+
+import contextlib
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from statistics import pstdev
+
+from bisector.cache import Cache
+from bisector.errors import BisectorError
+from bisector.index.listing import Index
+from bisector.measure import gpu
+from bisector.measure.block import BlockTask
+from bisector.measure.machine import describe_machine
+from bisector.measure.session import Setting, Subject
+from bisector.measure.transport import ProcessTransport
+from bisector.model.candidate import Environment
+from bisector.model.question import DEFAULT_THRESHOLD, DEFAULT_TIMEOUT, Check, IndexOptions, Workload
+from bisector.provision.interpreter import inspect, installed_paths, known_pythons
+from bisector.report.text import machine_text
+from bisector.stats.blocks import observations
+from bisector.words import listed, size_text
+
+BUSY_LOOP = "def workload():\n    sum(number * number for number in range(30000))\n"
+NOISE_BLOCKS = 6
+"""Enough to tell a quiet machine from a loud one, in about two seconds."""
+ENOUGH_DISK = 10e9
+"""Bytes. A bisection of a framework's CPU builds takes several gigabytes."""
+SLURM_ANSWERS_IN = 3
+"""Seconds. Left alone, `sinfo` goes on trying a dead controller for a minute."""
+
+Seen = tuple[bool, str]
+"""Whether all is well, and what was seen."""
+
+
+@dataclass(frozen=True)
+class Examined:
+    name: str
+    ok: bool
+    detail: str
+
+
+def _gpu() -> Seen:
+    cards = [
+        f"{card.name} (driver {card.driver}, {size_text(card.free)} free, {card.other_users} other users)"
+        for card in gpu.cards()
+    ]
+    return bool(cards), "; ".join(cards) or f"none: {gpu.why_none()}"
+
+
+def _docker() -> Seen:
+    from bisector.measure.docker import engine
+
+    info = engine().info()
+    runtime = "with" if "nvidia" in info.get("Runtimes", {}) else "without"
+    return True, f"engine {info['ServerVersion']}, {runtime} the NVIDIA runtime"
+
+
+def _slurm() -> Seen:
+    if not shutil.which("sinfo"):
+        return False, "none: there is no sinfo on the PATH"
+    with contextlib.suppress(subprocess.SubprocessError):
+        command = ["sinfo", "-h", "-o", "%P (%D nodes)"]
+        listing = subprocess.run(command, capture_output=True, text=True, timeout=SLURM_ANSWERS_IN, check=True)
+        return True, f"partitions {listed(listing.stdout.splitlines())}"
+    return False, "its controller does not answer"
+
+
+def _pythons() -> Seen:
+    here = [python for python in known_pythons() if any(map(inspect, installed_paths(python)))]
+    return True, f"{listed(here, most=len(here)) or 'none'} here; others are taken from conda-forge"
+
+
+def _index(options: IndexOptions, cache: Cache) -> Seen:
+    index = Index(options, cache)
+    began = time.monotonic()
+    files = index.files("pip")
+    if index.down():
+        return False, f"{index.describe(index.down())} does not answer; listings come from the cache"
+    answered = f"{index} answered in {time.monotonic() - began:.1f} s"
+    if files:
+        answered += ", with upload times" if files[0].uploaded else ", but without upload times"
+    return True, answered
+
+
+def _disk(cache: Cache) -> Seen:
+    free = shutil.disk_usage(cache.root).free
+    return free > ENOUGH_DISK, f"{size_text(free)} free for the cache at {cache.root}"
+
+
+def _noise() -> Seen:
+    workload = Workload(name="noise", path="/noise.py", copy="", source=BUSY_LOOP, function="workload", cwd="/")
+    check, setting = Check(workload), Setting(ProcessTransport(), DEFAULT_TIMEOUT)
+    our_own = Environment(key="", executable=sys.executable, python="", lock="")
+    twins = Subject("one", our_own), Subject("other", our_own)
+    blocks = [BlockTask(number, check, "noise", twins, setting)().block for number in range(NOISE_BLOCKS)]
+    changes = observations(blocks, check.metric, [twin.candidate for twin in twins])
+    spread = pstdev([change.typical for change in changes], mu=0)
+    seen = (
+        f"the same code against itself differs by {spread:.1%} from block to block, at load {blocks[-1].machine.load}"
+    )
+    return spread < DEFAULT_THRESHOLD, seen
+
+
+def examine(options: IndexOptions) -> Iterator[Examined]:
+    yield Examined("machine", True, machine_text(describe_machine(with_gpu=False)))
+    with contextlib.closing(Cache()) as cache:
+        looks: dict[str, Callable[[], Seen]] = {
+            "gpu": _gpu,
+            "docker": _docker,
+            "slurm": _slurm,
+            "interpreters": _pythons,
+            "index": partial(_index, options, cache),
+            "disk": partial(_disk, cache),
+            "noise": _noise,
+        }
+        for name, look in looks.items():
+            try:
+                yield Examined(name, *look())
+            except BisectorError as error:
+                yield Examined(name, False, str(error))

@@ -1,0 +1,198 @@
+"""The one loop: ask the inquiry what it wants, do that, record it, and ask again."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from bisector.activity import Activity
+from bisector.cache import Cache, digest
+from bisector.engine.building import Builds
+from bisector.engine.experiments import experiment_task
+from bisector.engine.listing import Lister, with_unique_ids
+from bisector.engine.progress import SearchProgress, search_progress
+from bisector.errors import BisectorError, CannotMeasure, InputError, Unusable
+from bisector.inquiry import next_want, wants
+from bisector.journal import Journal
+from bisector.journal.folder import RunFolder
+from bisector.journal.lines import Line
+from bisector.measure.block import BlockTask
+from bisector.measure.executor import Executor, run_one
+from bisector.measure.profile import ProfileTask
+from bisector.measure.session import OutOfTime, Setting
+from bisector.model import events
+from bisector.model.candidate import Candidate
+from bisector.model.record import Record
+from bisector.model.result import Notice
+from bisector.model.stage import CANDIDATES, Stage
+from bisector.sources.supplier import Axis
+
+
+@dataclass(frozen=True)
+class Scheduler:
+    journal: Journal
+    folder: RunFolder
+    lister: Lister
+    builds: Builds
+    executor: Executor
+    setting: Setting
+    cache: Cache
+    activity: Activity
+    on_line: Callable[[Line], None]
+    """Told of each line of the journal, once it is on disk."""
+    on_progress: Callable[[SearchProgress | None], None]
+
+    @property
+    def record(self) -> Record:
+        return self.journal.record
+
+    def run(self) -> events.Finished:
+        """Returns the conclusion, which is not yet on record. Whatever is still going on by then is cancelled."""
+        try:
+            while True:
+                for notice in self.lister.offline_notices():
+                    self.warn(notice)
+                want = next_want(self.record)
+                if isinstance(want, events.Finished):
+                    return want
+                self._try(want)
+        finally:
+            self.activity.stop()
+
+    def _try(self, want: wants.Want) -> None:
+        try:
+            self._meet(want)
+        except OutOfTime:
+            self.note(events.BudgetEnded())
+        except (BisectorError, OSError) as error:
+            if want.optional_stage is None:
+                raise
+            self.cache.verify()
+            self.note(events.Abandoned(want.optional_stage, str(error)))
+        finally:
+            self.on_progress(None)
+
+    def _meet(self, want: wants.Want) -> None:
+        match want:
+            case wants.Note():
+                self.note(want.event)
+            case wants.Measure():
+                self._measure(want)
+            case wants.TakeProfile():
+                self._profile(want)
+            case wants.Build():
+                self._prepare([want.candidate])
+            case wants.RunExperiment():
+                self._experiment(want)
+            case wants.GiveUp():
+                raise self._cannot_measure(want.candidate, want.reason)
+            case wants.CannotDiagnose():
+                raise CannotMeasure(want.message)
+            case wants.Refuse():
+                raise InputError(want.message)
+            case _:
+                assert isinstance(want, wants.ListAxis)
+                self.note_axis(want.stage, self.lister.axis(want))
+
+    # Recording
+
+    def note(self, event: events.Event) -> None:
+        self.on_line(self.journal.append(event))
+
+    def warn(self, notice: Notice) -> None:
+        if notice not in self.record.notices:
+            self.note(events.Warned(notice))
+
+    def note_axis(self, stage: Stage, axis: Axis) -> None:
+        for notice in axis.notices:  # first, since an axis that is on record is not listed again
+            self.warn(notice)
+        self.note(events.Listed(stage, with_unique_ids(axis.candidates, self.record.candidates), axis.reversed))
+
+    def _cannot_measure(self, candidate: Candidate, reason: str) -> CannotMeasure:
+        output = self.folder.output_of(candidate.id)
+        advice = f"See {output}, or choose another version." if output.exists() else "Choose another version."
+        return CannotMeasure(f"Cannot measure {candidate.title}: {reason.rstrip('.')}. {advice}")
+
+    # The budget
+
+    def _seconds_left(self) -> float | None:
+        budget = self.record.sitting.budget
+        return None if budget is None else budget - self.journal.age
+
+    def _check_budget(self) -> None:
+        left = self._seconds_left()
+        if left is not None and left <= 0:
+            raise OutOfTime
+
+    def _setting_now(self) -> Setting:
+        """A job's clock is not ours, so only local tasks are cut off by the budget."""
+        left = self._seconds_left()
+        if left is None or not self.executor.shares_our_cores:
+            return self.setting
+        return replace(self.setting, deadline=time.monotonic() + left)
+
+    # Building
+
+    def _prepare(self, candidates: Sequence[Candidate]) -> bool:
+        """Returns whether all of them are ready, once nothing is being built any more."""
+        self._check_budget()
+        self.builds.start(candidates, self.record.built)
+        for name, result in self.builds.results(while_waiting=self._check_budget):
+            if isinstance(result, Unusable):
+                self.cache.verify()
+                self.folder.add_output(name, "building", result.output)
+                self.note(events.Failed(name, str(result)))
+                continue
+            earlier = self.record.built.get(name)
+            if earlier is None or earlier.environment.key != result.environment.key:
+                self.note(result)
+            self.folder.write_lock(name, self.journal.published.built[name].environment.lock)
+        return all(candidate.id in self.builds.ready for candidate in candidates)
+
+    def _upcoming(self, want: wants.Measure) -> Sequence[Candidate]:
+        if want.latest_is_upcoming:
+            with contextlib.suppress(BisectorError):  # the latest release's own stage will report it
+                return self.lister.likely_latest(self.record.axis(CANDIDATES)[-1])
+        return want.upcoming
+
+    # Measuring
+
+    def _measure(self, want: wants.Measure) -> None:
+        self._check_budget()
+        self.on_progress(search_progress(want, self.record, self.builds.ready))
+        candidates = [candidate for block in want.blocks for candidate in block.pair]
+        self.builds.look_ahead(candidates, self._upcoming(want))
+        if not self._prepare(candidates):
+            return
+        self.on_progress(search_progress(want, self.record, self.builds.ready))
+        tasks = []
+        for number, block in enumerate(want.blocks, len(self.record.blocks)):
+            subjects = tuple(self.builds.ready[candidate.id] for candidate in block.pair)
+            setting = self._setting_now()
+            task = BlockTask(
+                number, want.check, want.purpose, subjects, setting, block.together, block.memory, want.effort
+            )
+            tasks.append((digest(want.check.number, [candidate.id for candidate in block.pair]), task))
+        for result in self.executor.run(tasks):
+            self.cache.verify()
+            self.note(events.Timed(result.block))
+            for name, text in result.output.items():
+                self.folder.add_output(name, f"block {result.block.number}, {want.purpose}", text)
+
+    def _profile(self, want: wants.TakeProfile) -> None:
+        name = want.candidate.id
+        if self._prepare([want.candidate]):
+            task = ProfileTask(self.builds.ready[name], want.check.workload, self._setting_now())
+            with self.activity.doing(f"profiling {name}"):
+                profile = run_one(self.executor, digest("profile", name), task)
+            self.cache.verify()
+            self.note(events.Profiled(want.check.number, profile))
+
+    def _experiment(self, want: wants.RunExperiment) -> None:
+        if self._prepare([want.candidate]):
+            subject = self.builds.ready[want.candidate.id]
+            task = experiment_task(want, self.record.question, subject, self._setting_now())
+            with self.activity.doing(f"experiment: {want.name}"):
+                tried = run_one(self.executor, digest(want.name), task)
+            self.cache.verify()
+            self.note(tried)

@@ -1,0 +1,50 @@
+"""Each measured candidate against the first, from every block of a check."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from statistics import median
+
+from bisector.model.candidate import Candidate
+from bisector.model.evidence import Ratio, Statistic
+from bisector.model.record import CheckRecord
+from bisector.model.result import Measured
+from bisector.stats.blocks import observations, summaries
+from bisector.stats.interval import FAR_APART, pool, trimmed_mean
+from bisector.stats.levels import levels
+
+USUAL_NOISE = 0.02
+"""How much one block's log ratio is taken to scatter, until repeated blocks show it."""
+
+
+def measured_rows(measured: CheckRecord, order: Sequence[Candidate], statistic: Statistic) -> tuple[Measured, ...]:
+    ids = [candidate.id for candidate in order]
+    threshold = measured.check.threshold
+    changes: dict[tuple[int, int], list[float]] = defaultdict(list)
+    block_counts = Counter[int]()
+    for seen in observations(measured.blocks, measured.check.metric, ids):
+        if ids[seen.before] not in measured.untested and ids[seen.after] not in measured.untested:
+            changes[seen.before, seen.after].append(seen.value(statistic))
+            block_counts.update((seen.before, seen.after))
+
+    guess = min(USUAL_NOISE, threshold / 2)  # whoever asks for a fine threshold has a metric with less noise
+    of_like_versions = pool((values for values in changes.values() if abs(trimmed_mean(values)) < FAR_APART), guess)
+    of_all = pool(changes.values(), guess)
+    values = _values(measured, statistic)
+    timed_out = {outcome.candidate for outcome in measured.outcomes if outcome.status == "timeout"}
+    rows = []
+    for position, level in sorted(levels(changes, 0, of_like_versions, of_all).items()):
+        name = ids[position]
+        if block_counts[position]:
+            ratio = level.ratio(threshold, name in timed_out) if position else Ratio(1.0, 1.0, 1.0)
+            rows.append(Measured(name, ratio, float(f"{median(values[name]):.5g}"), block_counts[position]))
+    return tuple(rows)
+
+
+def _values(measured: CheckRecord, statistic: Statistic) -> dict[str, list[float]]:
+    """The metric itself, in each process of each candidate."""
+    values = defaultdict(list)
+    for block in measured.blocks:
+        for outcome, summary in zip(block.outcomes, summaries(block.outcomes, measured.check.metric), strict=True):
+            if summary:
+                values[outcome.candidate].append(summary[statistic])
+    return values

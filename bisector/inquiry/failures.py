@@ -1,0 +1,85 @@
+"""What a failed process means: try again, step around the candidate, or count it as slow."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from bisector.inquiry.wants import Refuse
+from bisector.model.events import Failed
+from bisector.model.measurement import Outcome
+from bisector.model.question import ENVIRONMENT
+from bisector.model.record import CheckRecord, Record
+from bisector.model.stage import CANDIDATES, ENDS
+from bisector.stats.blocks import counts_as_slow
+
+STRIKES = 2
+"""Failures in a row before a candidate is given up. One crash may be the machine's doing."""
+STRIKES_IF_IT_EVER_RAN = 4
+"""A candidate that has run is flaky rather than broken, and is worth more tries."""
+CLASHES = 2
+"""Failures beside another process, of candidates that run well alone, before all blocks run one side at a time."""
+FAILED = ("crashed", "out-of-memory")
+
+
+def next_failure(record: Record) -> Failed | None:
+    """A candidate that the blocks so far show to be untestable, and that is not on record as that yet."""
+    for measured in record.of_each_check():
+        by_candidate = defaultdict(list)
+        for outcome in measured.outcomes:
+            by_candidate[outcome.candidate].append(outcome)
+        for name, outcomes in by_candidate.items():
+            if name not in measured.untested and (reason := _why_untestable(measured, outcomes)):
+                return Failed(name, reason, measured.check.number)
+    return None
+
+
+def _why_untestable(measured: CheckRecord, outcomes: Sequence[Outcome]) -> str | None:
+    last = outcomes[-1]
+    if last.status == "ok":
+        if measured.record.question.device == "gpu" and last.device != "gpu":
+            return "it ran on the CPU, not on the GPU that --device gpu asks for"
+        return None
+    if last.status == "timeout":
+        may_be_slow = last.candidate not in _good_ends(measured.record)
+        return None if may_be_slow and counts_as_slow(last, measured.check.metric, measured.outcomes) else last.reason
+    strikes = STRIKES_IF_IT_EVER_RAN if measured.completed(last.candidate) else STRIKES
+    recent = outcomes[-strikes:]
+    return last.reason if len(recent) == strikes and all(outcome.status != "ok" for outcome in recent) else None
+
+
+def _good_ends(record: Record) -> set[str]:
+    listings = (record.listings[stage] for stage in (CANDIDATES, ENDS) if stage in record.listings)
+    return {listing.candidates[-1 if listing.reversed else 0].id for listing in listings}
+
+
+def may_run_together(measured: CheckRecord, pair: Sequence[str]) -> bool:
+    """A failure is tried again alone. If that cures it, the two were in each other's way: memory, a port, a file."""
+    last_status = {outcome.candidate: outcome.status for outcome in measured.outcomes}
+    if any(last_status.get(name) in FAILED for name in pair):
+        return False
+    ran = {outcome.candidate for outcome in measured.outcomes if outcome.status == "ok"}
+    beside_another = (outcome for block in measured.blocks if block.interleaved for outcome in block.outcomes)
+    clashes = [outcome.status for outcome in beside_another if outcome.status in FAILED and outcome.candidate in ran]
+    return len(clashes) < CLASHES and "out-of-memory" not in clashes
+
+
+def unused_package(record: Record) -> Refuse | None:
+    """Timing code that never loads the package says nothing about it."""
+    for measured in record.of_each_check():
+        if _never_loads_package(measured):
+            name, package = measured.check.workload.name, record.start.package
+            return Refuse(f"{name} ran without ever loading {package}. Check --package, or import it.")
+    return None
+
+
+def _never_loads_package(measured: CheckRecord) -> bool:
+    record = measured.record
+    if measured.check.workload.indirect or record.start.package == ENVIRONMENT:
+        return False
+    if any(outcome.imported for outcome in measured.outcomes):
+        return False
+    whole_blocks = (block for block in measured.blocks if all(outcome.status == "ok" for outcome in block.outcomes))
+    ran = {outcome.candidate for block in whole_blocks for outcome in block.outcomes}
+    ours = [record.side(name) for name in ran if record.candidates[name].source.installs_package]
+    installed = (item for side in ours for item in side.environment.installed if item.name == record.start.package)
+    own_paths = {path for item in installed for path in item.paths}
+    return bool(ours) and all(own_paths.isdisjoint(outcome.loaded) for outcome in measured.outcomes)

@@ -1,0 +1,199 @@
+"""What the inquiry can ask the scheduler for. Each want is answered by adding events to the record."""
+
+from dataclasses import dataclass
+
+from bisector.inquiry.moves import Moves
+from bisector.model.candidate import Candidate, Side
+from bisector.model.events import Decided, Event
+from bisector.model.measurement import Effort, MemoryNeed
+from bisector.model.question import Check
+from bisector.model.stage import CANDIDATES, ENDS, Stage
+
+
+@dataclass(frozen=True)
+class Want:
+    def when_out_of_time(self) -> "Want | None":
+        """What takes this want's place once the budget has ended. None skips it."""
+        return None
+
+    @property
+    def optional_stage(self) -> Stage | None:
+        """The stage to abandon if this want meets an error. None lets the error end the run."""
+        return None
+
+
+@dataclass(frozen=True)
+class Instant(Want):
+    """A want that takes no time, and so is met whatever the budget."""
+
+    def when_out_of_time(self) -> Want | None:
+        return self
+
+
+@dataclass(frozen=True)
+class Note(Instant):
+    """Record something that follows from the record itself, such as a verdict."""
+
+    event: Event
+
+
+@dataclass(frozen=True)
+class GiveUp(Instant):
+    """The question cannot be answered without this candidate, which cannot be measured."""
+
+    candidate: Candidate
+    reason: str
+
+
+@dataclass(frozen=True)
+class Refuse(Instant):
+    """The measurements show that the question is wrong."""
+
+    message: str
+
+
+# Axes
+
+
+@dataclass(frozen=True)
+class ListEnds(Want):
+    stage: Stage = ENDS
+
+
+@dataclass(frozen=True)
+class ListCandidates(Want):
+    stage: Stage = CANDIDATES
+    optional: bool = False
+
+    @property
+    def optional_stage(self) -> Stage | None:
+        return self.stage if self.optional else None
+
+
+@dataclass(frozen=True)
+class ListFiner(Want):
+    """What lies between two neighbours: the commits that a merge brought in, or nightlies if they are wanted."""
+
+    stage: Stage
+    before: Candidate
+    after: Candidate
+    nightlies: bool
+
+
+@dataclass(frozen=True)
+class ListSwaps(Instant):
+    """The environments on the way from one side to the other, with one group of packages moving at a time."""
+
+    stage: Stage
+    before: Side
+    after: Side
+    moved: Moves
+
+
+@dataclass(frozen=True)
+class ListDependency(Want):
+    """One package's releases, between two environments that differ in nothing else."""
+
+    stage: Stage
+    before: Side
+    after: Side
+    package: str
+
+
+@dataclass(frozen=True)
+class ListLatest(Want):
+    """The last good candidate, and one of the newest releases beyond the range: the newest on the first attempt."""
+
+    stage: Stage
+    last_good: Candidate
+    end_of_range: Candidate
+
+    @property
+    def optional_stage(self) -> Stage | None:
+        return self.stage
+
+
+ListAxis = ListEnds | ListCandidates | ListFiner | ListSwaps | ListDependency | ListLatest
+
+
+# Blocks and profiles
+
+
+@dataclass(frozen=True)
+class WantedBlock:
+    pair: tuple[Candidate, Candidate]
+    together: bool
+    """Whether both processes may be alive at the same time."""
+    memory: MemoryNeed | None
+    """None until a block has shown it."""
+
+
+@dataclass(frozen=True)
+class Measure(Want):
+    check: Check
+    blocks: tuple[WantedBlock, ...]
+    purpose: str
+    effort: Effort
+    so_far: Decided
+    """What to record if the budget ends here."""
+    range_left: tuple[Candidate, ...]
+    blocks_left: int
+    """About how many this stage still takes."""
+    upcoming: tuple[Candidate, ...]
+    """Likely to be wanted next, and so worth downloading meanwhile."""
+    latest_is_upcoming: bool
+    optional: bool = False
+
+    def when_out_of_time(self) -> Want | None:
+        return Note(self.so_far)
+
+    @property
+    def optional_stage(self) -> Stage | None:
+        return self.so_far.stage if self.optional else None
+
+
+@dataclass(frozen=True)
+class TakeProfile(Want):
+    check: Check
+    candidate: Candidate
+
+
+# Diagnosing
+
+
+@dataclass(frozen=True)
+class Build(Want):
+    candidate: Candidate
+
+
+@dataclass(frozen=True)
+class LongSeries:
+    calls: int
+    stretch: float = 1.0
+    """It may take this many times its seconds, if that gets it past the calls in which drift usually begins."""
+
+
+@dataclass(frozen=True)
+class Pacing:
+    call_seconds: float
+    unwaited_too: bool
+    """Also make calls that do not wait for the device. That means nothing without a framework."""
+
+
+@dataclass(frozen=True)
+class SweepValue:
+    parameter: str
+    value: str
+
+
+@dataclass(frozen=True)
+class RunExperiment(Want):
+    name: str
+    candidate: Candidate
+    seconds: float
+    experiment: LongSeries | Pacing | SweepValue
+
+
+@dataclass(frozen=True)
+class CannotDiagnose(Instant):
+    message: str

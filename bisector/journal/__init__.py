@@ -1,0 +1,153 @@
+"""The append-only record of a run: one JSON object a line, on disk before anything is done about it."""
+
+import fcntl
+import json
+import os
+import time
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError
+
+from bisector.errors import InputError
+from bisector.journal.format1 import Format1
+from bisector.journal.lines import Line, decode, encode
+from bisector.journal.secrets import Keyring, Withheld, published
+from bisector.model.events import JOURNAL_FORMAT, Event, Started
+from bisector.model.record import Record
+
+NAME = "journal.jsonl"
+
+
+def _parse(data: bytes, path: Path) -> list[Line]:
+    """`data` holds whole lines only."""
+    lines: list[Line] = []
+    migration = None
+    for number, text in enumerate(data.splitlines(), 1):
+        try:
+            fields = json.loads(text)
+            if number == 1 or "format" in fields:  # it holds until the next line that names one
+                _refuse_newer(fields["format"], path)
+                migration = Format1() if fields["format"] == 1 else None
+            line = decode(migration.migrate(fields) if migration else fields)
+            if isinstance(line.event, Started) != (number == 1):
+                raise ValueError("a journal has one start, on its first line")
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            why = error.errors()[0]["msg"] if isinstance(error, ValidationError) else error
+            raise InputError(
+                f"{path} is damaged at line {number} ({why}). To keep what was measured before that, "
+                f"cut the file to its first {number - 1} lines."
+            ) from None
+        lines.append(line)
+    if not lines:
+        raise InputError(f"{path} is empty: the run ended before it began. Start it again.")
+    return lines
+
+
+def _refuse_newer(found: int, path: Path) -> None:
+    if found > JOURNAL_FORMAT:
+        raise InputError(
+            f"{path} has format {found}, and this bisector reads up to {JOURNAL_FORMAT}. Upgrade bisector."
+        )
+
+
+def _whole_lines(folder: Path) -> bytes:
+    """A last line without its end is a torn write."""
+    data = _path(folder).read_bytes()
+    return data[: data.rfind(b"\n") + 1]
+
+
+def _path(folder: Path) -> Path:
+    if not (folder / NAME).is_file():
+        raise InputError(f"{folder} is not a run folder: it has no {NAME}. Look under bisect-runs/.")
+    return folder / NAME
+
+
+def _record(events: list[tuple[float, Event]]) -> Record:
+    start = events[0][1]
+    assert isinstance(start, Started)
+    record = Record(start)
+    for age, event in events:
+        record.add(age, event)
+    return record
+
+
+def read(folder: Path) -> Record:
+    """As it is on disk, which is without secrets."""
+    return _record([(line.age, line.event) for line in _parse(_whole_lines(folder), folder / NAME)])
+
+
+class Journal:
+    """The one writer of a run folder."""
+
+    record: Record
+    """With the true values. Everything that is decided, built and run comes from this one."""
+    published: Record
+    """As it is on disk, without secrets. Everything that is shown comes from this one."""
+
+    def __init__(self, path: Path, flags: int, began: float) -> None:
+        self._file = os.open(path, os.O_WRONLY | os.O_APPEND | flags, 0o666)
+        self._zero = began
+        self._earlier_lines: list[Line] = []
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self.close()
+            raise InputError(f"Another bisector is working in {path.parent}. Wait for it, or stop it.") from None
+
+    @classmethod
+    def create(cls, folder: Path, start: Started, began: float) -> Self:
+        """`began` is when the command started, on the monotonic clock."""
+        journal = cls(folder / NAME, os.O_CREAT, began)
+        if os.fstat(journal._file).st_size:
+            journal.close()
+            raise InputError(f"{folder} already holds a run. Choose another --out.")
+        line = journal._write(start)
+        journal.record = _record([(line.age, start)])
+        journal.published = _record([(line.age, line.event)])
+        return journal
+
+    @classmethod
+    def reopen(cls, folder: Path) -> Self:
+        """It has no `record` until `restore` has put the secrets back."""
+        journal = cls(_path(folder), 0, time.monotonic())
+        try:
+            data = _whole_lines(folder)
+            journal._earlier_lines = _parse(data, folder / NAME)
+        except InputError:
+            journal.close()
+            raise
+        os.ftruncate(journal._file, len(data))
+        journal.published = _record([(line.age, line.event) for line in journal._earlier_lines])
+        journal._zero -= journal.published.age
+        return journal
+
+    def restore(self, keyring: Keyring) -> None:
+        """Raises InputError, which names each secret that the run needs and the keyring lacks."""
+        keyring.require([line.withheld for line in self._earlier_lines])
+        self.record = _record([(line.age, keyring.restored(line.event, line.withheld)) for line in self._earlier_lines])
+
+    @property
+    def withheld_from_start(self) -> Withheld:
+        return self._earlier_lines[0].withheld
+
+    @property
+    def age(self) -> float:
+        return time.monotonic() - self._zero
+
+    def append(self, event: Event) -> Line:
+        line = self._write(event)
+        self.record.add(line.age, event)
+        self.published.add(line.age, line.event)
+        return line
+
+    def _write(self, event: Event) -> Line:
+        line = Line(round(self.age, 2), *published(event))
+        rest = memoryview(encode(line))
+        while rest:
+            rest = rest[os.write(self._file, rest) :]
+        os.fdatasync(self._file)
+        return line
+
+    def close(self) -> None:
+        os.close(self._file)

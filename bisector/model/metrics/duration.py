@@ -1,0 +1,48 @@
+"""What the metrics that are lengths of time share."""
+
+from abc import abstractmethod
+from statistics import fmean
+from typing import ClassVar
+
+from bisector.model.measurement import Outcome, Span
+from bisector.model.metrics.base import Metric
+from bisector.words import duration_text
+
+THREADED = 0.1
+"""A workload counts as threaded when its other threads use this share of the time that the main one runs."""
+LEAST_SHARE = 0.01
+"""Of a span, that is left when its wait is taken out. The kernel may book a wait just outside the span."""
+SHORTEST = 1e-12
+"""Seconds. Ratios are taken of the values, so none may be zero."""
+
+
+class Duration(Metric):
+    phase: ClassVar[str]
+    """The part of a process that is timed. A time-out there is a value too: it took at least that long."""
+    bad = "slow"
+
+    @abstractmethod
+    def spans(self, outcome: Outcome) -> list[Span]: ...
+
+    def values(self, outcome: Outcome, without_waits: bool) -> list[float]:
+        if outcome.status == "timeout" and outcome.phase == self.phase:
+            return [outcome.stuck]
+        if outcome.status != "ok":
+            return []
+        if not without_waits:
+            return [max(span.wall, SHORTEST) for span in self.spans(outcome)]
+        return [max(span.wall - span.queued, LEAST_SHARE * span.wall, SHORTEST) for span in self.spans(outcome)]
+
+    def is_threaded(self, outcome: Outcome) -> bool:
+        spans = self.spans(outcome)
+        if not spans:
+            return False
+        running = fmean(span.wall - span.queued for span in spans)
+        return fmean(span.others for span in spans) >= THREADED * running
+
+    def longest_call(self, outcome: Outcome) -> float:
+        values = self.values(outcome, without_waits=False)
+        return fmean(values) if values else 0.0
+
+    def value_text(self, value: float) -> str:
+        return duration_text(value)

@@ -1,0 +1,31 @@
+"""Tries a new environment's imports. This also writes their bytecode, which no timed process should pay for."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from bisector.activity import Activity
+from bisector.errors import Unusable
+from bisector.measure.session import Setting, Subject, session
+from bisector.model.candidate import Environment
+
+LONGEST_CHECK = 120.0
+"""Seconds. An import that takes longer is left for the measuring to judge."""
+DONORS = 8
+"""How many earlier environments may lend a new one their bytecode. Neighbours share most of their files."""
+
+
+class ImportCheck:
+    def __init__(self, setting: Setting, activity: Activity) -> None:
+        self._setting = replace(setting, deadline=None)
+        self._activity = activity
+        self._checked: list[Environment] = []
+
+    def __call__(self, subject: Subject, modules: list[str]) -> None:
+        """Raises Unusable."""
+        alike = [other for other in self._checked[-DONORS:] if other.python == subject.environment.python]
+        donors = [str(Path(other.executable).parents[1]) for other in reversed(alike)]
+        with session(subject, self._setting, workload=None, while_waiting=self._activity.check) as opened:
+            opened.ask("check", min(self._setting.timeout, LONGEST_CHECK), modules=modules, donors=donors)
+        self._checked.append(subject.environment)
+        if opened.failure and opened.failure.status != "timeout":
+            raise Unusable(f"it does not import: {opened.failure.reason}")

@@ -1,0 +1,60 @@
+"""Where candidates come from. A new source is a file here, and a line in SUPPLIERS."""
+
+from functools import cached_property
+
+from bisector.errors import InputError
+from bisector.index.prefetch import Downloads
+from bisector.model.candidate import Candidate
+from bisector.model.question import Question
+from bisector.provision.recipes import Recipes
+from bisector.provision.target import Target
+from bisector.provision.uv import Uv
+from bisector.sources.commit import CommitSupplier
+from bisector.sources.image import ImageSupplier
+from bisector.sources.lock import LockSupplier
+from bisector.sources.release import ReleaseSupplier
+from bisector.sources.supplier import End, Supplier
+from bisector.sources.wheel import WheelSupplier
+
+SUPPLIERS: list[type[Supplier]] = [
+    CommitSupplier,
+    ImageSupplier,
+    ReleaseSupplier,
+    WheelSupplier,
+    LockSupplier,
+]
+"""The first one that recognises a version takes it. Of two ends' suppliers, the later one lists the axis."""
+
+
+def read_end(typed: str) -> End:
+    """A version as people type it."""
+    for supplier in SUPPLIERS:
+        if text := supplier.recognise(typed.strip()):
+            return End(supplier, text)
+    *forms, last = (supplier.forms for supplier in SUPPLIERS if supplier.forms)
+    raise InputError(f"{typed!r} is neither a version nor a file that exists. Give {', '.join(forms)} or {last}.")
+
+
+class Suppliers:
+    """One of each for a run, and the way to the right one."""
+
+    def __init__(self, question: Question, target: Target, recipes: Recipes, downloads: Downloads, uv: Uv) -> None:
+        self._question = question
+        self._each = {kind: kind(question, target, recipes, downloads, uv) for kind in SUPPLIERS}
+
+    @cached_property
+    def ends(self) -> list[End]:
+        for supplier in SUPPLIERS:
+            if supplier.is_chosen_by(self._question):
+                return [End(supplier, text) for text in self._question.ends]
+        return [read_end(text) for text in self._question.ends]
+
+    def of_end(self, end: End) -> Supplier:
+        return self._each[end.supplier]
+
+    def of_axis(self) -> Supplier:
+        """`diagnose` without a version has no end, and takes a release."""
+        return self._each[max((end.supplier for end in self.ends), key=SUPPLIERS.index, default=ReleaseSupplier)]
+
+    def of_candidate(self, candidate: Candidate) -> Supplier:
+        return next(supplier for supplier in self._each.values() if supplier.source is type(candidate.source))

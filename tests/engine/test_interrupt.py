@@ -1,0 +1,92 @@
+"""Ctrl-C ends every stage. Each here would hang for many minutes; `benchmarks/interrupts.py` times the ending."""
+
+import contextlib
+import signal
+import threading
+
+import psutil
+import pytest
+
+from tests.conftest import wait_until
+from tests.repository import demo_repository
+from tests.wheelhouse import PRINTED, costing
+
+HANG = "open({mark!r}, 'w').close(); import time; time.sleep(999)\n"
+FAR_SOONER = 30
+
+
+def hang_at(index, path, mark):
+    def fault(requested):
+        if requested.startswith(path):
+            mark.touch()
+            threading.Event().wait(999)
+
+    index.fault = fault
+
+
+def stuck_run(stage, user, index):
+    """Starts a run that hangs in that stage, and returns it once it does."""
+    mark = user.home / "stuck"
+    hang = HANG.format(mark=str(mark))
+    user.house.add("lib", "1")
+    for minor in range(2):
+        code = hang if stage == "import check" else costing(1 + 2 * minor)
+        user.house.add("demo", f"1.{minor}", code, requires=["lib"])
+    ends = "--good", "1.0", "--bad", "1.1"
+    match stage:
+        case "listing":
+            hang_at(index, "/simple/demo", mark)
+        case "listing a lock":
+            hang_at(index, "/simple/lib", mark)
+            ends = "--good", user.write("old.txt", "demo==1.0\nlib==1"), "--bad", user.write("new.txt", "demo==1.1")
+        case "download":
+            hang_at(index, "/files/demo", mark)
+        case "uv":
+            hang_at(index, "/files/lib", mark)
+        case "fetching a repository":
+            hang_at(index, "/repo", mark)
+            ends = *ends, "--repo", index.url.replace("/simple", "/repo")
+        case "building a commit":
+            demo_repository(user.home / "repo").commit("Hang", {"back.py": hang})
+            ends = "--good", "v1", "--bad", "main", "--repo", "repo"
+        case "block":
+            user.write("work.py", f"import demo\n{hang}")
+        case "profile":
+            user.write("work.py", f"import demo, sys\nprint('cost', demo.cost())\nif sys.getprofile(): {hang}")
+    words = "run", "--workload", "work.py", *ends, *PRINTED, *index.options
+    run = user.start(*words, BISECTOR_HTTP_TIMEOUT="999", GIT_ALLOW_PROTOCOL="file:http")
+    wait_until(lambda: mark.exists() or run.poll() is not None)
+    assert mark.exists(), run.communicate()[1]
+    return run
+
+
+STAGES = [
+    "listing",
+    "listing a lock",
+    "download",
+    "uv",
+    "fetching a repository",
+    "building a commit",
+    "import check",
+    "block",
+    "profile",
+]
+
+
+def is_gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_ctrl_c_ends_the_run_and_all_that_it_started(user, index, stage):
+    with stuck_run(stage, user, index) as run:
+        started = psutil.Process(run.pid).children(recursive=True)
+        try:
+            run.send_signal(signal.SIGINT)
+            said = run.communicate(timeout=FAR_SOONER)[1]
+            wait_until(lambda: all(map(is_gone, started)), FAR_SOONER)
+        finally:
+            run.kill()
+    assert (run.returncode, "Interrupted" in said, "Traceback" in said) == (130, True, False), said

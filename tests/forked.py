@@ -1,0 +1,40 @@
+"""Runs the command in a process of its own that has its libraries loaded already.
+
+Loading them is half of a small run's time, and the tests make some two hundred runs.
+"""
+
+import multiprocessing
+import os
+import sys
+import tempfile
+
+LIBRARIES = [
+    "bisector.cli.runs",
+    "bisector.cli.upkeep",
+    "bisector.report.page",
+    "bisector.report.plot",
+    "scipy.special",
+]
+_context = multiprocessing.get_context("forkserver")
+_context.set_forkserver_preload(LIBRARIES)
+
+
+def _main(words, folder, variables, out, err):
+    from bisector.cli import main
+
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(variables)
+    for stream, path in ((sys.stdout, out), (sys.stderr, err)):
+        os.dup2(os.open(path, os.O_WRONLY), stream.fileno())
+    sys.argv = ["bisector", *words]
+    main()
+
+
+def call(words, folder, variables):
+    """The exit code, the standard output and the standard error."""
+    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+        process = _context.Process(target=_main, args=(words, folder, variables, out.name, err.name))
+        process.start()
+        process.join()
+        return process.exitcode, out.read(), err.read()

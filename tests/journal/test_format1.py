@@ -1,0 +1,91 @@
+"""Run folders that the first release wrote. Their paths begin with /example, which stands for the user's folder."""
+
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from bisector import journal
+from bisector.inquiry import next_want, wants
+from bisector.model import events
+from bisector.model.candidate import Swap
+from bisector.model.record import Record
+from bisector.model.stage import Stage
+from bisector.report.summary import in_words
+from tests.conftest import ROOT
+
+SAMPLES = ROOT / "tests/samples/format-1"
+FINISHED = ["run-scan", "run-with-blame", "run-between-locks", "run-out-of-budget", "gate", "diagnose"]
+
+
+def holds(new, old):
+    """Whether `new` has all of `old`. Keys may have been added."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+
+@pytest.mark.parametrize("name", FINISHED)
+def test_a_finished_folder_is_reported_whole(user, name):
+    folder = shutil.copytree(SAMPLES / name, user.home / "old")
+    saved = json.loads((folder / "result.json").read_text())
+    (folder / "result.json").unlink()
+    done = user.call("report", folder, "--json")
+    assert holds(done.json, saved)
+    assert saved["summary"] in (folder / "bisect.log").read_text()
+    assert (folder / "plot.png").read_bytes().startswith(b"\x89PNG")
+    if name != "run-out-of-budget":
+        assert user.call("resume", folder, "--json").json == done.json
+    assert (folder / journal.NAME).read_bytes() == (SAMPLES / name / journal.NAME).read_bytes()
+
+
+@pytest.mark.parametrize("name", ["run-with-blame", "run-between-locks", "gate", "diagnose"])
+def test_the_same_blocks_give_the_same_conclusion_today(name):
+    saved = journal.read(SAMPLES / name)
+    record = Record(saved.start)
+    for age, event in saved.history[:-1]:
+        record.add(age, event)
+    while isinstance(want := next_want(record), wants.ListFiner | wants.ListLatest):  # format 1 kept no empty axis
+        record.add(record.age, events.Listed(want.stage, ()))
+    then, today = saved.finished.result, in_words(want, record).result
+    assert replace(today, cost=then.cost) == then
+    assert want.step == saved.finished.step
+
+
+def test_stages_and_swaps_are_taken_out_of_their_names():
+    record = journal.read(SAMPLES / "run-with-blame")
+    assert list(record.listings)[1:] == [
+        Stage("blame", 0, ("1.3", "1.4")),
+        Stage("dependency", 0, ("1.3 + demo 1.4", "1.4")),
+        Stage("latest", 0, ("1.3", "1.4")),
+    ]
+    assert [record.candidates[name].swap for name in ("1.4", "1.3 + demo 1.4", "lib 1.2")] == [
+        None,
+        Swap("demo", "1.4"),
+        Swap("lib", "1.2"),
+    ]
+
+
+def test_pacing_series_lose_the_number_of_their_round():
+    names = {series.name for series in journal.read(SAMPLES / "diagnose").experiments["pacing"].series}
+    assert names == {"spaced waited", "burst waited"}
+
+
+@pytest.mark.parametrize("name", ["run-cut-in-the-search", "run-cut-in-the-blame", "run-out-of-budget"])
+def test_an_unfinished_folder_is_finished_and_no_block_is_measured_again(user, name):
+    for minor in range(7):
+        code = "import lib\ndef cost():\n    return lib.cost()\n"
+        user.house.add("demo", f"1.{minor}", code, requires=["lib<=1.0" if minor < 4 else "lib"])
+    user.house.history([1, 1, 1, 3, 3, 3], "lib")
+    folder = shutil.copytree(SAMPLES / name, user.home / "old")
+    before = re.sub(r"(?<![\w/])/example\b", str(user.home), (folder / journal.NAME).read_text())
+    (folder / journal.NAME).write_text(before)
+
+    done = user.call("resume", folder, "--budget", "10m", "--json", folder=folder)
+    assert (done.json["first_bad"], done.json["culprit"]) == ("1.4", {"package": "lib", "from": "1.2", "to": "1.3"})
+    assert (done.json["latest"]["version"], done.json["latest"]["still_slow"]) == ("1.6", True)
+    assert (folder / journal.NAME).read_text().startswith(before)
+    assert len(done.events("timed")) == len(journal.read(SAMPLES / "run-with-blame").blocks)
+    assert user.call("report", folder, "--json").json == done.json
