@@ -71,13 +71,9 @@ def hide_secrets(text: str) -> str:
     text = SECRET_IN_QUERY.sub(rf"\1{MASK}", without_login(text))
     secrets = _secrets()
     for secret in sorted(secrets, key=len, reverse=True):
-        if secret not in text:
-            continue
-        if secret.isalpha() and secret.islower():
-            # A password such as `postgres` is also a part of other words, where it is not the password.
-            text = re.sub(rf"(?<![\w-]){secret}(?![\w-])", secrets[secret], text)
-        else:
-            text = text.replace(secret, secrets[secret])
+        # A password such as `postgres` also begins longer words. Masking it there would only give it away.
+        not_a_longer_word = "(?![a-z])" if secret.isalpha() and secret.islower() else ""
+        text = re.sub(re.escape(secret) + not_a_longer_word, secrets[secret], text)
     return text
 
 

@@ -22,7 +22,8 @@ def test_secrets_and_names_are_hidden_and_put_back(monkeypatch):
         ("https://me:p@ss@example.org/x?token=1&a=b", "https://example.org/x?token=****&a=b"),
         ("ssh://git@example.org/x", "ssh://git@example.org/x"),
         ("password=postgres", "password=${DB_PASSWORD}"),
-        ("pytest-postgresql and postgres_fdw", "pytest-postgresql and postgres_fdw"),
+        ("mysql -ppostgres", "mysql -p${DB_PASSWORD}"),
+        ("pytest-postgresql", "pytest-postgresql"),
     ],
 )
 def test_what_is_hidden(monkeypatch, text, shown):
