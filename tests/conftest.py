@@ -61,7 +61,7 @@ class User:
         self.home, self.runs = home, 0
         self.house = Wheelhouse(home / "wheels")
         self.launcher = []
-        """A command to start bisector with."""
+        """A command to start bisector with. `call` then starts it from scratch, as `start` always does."""
         self.cache = home / "cache"
         self.variables = os.environ | {"BISECTOR_CACHE_DIR": str(self.cache), "BISECTOR_DEBUG": "1"}
         self.variables = {k: v for k, v in self.variables.items() if not k.startswith("GITHUB_")}
@@ -82,7 +82,7 @@ class User:
         )
 
     def call(self, *words, folder=None, **variables):
-        if self.launcher or "PYTHONPATH" in variables:  # these act before the libraries are loaded
+        if self.launcher:
             with self.start(*words, **variables) as process:
                 out, err = process.communicate()
             code = process.returncode
@@ -147,6 +147,5 @@ def user(tmp_path):
 @pytest.fixture
 def index(user):
     server = IndexServer(user.house)
-    server.options = ("--index-url", server.url)
     yield server
     server.stop()

@@ -77,6 +77,7 @@ class IndexServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.house, self.fault, self.login, self.requests = house, lambda path: None, None, []
         self.url = f"http://127.0.0.1:{self.server_port}/simple"
+        self.options = ("--index-url", self.url)
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def stop(self):

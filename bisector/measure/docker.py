@@ -19,13 +19,20 @@ from bisector.measure.transport import PROBE, Launch, Started
 OWNER = "bisector.owner"
 SHARED_MEMORY = "8g"
 """A limit, not a reservation. The default of 64 MB kills PyTorch's data loaders."""
+ENGINE_TIMEOUT = 120
+"""Seconds for one request. Creating a container from a large image is slow."""
+TIME_TO_END = 5
+"""Seconds for a container to end after its probe has failed."""
+LAST_LINES = 50
+START_TIME_FIELD = 19
+"""In /proc/PID/stat, counted from the field after the name."""
 NEVER_MOUNTED = {Path(name) for name in ("/", "/usr", "/etc", "/bin", "/lib", "/var", "/opt")}
 
 
 @cache
 def engine() -> Any:
     try:
-        client = docker.from_env(timeout=120)
+        client = docker.from_env(timeout=ENGINE_TIMEOUT)
         client.ping()
     except (docker.errors.DockerException, requests.RequestException) as error:
         if "Permission" in str(error):
@@ -48,7 +55,7 @@ def engine_errors(doing: str) -> Iterator[None]:
 
 def _owner(pid: int) -> str:
     """Names one process for good: ids are reused, and mean nothing on another host or in another namespace."""
-    start = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
+    start = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[START_TIME_FIELD]
     return f"{socket.gethostname()} {os.stat('/proc/self/ns/pid').st_ino} {pid} {start}"
 
 
@@ -102,13 +109,25 @@ class DockerTransport:
     mounts: tuple[str, ...] = ()
     memory: int | None = None
 
+    def _mounts(self, launch: Launch) -> list[Any]:
+        """Our folders keep their paths. Where two mounts have one target, the later wins."""
+        mounts = {}
+
+        def add(source: str, target: str, read_only: bool) -> None:
+            mounts[target] = docker.types.Mount(target, source, "bind", read_only=read_only)
+
+        for folder in (launch.cwd, *launch.folders, str(Path(launch.socket).parent)):
+            if Path(folder) not in NEVER_MOUNTED:
+                add(folder, folder, read_only=False)
+        for folder in launch.environment.mounts:
+            add(folder, folder, read_only=not launch.building)
+        add(str(PROBE), str(PROBE), read_only=True)
+        for source, target, mode in (text.rsplit(":", 2) for text in self.mounts):
+            add(source, target, read_only=mode == "ro")
+        return list(mounts.values())
+
     def start(self, launch: Launch) -> Started:
         made = launch.environment
-        writable = {path: path for path in (launch.cwd, *launch.folders) if Path(path) not in NEVER_MOUNTED}
-        mounts = {path: (path, False) for path in (*writable, str(Path(launch.socket).parent))}
-        mounts |= {path: (path, not launch.building) for path in made.mounts} | {str(PROBE): (str(PROBE), True)}
-        for source, target, mode in (text.rsplit(":", 2) for text in self.mounts):
-            mounts[target] = source, mode == "ro"
         variables: dict[str, str | None] = {
             "HOME": "/tmp",
             "USER": "bisector",
@@ -125,7 +144,7 @@ class DockerTransport:
                 launch.command,
                 working_dir=launch.cwd,
                 environment=variables | dict(launch.variables) | dict(self.variables),
-                mounts=[docker.types.Mount(to, source, "bind", read_only=ro) for to, (source, ro) in mounts.items()],
+                mounts=self._mounts(launch),
                 device_requests=cards,
                 shm_size=SHARED_MEMORY,
                 mem_limit=self.memory,
@@ -150,7 +169,7 @@ class _Container:
         return state
 
     def ended(self) -> str | None:
-        return None if self._state()["Running"] else str(self.container.logs(tail=50).decode(errors="replace"))
+        return None if self._state()["Running"] else str(self.container.logs(tail=LAST_LINES).decode(errors="replace"))
 
     def host_pid(self, pid: int) -> int | None:
         with contextlib.suppress(psutil.Error):
@@ -160,7 +179,7 @@ class _Container:
     def out_of_memory(self) -> bool:
         """The engine sets the flag once the container has ended, which it does right after a failure."""
         with contextlib.suppress(docker.errors.DockerException, requests.RequestException):
-            self.container.wait(timeout=5)
+            self.container.wait(timeout=TIME_TO_END)
         return bool(self._state()["OOMKilled"])
 
     def stop(self) -> None:

@@ -62,7 +62,7 @@ def cards() -> list[Gpu]:
 
 @cache
 def _chosen() -> str | None:
-    return next((card.uuid for card in sorted(cards(), key=lambda c: (c.other_users, -c.free))), None)
+    return next((card.uuid for card in sorted(cards(), key=lambda card: (card.other_users, -card.free))), None)
 
 
 def read(uuid: str | None) -> Gpu | None:

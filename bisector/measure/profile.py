@@ -16,8 +16,20 @@ from bisector.measure.session import Session, Setting, Subject, session
 from bisector.model.measurement import Profile
 from bisector.model.question import Workload
 
-TRACED, SAMPLED = 0.3, 0.6
-"""Seconds of calls for cProfile, and for py-spy."""
+TRACED = 0.3
+"""Seconds of calls under cProfile, which sees every one."""
+SAMPLED = 0.6
+SAMPLES_A_SECOND = 200
+"""Together these give py-spy about a hundred samples. It falls behind at a higher rate, with native frames."""
+WHILE_LETTING_GO = 0.1
+"""Seconds of further calls, during which py-spy detaches."""
+TIME_TO_WRITE = 2
+"""Seconds that py-spy then gets for its file."""
+LEAST_SAMPLES = 3
+"""A function that was met once or twice may be there by chance."""
+MOST_FUNCTIONS = 100
+LONGEST_NAME = 200
+"""Characters. The name of a C++ template can run to thousands."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +62,7 @@ def _native(opened: Session, each: float) -> tuple[dict[str, float], str]:
         return {}, "py-spy cannot reach the process"
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "stacks")
-        options = ["--native", "--format", "raw", "--function", "--rate", "200", "--output", str(output)]
+        options = ["--native", "--format", "raw", "--function", f"--rate={SAMPLES_A_SECOND}", "--output", str(output)]
         opened.send("profile", trace=False, seconds=SAMPLED)
         with subprocess.Popen(
             [program, "record", "--pid", str(pid), *options], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
@@ -58,16 +70,18 @@ def _native(opened: Session, each: float) -> tuple[dict[str, float], str]:
             try:
                 # The worker is stopped between commands, and py-spy cannot let go of a stopped process.
                 reply = opened.receive()
-                opened.send("profile", trace=False, seconds=0.1)
+                opened.send("profile", trace=False, seconds=WHILE_LETTING_GO)
                 spy.send_signal(signal.SIGINT)
                 opened.receive()
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    spy.wait(2)
+                    spy.wait(TIME_TO_WRITE)
             finally:
                 spy.kill()
             complaint = spy.stderr.read().decode(errors="replace") if spy.stderr else ""
         if not reply or not output.exists():
-            return {}, "py-spy could not attach: " + (complaint.strip().splitlines() or ["no samples"])[0][:120]
+            return {}, "py-spy could not attach: " + (complaint.strip().splitlines() or ["no samples"])[0][
+                :LONGEST_NAME
+            ]
         return native_shares(output.read_text(errors="replace"), each), ""
 
 
@@ -78,6 +92,6 @@ def native_shares(stacks: str, each: float) -> dict[str, float]:
         stack, _, count = line.rpartition(" ")
         frames = [frame for frame in stack.split(";") if not frame.startswith("0x")]
         if frames and count.isdigit():
-            counts[re.sub(r":\d+\)$", ")", frames[-1])[:200]] += int(count)
-    total = counts.total()
-    return {name: each * count / total for name, count in counts.most_common(100) if count > 2 and ".py)" not in name}
+            counts[re.sub(r":\d+\)$", ")", frames[-1])[:LONGEST_NAME]] += int(count)
+    common = (item for item in counts.most_common(MOST_FUNCTIONS) if item[1] >= LEAST_SAMPLES)
+    return {name: each * count / counts.total() for name, count in common if ".py)" not in name}

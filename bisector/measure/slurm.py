@@ -21,7 +21,17 @@ from bisector.model.question import Slurm
 
 T = TypeVar("T")
 TRIES = 4
+"""A job that dies this often is not being pre-empted by chance."""
+RESULT_POLL = 0.1
+"""Seconds between looks at the jobs' folders."""
 QUEUE_POLL = 2.0
+"""Seconds between calls of `squeue`, which load a controller that all users share."""
+WARNING_BEFORE_THE_END = 10
+"""Seconds before a job's time limit at which Slurm signals it."""
+CLIENT_TIMEOUT = 60
+"""Seconds for `squeue` or `scancel`. A busy controller is slow, and a dead one never answers."""
+LONGEST_CAUSE = 300
+"""Characters of Slurm's or a job's output that go into a message."""
 FILE_LAG = 4.0
 """How long after a job has left the queue its result may still appear on a network file system."""
 
@@ -82,7 +92,7 @@ class SlurmExecutor:
         executor.update_parameters(
             job_name="bisector",
             time=options.minutes,
-            signal_delay_s=10,
+            signal_delay_s=WARNING_BEFORE_THE_END,
             stderr_to_stdout=True,
             additional_parameters={"no-requeue": True},
             **{name: value for name, value in optional.items() if value},
@@ -90,7 +100,7 @@ class SlurmExecutor:
         try:
             job = executor.submit(_on_node, task, folder)
         except self._submitit.core.utils.FailedJobError as error:
-            cause = " ".join(str(error).split())[:300]
+            cause = " ".join(str(error).split())[:LONGEST_CAUSE]
             raise CannotMeasure(f"Slurm refused the job: {cause}. Check the --slurm options.") from None
         (folder / "id").write_text(job.job_id)
         return Job(name, task, folder, job.job_id, tries)
@@ -116,9 +126,12 @@ class SlurmExecutor:
                         raise result
                     yield result
                 if jobs and time.monotonic() - asked > QUEUE_POLL:
-                    jobs[:] = [self._again_if_dead(job, queued) for queued in [_queued()] for job in jobs]
+                    queued = _queued()
+                    for position, job in enumerate(jobs):
+                        jobs[position] = self._again_if_dead(job, queued)
                     asked = time.monotonic()
-                time.sleep(0.1 * bool(jobs))
+                if jobs:
+                    time.sleep(RESULT_POLL)
         finally:
             if jobs:
                 with contextlib.suppress(subprocess.SubprocessError):
@@ -131,17 +144,21 @@ class SlurmExecutor:
         job.gone_since = job.gone_since or time.monotonic()
         if time.monotonic() - job.gone_since < FILE_LAG:
             return job
-        logs = "".join(path.read_text(errors="replace") for path in job.folder.glob("*_log.out")).strip()
         if job.tries >= TRIES:
-            raise CannotMeasure(
-                f"A Slurm job died {TRIES} times, last with: {logs.splitlines()[-1][:300]}. Check its limits."
-                if logs
-                else f"Slurm jobs end without writing to {self.folder.parent.parent}: the compute nodes probably "
-                "cannot see it. Set BISECTOR_CACHE_DIR to a folder on a shared file system."
-            )
+            raise CannotMeasure(self._why_jobs_die(job))
         self._say(f"Slurm job {job.id} ended without a result; submitting it again")
         (job.folder / "id").unlink()
         return self._submit(job.name, job.task, job.tries + 1)
+
+    def _why_jobs_die(self, job: Job) -> str:
+        logs = "".join(path.read_text(errors="replace") for path in job.folder.glob("*_log.out")).strip()
+        if logs:
+            last_words = logs.splitlines()[-1][:LONGEST_CAUSE]
+            return f"A Slurm job died {TRIES} times, last with: {last_words}. Check its limits."
+        return (
+            f"Slurm jobs end without writing to {self.folder.parent.parent}: the compute nodes probably "
+            "cannot see it. Set BISECTOR_CACHE_DIR to a folder on a shared file system."
+        )
 
     def close(self) -> None:
         """Keep only what a resumed run could collect: the other files may hold `--env` values."""
@@ -161,4 +178,6 @@ def _queued() -> set[str] | None:
 def _client(program: str, *words: str) -> str:
     """Without the user's default filters, such as SQUEUE_PARTITION: a job that they hid would pass for dead."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith(f"{program.upper()}_")}
-    return subprocess.check_output([program, *words], env=variables, stderr=subprocess.DEVNULL, text=True, timeout=60)
+    return subprocess.check_output(
+        [program, *words], env=variables, stderr=subprocess.DEVNULL, text=True, timeout=CLIENT_TIMEOUT
+    )

@@ -13,6 +13,11 @@ from bisector.model.candidate import Environment
 
 PROBE = Path(__file__).resolve().parent.parent / "probe"
 LEAKS = ("PYTHON", "VIRTUAL_ENV", "CONDA_", "PIP_", "UV_", "__PYVENV")
+"""Variables that begin like this would bring the user's packages or settings into an environment."""
+TIME_TO_CLEAN_UP = 10
+"""Seconds for a probe to end the workload's processes. It takes milliseconds, unless they hold much memory."""
+KEPT_OUTPUT = 8192
+"""Bytes. The probe itself prints only when it cannot start."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,9 @@ def clean_variables() -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if not name.startswith(LEAKS)}
     for name in ("PATH", "LD_LIBRARY_PATH"):
         if name in kept:
-            entries = kept[name].split(os.pathsep)
-            kept[name] = os.pathsep.join(e for e in entries if not any(Path(e).is_relative_to(a) for a in active))
+            folders = kept[name].split(os.pathsep)
+            outside = (folder for folder in folders if not any(map(Path(folder).is_relative_to, active)))
+            kept[name] = os.pathsep.join(outside)
     return {"LANG": "C.UTF-8"} | kept | {"PYTHONNOUSERSITE": "1"}
 
 
@@ -94,7 +100,7 @@ class _Process:
         if self._process.poll() is None:
             return None
         self._output.seek(0)
-        return self._output.read(8192).decode(errors="replace")
+        return self._output.read(KEPT_OUTPUT).decode(errors="replace")
 
     def host_pid(self, pid: int) -> int | None:
         return pid
@@ -105,7 +111,7 @@ class _Process:
     def stop(self) -> None:
         # The closed socket has already told it to clean up and go.
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(10)
+            self._process.wait(TIME_TO_CLEAN_UP)
         self._process.kill()
         self._process.wait()
         self._output.close()

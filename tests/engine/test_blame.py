@@ -151,6 +151,7 @@ def test_two_builds_of_one_version(user):
     assert (result["ratio"]["estimate"], result["culprit"]["package"]) == (3, "demo")
 
 
+@pytest.mark.slow
 def test_a_saved_lock_rebuilds_with_virtualenv_and_pip_sync(user, index):
     for minor in range(2):
         user.house.add("demo", f"1.{minor}", costing(1), requires=["lib"])

@@ -76,6 +76,7 @@ def cost():
 """
 
 
+@pytest.mark.slow
 def test_another_step_gets_a_culprit_of_its_own(user):
     """While 1.0 is erratic, the step to 1.1 cannot be settled, and the later one is named. That one is lib's."""
     user.house.history([1, 30], "lib")

@@ -83,6 +83,7 @@ def test_two_steps_and_the_latest_release(user):
     assert (result["first_bad"], result["latest"]["version"], result["latest"]["still_slow"]) == ("1.2", "1.7", False)
 
 
+@pytest.mark.slow
 def test_a_slope(user):
     user.house.history([1.02**i for i in range(8)])
     done = user.bisect("1.0", "1.7")

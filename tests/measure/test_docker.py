@@ -53,6 +53,7 @@ def test_wheels_inside_a_base_image(user, base_image, shared_cache):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_ready_made_images_with_a_missing_tag_and_an_old_python(user, base_image, repository):
     user.house.history([1] * 4)
     for version, cost in (("1.0", 1), ("1.3", 3)):
@@ -67,6 +68,7 @@ def test_ready_made_images_with_a_missing_tag_and_an_old_python(user, base_image
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_a_changed_base_image_is_a_suspect(user, base_image, repository, shared_cache):
     for tag, cost in (("old", "1"), ("new", "3")):
         make_image(base_image, f"{repository}:{tag}", archive({"etc/cost": cost}))
@@ -86,6 +88,7 @@ def test_a_changed_base_image_is_a_suspect(user, base_image, repository, shared_
     ],
     ids=["time-out", "memory"],
 )
+@pytest.mark.slow
 def test_a_container_that_fails_is_named_and_removed(user, base_image, repository, source, words, reason):
     for version in ("1.0", "1.1"):
         make_image(base_image, f"{repository}:{version}", release(version, 1))
@@ -98,6 +101,7 @@ def test_a_container_that_fails_is_named_and_removed(user, base_image, repositor
 
 @pytest.mark.docker
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_container(user, base_image, repository, number):
     for version in ("1.0", "1.1"):
         make_image(base_image, f"{repository}:{version}", release(version, 1))
@@ -138,7 +142,7 @@ def registry(user, base_image):
 
 
 @pytest.mark.docker
-@pytest.mark.frameworks
+@pytest.mark.slow
 def test_dated_tags_from_a_registry(user, base_image, registry):
     for month, cost in ((8, 1), (9, 1), (10, 3)):
         make_image(base_image, f"{registry}:2024-{month:02}-01", release(f"1.{month}", cost))

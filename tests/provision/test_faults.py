@@ -85,13 +85,13 @@ def test_a_cache_that_is_deleted_during_a_run(user, releases, part):
     assert user.call("resume", done.folder, "--json").json["first_bad"] == "1.1"
 
 
-@pytest.mark.parametrize("variable", ["PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "XDG_CONFIG_HOME"])
-def test_a_folder_of_someone_elses_is_passed_over(user, releases, variable):
+def test_folders_of_someone_elses_are_passed_over(user, releases):
     locked = user.home / "locked"
     locked.mkdir(mode=0)
     if os.geteuid() == 0:  # root reads everything, unless it gives that up
         user.launcher = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
-    settings = {variable: str(locked / "inside"), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(user.house.folder)}
+    settings = dict.fromkeys(["PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "XDG_CONFIG_HOME"], str(locked / "inside"))
+    settings |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(user.house.folder)}
     done = user.bisect("1.0", "1.1", "--no-latest", sources=(), **settings)
     assert (done.code, done.json["first_bad"]) == (0, "1.1"), done.err
 

@@ -44,10 +44,14 @@ def test_histories(history, expected):
 
 def test_a_scan_finds_what_came_and_went():
     assert steps([1, 1, 3, X, 3, 1, 1], goal="scan") == ("regression", [(1, 2), (4, 5)])
+
+
+@pytest.mark.slow
+def test_a_scan_of_noise_finds_nothing():
     assert steps([1] * 40, NOISES["all of them"], goal="scan") == ("no_regression", [])
 
 
-@pytest.mark.parametrize("each", [1.005, 1.01, 1.025])
+@pytest.mark.parametrize("each", [1.005, 1.01, pytest.param(1.025, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_slope_blames_nobody(each, seed):
     verdict = bisect(Machine([each**i for i in range(32)], Noise(jitter=0.005), seed)).verdict
@@ -129,6 +133,7 @@ def nightlies():
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_a_real_nightly_history(nightlies, seed):
     days, history = nightlies
 

@@ -46,6 +46,7 @@ def test_from_the_merge_base_by_path_with_a_submodule(user, repo):
     assert base[:10] in done.warnings()["merge-base"]
 
 
+@pytest.mark.slow
 def test_a_build_command_in_a_subdirectory_of_a_remote(user):
     repo = Repository(user.home / "repo")
     good = repo.commit("Start", {"python/back.py": BACK_END, "python/part.py": costing(1)})
@@ -98,7 +99,7 @@ PyMODINIT_FUNC PyInit_demo(void) { return PyModule_Create(&module); }
 """
 
 
-@pytest.mark.frameworks
+@pytest.mark.slow
 def test_a_c_extension_whose_version_comes_from_tags(user):
     repo = Repository(user.home / "repo")
     setup = "from setuptools import *\n"
