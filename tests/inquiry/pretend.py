@@ -56,6 +56,7 @@ class World:
             if until(want) or isinstance(want, wants.GiveUp | wants.Refuse):
                 return want
             self.asked.append(want)
+            assert len(self.asked) < 500, "the inquiry goes round in circles"
             for event in self._answer(want, record):
                 record.add(0, event)
         record.add(0, want)

@@ -134,6 +134,13 @@ def test_a_budget_that_ends_anywhere_names_no_unmeasured_culprit_and_resumes_to_
     assert (world.run(record), record.blocks) == (expected, whole.blocks)
 
 
+def test_a_run_whose_budget_ended_before_the_profile_can_be_resumed():
+    world, record = World([1, 3]), started()
+    world.run(record, until=lambda want: isinstance(want, wants.TakeProfile))
+    record.add(0, events.BudgetEnded())
+    assert (world.run(record).first_bad, record.profiles, is_settled(record)) == ("1.1", {}, False)
+
+
 @given(costs=st.lists(st.sampled_from([1, 1, 3, 9, BROKEN, CRASHES]), max_size=8))
 def test_the_first_slowdown_is_named_and_asking_changes_nothing(costs):
     costs = [1, *sorted(costs, key=lambda cost: cost if isinstance(cost, int) else 2), 9]
