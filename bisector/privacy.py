@@ -5,15 +5,21 @@ A value that came from an environment variable is replaced by `${NAME}`, and a l
 
 import contextlib
 import getpass
+import json
 import os
 import re
 import socket
 from collections.abc import Iterable, Mapping
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 SECRET_NAME = re.compile(r"TOKEN(?!IZER)|SECRET|PASSW|CREDENTIAL|(^|_)(KEY|APIKEY|AUTH|PASS|PAT)($|_)", re.I)
 ADDRESS = re.compile(r"\b[a-z][\w+.-]*://[^\s'\"]+", re.I)
 LOGIN = re.compile(r"(?<=://)[^/\s'\"]+@")
+"""In running text, where a space or a quote ends an address."""
+LOGIN_AS_TYPED = re.compile(r"(?<=://)[^/]+@")
+"""In a text that is known to be one address."""
+EVERYONES_LOGIN = "git@"
+"""An ssh address does not work without it."""
 SECRET_IN_QUERY = re.compile(r"([?&][\w-]*(?:token|key|sig|signature|secret|password|credential)=)[^&\s'\"#]+", re.I)
 PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
 MASK = "****"
@@ -22,59 +28,108 @@ SHORTEST_SECRET = 6
 """Characters. Shorter values, such as `1` or `true`, stand in ordinary text all the time."""
 SHORTEST_GUESSED_SECRET = 8
 """For a variable that the user never mentioned, and that only has a name like a secret's."""
+TELLING_PART = 24
+"""Characters. A part of a secret that is this long is hidden too. Shorter ones are often a common prefix."""
 SHORTEST_NAME = 4
 """Of a user or a host. A shorter one is a part of too many sentences."""
 NOBODYS_NAMES = {"root", "user", "test", "admin", "runner", "ubuntu", "localhost", "python", "build", "data"}
 
-_told: dict[str, str] = {}
-"""Secrets that came with the options, each with what is shown in its place."""
+_told_variables: dict[str, str] = {}
+_told_passwords: set[str] = set()
+"""The secrets that came with the options."""
 
 
 def is_secret_name(name: str) -> bool:
     return SECRET_NAME.search(name) is not None
 
 
+def is_secret_variable(name: str, value: str) -> bool:
+    return is_secret_name(name) or bool(_passwords(value))
+
+
 def placeholder(name: str) -> str:
     return f"${{{name}}}"
 
 
+def with_encoded_login(address: str) -> str:
+    """People type a password as it is. Encoded, it means the same, and can be found again in running text."""
+    return LOGIN_AS_TYPED.sub(lambda login: quote(login[0].removesuffix("@"), safe=":%") + "@", address, count=1)
+
+
 def without_login(text: str) -> str:
-    """`git@` is the same for everyone, and an ssh address does not work without it."""
-    return LOGIN.sub(lambda login: login[0] if login[0] == "git@" else "", text)
+    return LOGIN.sub(lambda login: login[0] if login[0] == EVERYONES_LOGIN else "", text)
 
 
-def _passwords(text: str) -> list[str]:
+def has_login(address: str) -> bool:
+    return without_login(address) != address or SECRET_IN_QUERY.search(address) is not None
+
+
+def _passwords(address: str) -> list[str]:
     """A login without a password is a token."""
-    passwords = [login.removesuffix("@").split(":", 1)[-1] for login in LOGIN.findall(text)]
+    logins = (login for login in LOGIN_AS_TYPED.findall(address) if login != EVERYONES_LOGIN)
+    passwords = [login.removesuffix("@").split(":", 1)[-1] for login in logins]
     return [*passwords, *map(unquote, passwords)]
 
 
 def keep_secret(addresses: Iterable[str], variables: Iterable[tuple[str, str]] = ()) -> None:
     """Remember the passwords in these, to hide them wherever they show."""
     for address in addresses:
-        _told.update(dict.fromkeys(_passwords(address), MASK))
-    _told.update((value, placeholder(name)) for name, value in variables if is_secret_name(name))
+        _told_passwords.update(_passwords(address))
+    _told_variables.update((name, value) for name, value in variables if is_secret_name(name))
+
+
+def told_variables() -> dict[str, str]:
+    return dict(_told_variables)
+
+
+def _as_programs_print_it(secret: str) -> list[str]:
+    """In a `repr`, in JSON, in an address, with its lines joined, and line by line."""
+    escaped = [repr(secret)[1:-1], json.dumps(secret)[1:-1], quote(secret, safe="")]
+    lines = [line.strip() for line in secret.splitlines() if len(line.strip()) >= TELLING_PART]
+    return [secret, *escaped, " ".join(secret.split()), *lines]
 
 
 def _secrets() -> dict[str, str]:
-    secrets = dict(_told)
+    """Each, with what is shown in its place."""
+    passwords = set(_told_passwords)
+    variables = []
     for name, value in os.environ.items():
         names_a_file = value.startswith("/")
         if is_secret_name(name) and len(value) >= SHORTEST_GUESSED_SECRET and not names_a_file:
-            secrets[value] = placeholder(name)
-        for password in _passwords(value):
-            secrets.setdefault(password, MASK)
-    return {secret: shown for secret, shown in secrets.items() if len(secret) >= SHORTEST_SECRET}
+            variables.append((name, value))
+        passwords.update(_passwords(value))
+    variables += _told_variables.items()
+    secrets = [secret for secret in (*passwords, *(value for _, value in variables)) if len(secret) >= SHORTEST_SECRET]
+    shown = {form: MASK for secret in secrets for form in _as_programs_print_it(secret) if form}
+    return shown | {value: placeholder(name) for name, value in variables if value in shown}
 
 
 def hide_secrets(text: str) -> str:
-    text = SECRET_IN_QUERY.sub(rf"\1{MASK}", without_login(text))
+    text = SECRET_IN_QUERY.sub(rf"\g<1>{MASK}", without_login(text))
     secrets = _secrets()
     for secret in sorted(secrets, key=len, reverse=True):
         # A password such as `postgres` also begins longer words. Masking it there would only give it away.
         not_a_longer_word = "(?![a-z])" if secret.isalpha() and secret.islower() else ""
         text = re.sub(re.escape(secret) + not_a_longer_word, secrets[secret], text)
+    for secret in secrets:
+        text = _without_beginning(text, secret)
     return text
+
+
+def _without_beginning(text: str, secret: str) -> str:
+    """A message that is cut short may end in the middle of a long secret."""
+    while len(secret) > TELLING_PART and (start := text.find(secret[:TELLING_PART])) >= 0:
+        end = start + TELLING_PART
+        while end < len(text) and text[end] == secret[end - start : end - start + 1]:
+            end += 1
+        text = text[:start] + MASK + text[end:]
+    return text
+
+
+def could_be_hidden_from(shown: str, text: str) -> bool:
+    """Whether `shown` is `text` with some secrets hidden, whichever those were."""
+    kept = re.split(rf"\$\{{\w+\}}|{re.escape(MASK)}", shown)
+    return re.fullmatch(".+?".join(map(re.escape, kept)), without_login(text), re.DOTALL) is not None
 
 
 def personal_names() -> dict[str, str]:

@@ -1,9 +1,12 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bisector.journal.secrets import Keyring, taken_out
-from bisector.privacy import anonymous, hide_secrets
+from bisector.journal.keyring import Keyring
+from bisector.journal.secrets import taken_out
+from bisector.privacy import anonymous, could_be_hidden_from, hide_secrets
 
 
 def test_secrets_and_names_are_hidden_and_put_back(monkeypatch):
@@ -13,7 +16,7 @@ def test_secrets_and_names_are_hidden_and_put_back(monkeypatch):
     text = "marguerite: --key abcd1234efgh /home/marguerite/data"
     shown = anonymous(text)
     assert shown == "${USER}: --key ${HUB_TOKEN} ${HOME}/data"
-    assert Keyring().restored_text(shown, taken_out(text, shown)) == text
+    assert Keyring().restored_text(shown, taken_out("args", [(text, shown)])) == text
 
 
 @pytest.mark.parametrize(
@@ -41,7 +44,9 @@ def test_an_address_comes_back_as_it_was(login, path):
     shown = hide_secrets(text)
     assert f"{login}@example" not in shown
     assert (
-        Keyring(addresses=["https://other:x@example.org/else", address]).restored_text(shown, taken_out(text, shown))
+        Keyring(addresses=["https://other:x@example.org/else", address]).restored_text(
+            shown, taken_out("args", [(text, shown)])
+        )
         == text
     )
 
@@ -49,5 +54,34 @@ def test_an_address_comes_back_as_it_was(login, path):
 @pytest.mark.parametrize("elsewhere", ["https://me:pw@example.com/", "https://me:pw@example.org:8443/"])
 def test_a_login_goes_only_to_its_own_host(elsewhere):
     shown = "https://example.org/simple"
-    withheld = taken_out("https://me:pw@example.org/simple", shown)
+    withheld = taken_out("args", [("https://me:pw@example.org/simple", shown)])
     assert Keyring(addresses=[elsewhere]).restored_text(shown, withheld) == shown
+
+
+LONG = "eyJ" + "abcdefghij" * 40
+
+
+@pytest.mark.parametrize(
+    "secret", ["ZQX\\abcdef", 'ZQX"é-abcdef', "-----BEGIN-----\nZQX" + "a1" * 20 + "\n-----END-----", LONG]
+)
+@pytest.mark.parametrize("printed", [repr, json.dumps, lambda text: " ".join(text.split()), lambda text: text[:100]])
+def test_a_secret_is_hidden_however_it_was_printed(monkeypatch, secret, printed):
+    monkeypatch.setenv("DB_PASSWORD", secret)
+    shown = hide_secrets(f"failed: {printed(secret)}")
+    assert (shown.startswith("failed: "), "ZQX" in shown, "abcdef" in shown) == (True, False, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "exact"),
+    [
+        ("abcd1234efgh http://a:b@example.org/x", True),
+        ("abcd1234efgh ${HUB_TOKEN}", False),
+        ("http://a:b@example.org/x http://c:d@example.org/x", False),
+        ("http://a:b@example.org/x http://example.org/x", False),
+    ],
+)
+def test_text_that_would_come_back_changed_is_known_for_that(monkeypatch, text, exact):
+    monkeypatch.setenv("HUB_TOKEN", "abcd1234efgh")
+    assert taken_out("args", [(text, hide_secrets(text))]).exact == exact
+    assert could_be_hidden_from(hide_secrets(text), text)
+    assert not could_be_hidden_from(hide_secrets(f"n = 1; {text}"), f"n = 2; {text}")

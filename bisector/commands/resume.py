@@ -1,31 +1,30 @@
 """Goes on with a run that was interrupted, ran out of budget, or could not tell."""
 
 import contextlib
+import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 
 from bisector.commands.assembly import assembled, machine_faults
 from bisector.commands.finish import Done, finish, now, write_reports
 from bisector.commands.listener import Listener
+from bisector.commands.saved_workload import saved_workload
 from bisector.errors import InputError
 from bisector.index.settings import configured
 from bisector.inquiry import is_settled
 from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
-from bisector.journal.secrets import Keyring
+from bisector.journal.keyring import Keyring
 from bisector.model.events import Resumed, Started
 from bisector.model.measurement import Machine
-from bisector.model.question import IndexOptions, Question, Workload
+from bisector.model.question import IndexOptions, Question
 from bisector.model.record import Record
 from bisector.model.result import Notice
-from bisector.privacy import ADDRESS, hide_secrets, keep_secret
+from bisector.privacy import ADDRESS, anonymous, keep_secret, with_encoded_login
 from bisector.sources import read_end
 from bisector.text import read_text
-from bisector.words import listed
-from bisector.workload.read import fingerprint
 
 MORE_PATIENCE = 2
 """A run that ended without an answer may spend this many times the blocks when it is resumed."""
@@ -48,15 +47,18 @@ def resume(path: Path, budget: float | None, given: GivenAgain, listener: Listen
             return write_reports(folder, journal.published)
         listener.began(str(folder.path))
         resumed = _resumed(journal.published, budget)
+        _refuse_other_variables(given.variables, journal)
         keyring = _keyring(journal.published.question, given)
         journal.restore(keyring)
         start = journal.record.start
-        with_secrets = partial(keyring.restored_text, withheld=journal.withheld_from_start)
-        checks = [
-            replace(check, workload=_saved(check.workload, folder, with_secrets)) for check in start.question.checks
-        ]
-        indexes = replace(start.question.indexes, index_url=given.indexes.index_url or start.question.indexes.index_url)
-        question = replace(start.question, checks=tuple(checks), indexes=indexes)
+        checks = []
+        for check in start.question.checks:
+            workload = saved_workload(check.workload, start.question, folder, journal.withheld_from_workloads, keyring)
+            checks.append(replace(check, workload=workload))
+        index_url = with_encoded_login(given.indexes.index_url or "") or start.question.indexes.index_url
+        question = replace(
+            start.question, checks=tuple(checks), indexes=replace(start.question.indexes, index_url=index_url)
+        )
         journal.record.start = replace(start, question=question)
 
         began = time.monotonic() - journal.record.age
@@ -78,9 +80,20 @@ def _resumed(record: Record, budget: float | None) -> Resumed:
     return Resumed(now(), budget or as_much_again, MORE_PATIENCE * last.patience)
 
 
+def _refuse_other_variables(given: Mapping[str, str], journal: Journal) -> None:
+    for name, value in given.items():
+        is_as_saved = f"{name}={anonymous(value)}" in journal.published.question.env
+        if name not in journal.withheld_variables and not is_as_saved:
+            raise InputError(
+                f"This run does not need {name} again. `resume --env` only gives back what its folder left out. "
+                "To change the workload's variables, start a new run."
+            )
+
+
 def _keyring(saved: Question, given: GivenAgain) -> Keyring:
-    """The user's own files still hold the logins that came from them, so those need not be asked for."""
-    addresses = [*given.logins, *given.indexes.addresses, *configured().addresses]
+    """The user's own files and variables still hold the logins that came from them, so those need not be asked for."""
+    addresses = [*given.logins, *given.indexes.addresses, *configured().addresses, *given.variables.values()]
+    addresses += [os.environ.get(text.partition("=")[0], "") for text in saved.env]
     for workload in saved.workloads:
         with contextlib.suppress(InputError):
             addresses += ADDRESS.findall(read_text(Path(workload.path)))
@@ -89,23 +102,7 @@ def _keyring(saved: Question, given: GivenAgain) -> Keyring:
             end = read_end(typed)
             addresses += end.supplier.addresses_in(end.text)
     keep_secret(addresses, given.variables.items())
-    return Keyring(given.variables, addresses)
-
-
-def _saved(workload: Workload, folder: RunFolder, with_secrets: Callable[[str], str]) -> Workload:
-    """The workload as it was when the run began, whatever has become of the user's file since."""
-    home = Path(workload.path).parent
-    if changed := [name for name, mark in workload.siblings if fingerprint(home / name) != mark]:
-        raise InputError(
-            f"{listed(changed)} beside {workload.name} changed since the run began, so new blocks would time "
-            "other work. Put it back, or start a new run."
-        )
-    copy = folder.path / workload.copy
-    if copy.is_file():
-        workload = replace(workload, source=with_secrets(copy.read_text(encoding="utf-8", errors="replace")))
-    else:
-        folder.write(workload.copy, hide_secrets(workload.source))
-    return workload if Path(workload.cwd).is_dir() else replace(workload, cwd=str(folder.path))
+    return Keyring(given.variables, list(map(with_encoded_login, addresses)))
 
 
 def _changes_of_machine(start: Started, here: Machine) -> Iterator[Notice]:

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from bisector.errors import InputError
 from bisector.model.question import IndexOptions
-from bisector.privacy import keep_secret
+from bisector.privacy import keep_secret, with_encoded_login
 from bisector.text import read_text
 
 YES = ("1", "true", "yes", "on")
@@ -99,9 +99,10 @@ def local_path(location: str) -> Path | None:
     return None if "://" in location else Path(location).expanduser().absolute()
 
 
-def _absolute(location: str) -> str:
+def _standard(location: str) -> str:
+    """A folder's absolute path, or an address with its login encoded."""
     path = local_path(location)
-    return str(path) if path else location
+    return str(path) if path else with_encoded_login(location)
 
 
 def _exists(location: str) -> bool:
@@ -126,11 +127,24 @@ def settle(given: IndexOptions) -> IndexOptions:
     for location in given.addresses:
         if not _exists(location):
             raise InputError(f"There is no folder {location}. Check --find-links and --index-url.")
-        if not local_path(location) and urlsplit(location).scheme not in ("http", "https"):
-            raise InputError(f"{location} is not an http, https or file address.")
     known = IndexOptions() if given.index_url or given.no_index else configured()
     index = given.index_url or known.index_url
-    extras = dict.fromkeys(map(_absolute, (*given.extra_index_urls, *known.extra_index_urls)))
-    links = dict.fromkeys(map(_absolute, (*given.find_links, *known.find_links)))
-    keep_secret([index or "", *extras, *links])
-    return IndexOptions(index and _absolute(index), tuple(extras), tuple(links), given.no_index or known.no_index)
+    extras = dict.fromkeys(map(_standard, (*given.extra_index_urls, *known.extra_index_urls)))
+    links = dict.fromkeys(map(_standard, (*given.find_links, *known.find_links)))
+    settled = IndexOptions(index and _standard(index), tuple(extras), tuple(links), given.no_index or known.no_index)
+    keep_secret(settled.addresses)
+    for location in settled.addresses:
+        if not local_path(location):
+            _check_address(location)
+    return settled
+
+
+def _check_address(address: str) -> None:
+    try:
+        parts = urlsplit(address)
+        _ = parts.port  # it is checked only when it is read
+    except ValueError:
+        # It is not quoted, since it cannot be told where the password ends.
+        raise InputError("The address of an index is not valid. If its password has a /, write that as %2F.") from None
+    if parts.scheme not in ("http", "https"):
+        raise InputError(f"{address} is not an http, https or file address.")

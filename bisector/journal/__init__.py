@@ -11,8 +11,9 @@ from pydantic import ValidationError
 
 from bisector.errors import InputError
 from bisector.journal.format1 import Format1
+from bisector.journal.keyring import Keyring, Withheld
 from bisector.journal.lines import Line, decode, encode
-from bisector.journal.secrets import Keyring, Withheld, published
+from bisector.journal.secrets import WORKLOAD, published
 from bisector.model.events import JOURNAL_FORMAT, Event, Started
 from bisector.model.record import Record
 
@@ -123,13 +124,24 @@ class Journal:
         return journal
 
     def restore(self, keyring: Keyring) -> None:
-        """Raises InputError, which names each secret that the run needs and the keyring lacks."""
-        keyring.require([line.withheld for line in self._earlier_lines])
-        self.record = _record([(line.age, keyring.restored(line.event, line.withheld)) for line in self._earlier_lines])
+        """All but the workloads' text. Raises InputError, which names each secret that the keyring lacks."""
+        events = []
+        needs = [
+            {name: need for name, need in line.withheld.items() if name != WORKLOAD} for line in self._earlier_lines
+        ]
+        keyring.require(need for of_line in needs for need in of_line.values())
+        for line, of_line in zip(self._earlier_lines, needs, strict=True):
+            events.append((line.age, keyring.restored(line.event, of_line)))
+        self.record = _record(events)
 
     @property
-    def withheld_from_start(self) -> Withheld:
-        return self._earlier_lines[0].withheld
+    def withheld_variables(self) -> set[str]:
+        return {name for line in self._earlier_lines for need in line.withheld.values() for name in need.variables}
+
+    @property
+    def withheld_from_workloads(self) -> Withheld | None:
+        """What their copies in the run folder lack."""
+        return self._earlier_lines[0].withheld.get(WORKLOAD)
 
     @property
     def age(self) -> float:

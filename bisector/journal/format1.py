@@ -4,6 +4,7 @@ Format 1 kept some facts only inside names and messages, so this is the one plac
 """
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from bisector.journal.secrets import NEEDED_FIELDS
@@ -136,21 +137,24 @@ def _tried(line: Fields) -> None:
             series["name"] = series["name"].rpartition(" ")[0]  # without the number of its round
 
 
-def _needed_texts(value: Any, name: str = "") -> list[str]:
+def _needed_texts(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
-        return [text for key, item in value.items() for text in _needed_texts(item, key)]
-    if isinstance(value, list):
-        return [text for item in value for text in _needed_texts(item, name)]
-    is_needed = name in NEEDED_FIELDS and name != "source"  # the workload's copy in the folder was kept as it was
-    return [value] if isinstance(value, str) and is_needed else []
+        for key, item in value.items():
+            yield from _needed_texts(item, key)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _needed_texts(item, field)
+    elif isinstance(value, str) and field in NEEDED_FIELDS:
+        yield field, value
 
 
 def _withheld(line: Fields) -> Fields:
     """Format 1 did not say what it left out. Its placeholders show the variables, but any address may lack a login."""
-    texts = _needed_texts(line)
-    names = (name for text in texts for name in PLACEHOLDER.findall(text))
-    return {
-        "variables": sorted({name for name in names if is_secret_name(name) or name in personal_names()}),
-        "addresses": sorted({address for text in texts for address in ADDRESS.findall(text)}),
-        "certain": False,
-    }
+    withheld: Fields = {}
+    for field, text in _needed_texts(line):
+        variables = [name for name in PLACEHOLDER.findall(text) if is_secret_name(name) or name in personal_names()]
+        if variables or ADDRESS.search(text):
+            need = withheld.setdefault(field, {"variables": [], "addresses": [], "guessed": True})
+            need["variables"] += variables
+            need["addresses"] += ADDRESS.findall(text)
+    return withheld

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter
 
 from bisector.errors import InputError
-from bisector.journal.secrets import Withheld
+from bisector.journal.keyring import WithheldByField
 from bisector.model.events import Event
 from bisector.model.metrics import Metric, metric_named
 from bisector.model.source import Source
@@ -22,7 +22,7 @@ class Line:
     age: float
     """Of the run, in seconds."""
     event: Event
-    withheld: Withheld
+    withheld: WithheldByField
 
 
 def _plain(value: Any) -> dict[str, Any]:
@@ -35,7 +35,7 @@ def _plain(value: Any) -> dict[str, Any]:
 
 def encode(line: Line) -> bytes:
     fields = {"at": line.age, "event": line.event.event} | _plain(line.event)
-    if line.withheld != Withheld():
+    if line.withheld:
         fields["withheld"] = line.withheld
     return json.dumps(fields, default=_plain, separators=(",", ":"), allow_nan=False).encode() + b"\n"
 
@@ -63,4 +63,4 @@ def decode(fields: dict[str, Any]) -> Line:
         for candidate in fields["candidates"]:
             candidate["source"] = _source(candidate["source"])
     event = _adapter(AnyEvent).validate_python(fields)
-    return Line(float(fields["at"]), event, _adapter(Withheld).validate_python(fields.get("withheld", {})))
+    return Line(float(fields["at"]), event, _adapter(WithheldByField).validate_python(fields.get("withheld", {})))

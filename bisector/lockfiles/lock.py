@@ -8,6 +8,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from bisector.errors import InputError
+from bisector.privacy import with_encoded_login
 
 MOST_PACKAGES = 5000
 """Each is looked up on the index, and a real environment holds some hundreds."""
@@ -29,7 +30,7 @@ class Lock:
             if marker_holds(item, python):
                 name = canonicalize_name(item.name)
                 extras = f"[{','.join(sorted(item.extras))}]" if item.extras else ""
-                wanted = f" @ {item.url}" if item.url else str(item.specifier)
+                wanted = f" @ {with_encoded_login(item.url)}" if item.url else str(item.specifier)
                 found[name] = name + extras + wanted
         return found
 

@@ -13,6 +13,7 @@ from bisector.options.checks import read_checks
 from bisector.options.given import IndexFlags, Options, flag_name, flags_that_are_set, read_options
 from bisector.options.settings import project_settings
 from bisector.options.validation import validated
+from bisector.privacy import with_encoded_login
 from bisector.provision.interpreter import minor_of
 from bisector.sources import read_end
 from bisector.workload.parameters import read_sweep
@@ -109,7 +110,7 @@ def _requirement(text: str) -> str:
         distribution = path.name.split("-")[0]
         return f"{distribution} @ {path.resolve().as_uri()}"
     try:
-        return str(Requirement(text.strip()))
+        return str(Requirement(with_encoded_login(text.strip())))
     except InvalidRequirement:
         raise InputError(f"--with {text} is not a requirement such as 'numpy<2'. Give --with once for each.") from None
 
@@ -152,7 +153,7 @@ def _repository(place: str | None) -> str | None:
     """A folder becomes absolute, and an address stays as it is."""
     if place and (folder := Path(place).expanduser()).exists():
         return str(folder.resolve())
-    return place
+    return place and with_encoded_login(place)
 
 
 def _slurm(given: Options) -> Slurm:

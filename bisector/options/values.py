@@ -17,6 +17,8 @@ SPELT_OUT = (str, bytes, os.PathLike)
 def _text(value: object) -> str:
     """Text, a path, a number, or an object that spells itself, such as a `Version` or a `Requirement`."""
     if isinstance(value, SPELT_OUT):
+        if "\0" in os.fsdecode(value):
+            raise ValueError("it holds a null character, which no path, argument or variable can. Take that out.")
         return os.fsdecode(value)
     spells_itself = isinstance(value, Number) or type(value).__str__ is not object.__str__
     if isinstance(value, bool | Collection) or not spells_itself:
@@ -81,6 +83,8 @@ def _variables(value: Any) -> Any:
     """`{"A": "b"}` is `A=b`."""
     if not isinstance(value, Mapping):
         return value
+    if any("=" in _text(name) for name in value):
+        raise ValueError("the name of a variable cannot hold `=`. Give the name as the key, and the rest as its value.")
     return [f"{_text(name)}={_text(setting)}" for name, setting in value.items()]
 
 

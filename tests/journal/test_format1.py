@@ -89,3 +89,14 @@ def test_an_unfinished_folder_is_finished_and_no_block_is_measured_again(user, n
     assert (folder / journal.NAME).read_text().startswith(before)
     assert len(done.events("timed")) == len(journal.read(SAMPLES / "run-with-blame").blocks)
     assert user.call("report", folder, "--json").json == done.json
+
+
+def test_a_login_that_was_dropped_from_a_variable_can_be_given_back(user):
+    user.house.history([1, 1, 1, 1, 3, 3])
+    start = (SAMPLES / "run-out-of-budget" / journal.NAME).read_text().splitlines(keepends=True)[0]
+    start = start.replace("/example", str(user.home)).replace('"env":[]', '"env":["DB=postgres://db/x"]')
+    user.write(f"old/{journal.NAME}", start)
+    user.write("old/work.py", "import demo, os\nprint('cost', demo.cost() * len(os.environ['DB']))")
+    true_value = "postgres://bob:hunter2@db/x"
+    done = user.call("resume", "old", "--budget", "10m", "--json", "--env", f"DB={true_value}")
+    assert done.json["measured"][0]["value"] == len(true_value)

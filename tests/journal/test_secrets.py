@@ -108,3 +108,27 @@ def test_a_secret_in_the_workload_and_its_arguments(user):
     assert "--env HUB_TOKEN=VALUE" in resume(user, cut).err
     done = resume(user, cut, HUB_TOKEN=token, UNRELATED_TOKEN="short")
     assert (done.json["measured"][0]["value"], leaks(done, token)) == (len(2 * token + "${UNRELATED_TOKEN}"), [])
+
+
+def test_a_workload_whose_secrets_are_ambiguous_comes_from_its_file_or_not_at_all(user):
+    user.house.history([1, 3])
+    texts = "t0ken-t0ken ${HUB_TOKEN} http://bob:hunter2@example.org/x http://example.org/x"
+    source = f"import demo\nprint('cost', demo.cost() * len({texts!r}))"
+    user.write("work.py", source)
+    cut = user.bisect("1.0", "1.1", "--budget", "1ms", HUB_TOKEN="t0ken-t0ken")
+    user.write("work.py", source.replace("len", "2 * len"))
+    refused = resume(user, cut, HUB_TOKEN="t0ken-t0ken")
+    assert (refused.code, "cannot be put back exactly" in refused.err) == (2, True)
+    user.write("work.py", source)
+    done = resume(user, cut)
+    assert (done.json["measured"][0]["value"], leaks(done, "t0ken", "hunter2")) == (len(texts), [])
+
+
+def test_a_password_that_is_typed_without_encoding(user, index):
+    user.house.history([1, 3])
+    index.login = "someone:hunter2' [#?]@x"
+    address = index.url.replace("://", f"://{index.login}@")
+    done = user.bisect("1.0", "1.1", sources=("--index-url", address))
+    assert (done.json["first_bad"], leaks(done, "hunter2")) == ("1.1", [])
+    refused = user.bisect("1.0", "1.1", sources=("--index-url", address.replace("'", "/")))
+    assert (refused.code, "%2F" in refused.err, "hunter2" in refused.err) == (2, True, False)

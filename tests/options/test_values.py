@@ -73,6 +73,8 @@ def test_a_path_is_a_folder_even_with_the_name_of_a_release(ask, user):
         ({"good": True}, "--good: .* bool"),
         ({"good": datetime(2024, 6, 30, 12)}, "--good: .* Give 2024-06-30"),
         ({"python": 3.10}, '--python: .* "3.10"'),
+        ({"env": {"A": "a\0b"}}, "--env: .* null character"),
+        ({"env": {"A=B": "c"}}, "--env: .* cannot hold `=`"),
         ({"env": {"A": None}}, "--env: .* NoneType"),
         ({"requirements": {"numpy": "<2"}}, "--with: a mapping .* Give a list"),
         ({"args": {"--size": 3}}, "args: a mapping"),

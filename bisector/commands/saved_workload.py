@@ -1,0 +1,44 @@
+"""A resumed run's workload, as it was when the run began, whatever has become of the user's file since."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from bisector.errors import InputError
+from bisector.journal.folder import RunFolder
+from bisector.journal.keyring import Keyring, Withheld
+from bisector.model.question import Question, Workload
+from bisector.privacy import could_be_hidden_from, fill_in, personal_names
+from bisector.words import listed
+from bisector.workload.read import fingerprint, read_workload
+
+
+def saved_workload(
+    workload: Workload, question: Question, folder: RunFolder, withheld: Withheld | None, keyring: Keyring
+) -> Workload:
+    """`withheld` is what its copy in the folder lacks."""
+    home = Path(workload.path).parent
+    if changed := [name for name, mark in workload.siblings if fingerprint(home / name) != mark]:
+        raise InputError(
+            f"{listed(changed)} beside {workload.name} changed since the run began, so new blocks would time "
+            "other work. Put it back, or start a new run."
+        )
+    copy = folder.path / workload.copy
+    if not copy.is_file():
+        folder.write(workload.copy, fill_in(workload.source, personal_names()))
+    source = copy.read_text(encoding="utf-8", errors="replace")
+    if withheld:
+        original = _users_file(workload, question)
+        if original is not None and could_be_hidden_from(source, original):
+            source = original
+        else:
+            keyring.require([withheld])
+            source = keyring.restored_text(source, withheld)
+    cwd = workload.cwd if Path(workload.cwd).is_dir() else str(folder.path)
+    return replace(workload, source=source, cwd=cwd)
+
+
+def _users_file(workload: Workload, question: Question) -> str | None:
+    try:
+        return read_workload(workload.path, keywords=[sweep.name for sweep in question.sweeps]).source
+    except InputError:
+        return None
