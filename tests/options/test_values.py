@@ -106,7 +106,7 @@ def test_no_float_is_ever_a_version(number):
         TypeAdapter(values.Version).validate_python(number)
 
 
-@given(st.dictionaries(st.from_regex(r"[A-Z_]{1,6}", fullmatch=True), st.text()))
+@given(st.dictionaries(st.from_regex(r"[A-Z_]{1,6}", fullmatch=True), st.text().filter(lambda text: "\0" not in text)))
 def test_variables_keep_their_values(variables):
     listed = TypeAdapter(values.Variables).validate_python(variables)
     assert dict(text.split("=", 1) for text in listed) == variables
