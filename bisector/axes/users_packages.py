@@ -39,8 +39,8 @@ def _users_folders() -> list[str]:
 def users_packages() -> dict[str, Distribution]:
     found: dict[str, Distribution] = {}
     for distribution in distributions(path=_users_folders()):
-        if distribution.metadata["Name"]:
-            found.setdefault(canonicalize_name(distribution.name), distribution)
+        if name := distribution.name:
+            found.setdefault(canonicalize_name(name), distribution)
     return found
 
 

@@ -80,6 +80,7 @@ def test_two_lock_files(user):
     assert (result["last_good"], result["first_bad"], result["suspects"]) == ("1.2", "1.3", ["1.3"])
 
 
+@pytest.mark.slow
 def test_a_change_of_python_is_not_blamed_on_the_package(user, index):
     ours = sys.version_info.minor
     code = f"import sys\ndef cost():\n    return 3 if sys.version_info.minor == {ours} else 1"
@@ -91,6 +92,7 @@ def test_a_change_of_python_is_not_blamed_on_the_package(user, index):
     assert result["culprit"]["from"].startswith("3.8.")
 
 
+@pytest.mark.slow
 def test_a_latest_release_on_another_python_says_so(user, index):
     for minor, (cost, python) in enumerate([(1, "==3.8.*"), (3, "==3.8.*"), (1, f"==3.{sys.version_info.minor}.*")]):
         user.house.add("demo", f"1.{minor}", costing(cost), python=python)
@@ -122,6 +124,7 @@ def static_index(house, folder):
 
 
 @pytest.mark.parametrize("local", ["+cpu", ""], ids=["as PyTorch", "as JAX"])
+@pytest.mark.slow
 def test_nightlies_on_the_frameworks_own_index(user, index, local):
     for number, version in enumerate(["1.0", *(f"1.1.0.dev2024060{n}{local}" for n in range(1, 5))]):
         user.house.add("demo", version, "from demolib import cost", day=day(1))

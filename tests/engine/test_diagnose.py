@@ -1,3 +1,6 @@
+import pytest
+
+
 def diagnose(user, body, *words):
     user.house.history([1])
     user.write("work.py", f"import demo, time\n{body}")
@@ -13,6 +16,7 @@ def test_a_healthy_workload_and_a_sweep(user):
     assert (done.folder / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_drift_that_flushing_subnormals_cures(user):
     """Many CPUs take no longer over a subnormal, so this one sleeps while its value is one."""
     body = "x = 1e-250\ndef workload():\n    global x\n    x = max(x * 0.9, 1e-315 * float('1'))\n"

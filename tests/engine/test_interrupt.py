@@ -71,6 +71,7 @@ STAGES = [
     "block",
     "profile",
 ]
+IN_EVERY_TEST_RUN = ("download", "import check", "block")
 
 
 def is_gone(process):
@@ -79,7 +80,9 @@ def is_gone(process):
     return True
 
 
-@pytest.mark.parametrize("stage", STAGES)
+@pytest.mark.parametrize(
+    "stage", [pytest.param(stage, marks=() if stage in IN_EVERY_TEST_RUN else pytest.mark.slow) for stage in STAGES]
+)
 def test_ctrl_c_ends_the_run_and_all_that_it_started(user, index, stage):
     with stuck_run(stage, user, index) as run:
         started = psutil.Process(run.pid).children(recursive=True)

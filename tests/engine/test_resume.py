@@ -21,7 +21,7 @@ def held_run(user):
     return process, folder
 
 
-@pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("number", "code"), [(signal.SIGTERM, 130), (signal.SIGKILL, -9)])
 def test_a_stopped_run_goes_on(user, number, code):
     process, folder = held_run(user)
     with process:

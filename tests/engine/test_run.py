@@ -36,6 +36,7 @@ def test_a_function_is_timed_and_a_second_run_builds_nothing(user):
     assert user.time("1.1", "1.2", "--threshold", "100%", "--no-latest", "--no-profile").json["cost"]["built"] == 0
 
 
+@pytest.mark.slow
 def test_a_plain_script_is_timed_without_the_import(user):
     user.house.history([sleeping(0.02), "import time\ntime.sleep(0.3)\n" + sleeping(0.02), sleeping(0.2)])
     user.write("work.py", "import demo, sys\nif __name__ == '__main__':\n    demo.work()\n    sys.exit(0)")
@@ -105,6 +106,7 @@ def test_a_fix(user, good, bad, warnings):
     assert list(done.warnings()) == warnings
 
 
+@pytest.mark.slow
 def test_every_tenth_call(user):
     tenth = (
         "import time, itertools\nn = itertools.count(1)\ndef work():\n    time.sleep(0.002 if next(n) % 10 else 0.15)"
@@ -115,6 +117,7 @@ def test_every_tenth_call(user):
     assert (result["first_bad"], result["statistic"]) == ("1.2", "mean")
 
 
+@pytest.mark.slow
 def test_a_slowdown_that_needs_threads_and_a_changed_result(user):
     locked = (
         "import time, threading\nlock = threading.Lock()\ndef work():\n    with lock: time.sleep(0.004)\n    return 2"

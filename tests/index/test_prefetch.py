@@ -20,6 +20,7 @@ def padding(megabytes):
     return f"# {random.Random(0).randbytes(megabytes * 500_000).hex()}\n"
 
 
+@pytest.mark.slow
 def test_the_next_wheel_is_fetched_but_not_unpacked_while_a_block_is_timed(user, index):
     user.house.history([1, 3, 3], code=lambda cost: costing(cost) + padding(3))
     waits = "import demo, os, time\nwhile not os.path.exists('go'): time.sleep(0.01)\nprint('cost', demo.cost())"

@@ -35,6 +35,7 @@ def repository(base_image):
 
 
 @pytest.mark.docker
+@pytest.mark.slow
 def test_wheels_inside_a_base_image(user, base_image, shared_cache):
     user.house.history([1, 3])
     user.write("sibling.py", "")

@@ -66,6 +66,7 @@ def test_a_recipes_index_that_is_down_leaves_the_others_online(user, index, rele
     assert (done.code, done.json["first_bad"]) == (0, "1.1"), done.err
 
 
+@pytest.mark.slow
 def test_an_extra_index_that_is_down_is_named(user, index, releases):
     extra = IndexServer(Wheelhouse(user.home / "extra"))
     sources = *index.options, "--extra-index-url", extra.url
@@ -109,6 +110,7 @@ def test_credentials_reach_no_file_or_message(user, index, releases):
     assert not any(secret in written for secret in (b"hunter2", b"opensesame1", b"t0ken"))
 
 
+@pytest.mark.slow
 def test_a_spoilt_or_half_built_environment_is_not_used(user, releases):
     spoil = (
         "import demo, lib\nprint('cost', demo.cost())\nif demo.cost() == 3: open(lib.__file__, 'a').write('X = 1\\n')"
@@ -127,6 +129,7 @@ def test_a_spoilt_or_half_built_environment_is_not_used(user, releases):
     assert user.bisect("1.0", "1.2").json["cost"]["built"] == 3
 
 
+@pytest.mark.slow
 def test_two_runs_share_a_cache(user, releases):
     words = "run", "--workload", "work.py", "--good", "1.0", "--bad", "1.2", *PRINTED, *user.house.options
     for process in [user.start(*words, "--out", name) for name in "ab"]:
@@ -134,6 +137,7 @@ def test_two_runs_share_a_cache(user, releases):
     assert len(list(user.cache.glob("environments/*"))) == 3
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_the_run_resumes(user, releases):
     disk = user.home / "disk"
     disk.mkdir()

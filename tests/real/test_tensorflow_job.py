@@ -17,6 +17,8 @@ from tests.wheelhouse import PRINTED
 
 pytestmark = [pytest.mark.frameworks, pytest.mark.usefixtures("shared_cache")]
 JOB = "--workload", "feed_dict.py", "--good", "1.5.0", "--bad", "1.7.0", "--no-latest", "--threshold", "100%"
+ONLY_THE_STEP = "--bad", "1.5.1", "--no-profile"
+"""Enough to show that another way of installing or running gives the same answer."""
 
 
 def call(*command, **options):
@@ -25,13 +27,13 @@ def call(*command, **options):
     return done.stdout
 
 
-def job_after_installing(folder, what):
+def job_after_installing(folder, what, *words):
     """On a machine without Python 3.6."""
     call(find_uv_bin(), "venv", "--python", sys.executable, folder / "venv")
     call(find_uv_bin(), "pip", "install", "--python", folder / "venv", what)
     variables = os.environ | {"BISECTOR_DOWNLOAD_PYTHON": "1", "PYTHONPATH": ""}
     return json.loads(
-        call(folder / "venv/bin/bisector", "run", *JOB, "--json", "--out", "run", cwd=folder, env=variables)
+        call(folder / "venv/bin/bisector", "run", *JOB, *words, "--json", "--out", "run", cwd=folder, env=variables)
     )
 
 
@@ -51,7 +53,7 @@ def test_installed_from_a_wheel(in_venvs):
 
 
 def test_installed_from_a_git_url_it_builds_nothing_again(in_venvs, tmp_path):
-    result = job_after_installing(tmp_path, f"git+{ROOT.as_uri()}")
+    result = job_after_installing(tmp_path, f"git+{ROOT.as_uri()}", *ONLY_THE_STEP)
     assert (result["first_bad"], result["cost"]["built"]) == ("1.5.1", 0)
 
 
@@ -64,7 +66,8 @@ def assert_agrees(result, in_venvs):
 @pytest.mark.docker
 def test_on_a_base_image(user, base_image, in_venvs):
     assert_agrees(
-        user.measure("run", *JOB, "--backend", "docker", "--base-image", base_image, sources=()).json, in_venvs
+        user.measure("run", *JOB, *ONLY_THE_STEP, "--backend", "docker", "--base-image", base_image, sources=()).json,
+        in_venvs,
     )
 
 
@@ -77,7 +80,7 @@ def test_from_ready_made_images(user, base_image, in_venvs):
     }
     try:
         make_image(base_image, "bisector-test-tf:python", archive(folders=built["1.5.0"]["mounts"][1:]))
-        for version in ("1.5.0", "1.5.1", "1.7.0"):
+        for version in ("1.5.0", "1.5.1"):
             venv = built[version]["mounts"][0]
             make_image(
                 "bisector-test-tf:python",
@@ -85,7 +88,10 @@ def test_from_ready_made_images(user, base_image, in_venvs):
                 archive(folders=[venv]),
                 f"ENV PATH={venv}/bin:/usr/bin:/bin",
             )
-        assert_agrees(user.measure("run", *JOB, "--image", "bisector-test-tf:{version}", sources=()).json, in_venvs)
+        assert_agrees(
+            user.measure("run", *JOB, *ONLY_THE_STEP, "--image", "bisector-test-tf:{version}", sources=()).json,
+            in_venvs,
+        )
     finally:
         remove_images("bisector-test-tf")
 

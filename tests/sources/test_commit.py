@@ -30,6 +30,7 @@ def test_into_a_merge_around_a_broken_commit_leaving_the_checkout_alone(user, re
     assert [repo.git(*line.split()) for line in ("status", "diff", "worktree list", "for-each-ref")] == state
 
 
+@pytest.mark.slow
 def test_from_the_merge_base_by_path_with_a_submodule(user, repo):
     inner = Repository(user.home / "inner")
     inner.commit("Slow", {"part.py": costing(3)})
