@@ -89,7 +89,9 @@ def swap_axis(before: Side, after: Side, moved: Collection[str], recipe: Recipe)
         taken |= set(group)
         name = package if package in group else group[0]
         swap = Swap(name, new[name].version if name in new else None)
-        label = f"{before.candidate.id} also {swap.text()}" if swapped else f"{before.candidate.id} {swap.text()}"
+        count = len(taken.intersection(moved))
+        change = swap.text() if count == 1 else f"with {count} packages of {after.candidate.id}"
+        label = f"{before.candidate.id} {change}"
         swapped.append(replace(_mixed(before, after, taken), id=label, swap=swap))
     return [before.candidate, *swapped, after.candidate]
 

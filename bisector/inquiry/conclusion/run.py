@@ -171,7 +171,7 @@ def _about_blame(bisection: Bisection, moved_with: Sequence[str]) -> Iterator[No
         return
     if not bisection.blamed:
         suspects = listed(list(bisection.suspect_moves(bisection.step)))
-        yield Notice("culprit-unknown", f"{suspects} all moved at this step, and swapping them did not single one out.")
+        yield Notice("culprit-unknown", f"{suspects} all moved at this step, and no swap has singled one out.")
     if moved_with:
         yield Notice("moved-together", f"{listed(moved_with)} moved with the culprit, and could not be tested apart.")
     stage = bisection.stage("blame", bisection.step)
