@@ -1,8 +1,8 @@
-"""A whole run from a cold cache against bisecting by hand, taking turns.
+"""A whole run from a cold cache against a shell loop, taking turns.
 
 python -m benchmarks.speed FOLDER... [--tries 3] [--link MB_PER_S] [--connection MB_PER_S] [-- OPTIONS]
 
-The hand gets a head start: it is told the Python, the releases, and each one's day. For each step it makes
+The shell loop gets a head start: it is told the Python, the releases, and each one's day. For each step it makes
 a uv venv, installs, and runs the workload once.
 """
 
@@ -35,7 +35,7 @@ print(timeit.timeit(call, number=10))
 """
 
 
-def by_hand(folder, plan, python, scratch, variables):
+def shell_loop(folder, plan, python, scratch, variables):
     candidates, package = plan["candidates"], plan["package"]
 
     def timing(position):
@@ -68,7 +68,7 @@ def race(folder, tries, words, variables):
         python = obtain(plan["pythons"][0], cache, Activity()).path
     tools = {
         "bisector": lambda scratch: bisect(folder, *words, BISECTOR_CACHE_DIR=scratch, **variables)[1]["first_bad"],
-        "by hand": lambda scratch: by_hand(folder, plan, python, scratch, variables),
+        "shell loop": lambda scratch: shell_loop(folder, plan, python, scratch, variables),
     }
     seconds, named = {name: [] for name in tools}, {name: set() for name in tools}
     for attempt in range(tries):
@@ -80,7 +80,7 @@ def race(folder, tries, words, variables):
                 seconds[name].append(time.monotonic() - began)
             print(f"{folder.name}, {name}: {named[name]} in {seconds[name][-1]:.1f} s", file=sys.stderr, flush=True)
     cells = [f"{median(seconds[name]):.0f} s, {' or '.join(sorted(map(str, named[name])))}" for name in tools]
-    return [folder.name, *cells, f"{median(seconds['bisector']) / median(seconds['by hand']):.2f}×"]
+    return [folder.name, *cells, f"{median(seconds['bisector']) / median(seconds['shell loop']):.2f}×"]
 
 
 def main():
@@ -93,7 +93,7 @@ def main():
     options = parser.parse_args(sys.argv[1:split])
     with throttled(options.link, options.connection) as variables:
         rows = [race(folder, options.tries, sys.argv[split + 1 :], variables) for folder in options.folders]
-    table(["case", "bisector", "by hand", "ratio"], rows)
+    table(["case", "bisector", "shell loop", "ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -77,9 +77,8 @@ def swap_axis(before: Side, after: Side, moved: Collection[str], recipe: Recipe)
     """Each candidate keeps the swaps of those before it. Empty when nothing can move apart."""
     package = before.candidate.package
     old, new = contents(before), contents(after)
-    order = groups(
-        old, new, moved, package, [companion.name for companion in recipe.companion if companion.goes_by_number]
-    )
+    tied = [companion.name for companion in recipe.companion if companion.goes_by_number]
+    order = groups(old, new, moved, package, tied)
     if len(order) < 2:
         return []
     # What the workload never loads comes along at once; the rest may need it to be installed.
