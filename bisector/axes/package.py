@@ -83,7 +83,7 @@ def needs_of(
     package: str, recipe: Recipe, workloads: Sequence[Workload], requirements: Sequence[str], index: Index, infer: bool
 ) -> Needs:
     """`requirements` are from `--with`. With `infer`, each import that nothing named provides is installed too."""
-    own_names = {package, recipe.name, *recipe.aliases}
+    own_names = recipe.names_of(package)
     asked = _asked_for(recipe, workloads, requirements)
     others = [line for line in asked if name_of(line) not in own_names]
     extras = {extra for line in asked if name_of(line) in own_names for extra in Requirement(line).extras}

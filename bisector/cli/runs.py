@@ -60,7 +60,7 @@ def _candidate_row(candidate: Candidate) -> list[str]:
     source = candidate.source
     remark = candidate.problem or source.subject or ("yanked" if source.yanked else "")
     size = size_text(source.size) if source.size else ""
-    return [candidate.id, candidate.date.partition("T")[0], candidate.python, size, remark]
+    return [candidate.id, candidate.day, candidate.python, size, remark]
 
 
 def _print_preview(preview: Preview, as_json: bool) -> None:

@@ -58,6 +58,11 @@ class Candidate:
         return self.version if self.source.names_package and not self.source.commit else None
 
     @property
+    def day(self) -> str:
+        """Its date without the time."""
+        return self.date.partition("T")[0]
+
+    @property
     def is_nightly(self) -> bool:
         return ".dev" in self.version
 

@@ -112,7 +112,7 @@ def _python_in(image: Any, name: str, distributions: set[str]) -> dict[str, Any]
 def environment_of_image(name: str, package: str, recipe: Recipe, activity: Activity) -> tuple[Environment, bool]:
     """Nothing is installed: the image is used with whatever it holds. Also returns whether it was here already."""
     image, was_here = obtain_image(name, activity)
-    own_names = {package, recipe.name, *recipe.aliases}
+    own_names = recipe.names_of(package)
     python = _python_in(image, name, own_names)
     found: dict[str, Installed] = {}
     for distribution, version, top_level in python["packages"]:

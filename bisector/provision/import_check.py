@@ -1,6 +1,5 @@
 """Tries a new environment's imports. This also writes their bytecode, which no timed process should pay for."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from bisector.activity import Activity
@@ -16,7 +15,7 @@ DONORS = 8
 
 class ImportCheck:
     def __init__(self, setting: Setting, activity: Activity) -> None:
-        self._setting = replace(setting, deadline=None)
+        self._setting = setting
         self._activity = activity
         self._checked: list[Environment] = []
 

@@ -65,6 +65,10 @@ class Recipe:
     companion: tuple[Companion, ...] = ()
     framework: bool = field(default=True, compare=False)
 
+    def names_of(self, package: str) -> set[str]:
+        """Every name that the package may be installed under."""
+        return {package, self.name, *self.aliases}
+
     def era_for(self, version: str | None, device: str) -> Era:
         """All the eras that hold, merged. None means the newest version."""
         release = Version(Version(version).base_version) if version else BEYOND_EVERY_RELEASE

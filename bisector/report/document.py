@@ -135,7 +135,7 @@ def _changes(measured: CheckRecord, before: Side, after: Side) -> Iterator[Part]
     for side in (before, after):
         candidate, made = side.candidate, side.environment
         if commit := commit_of(measured, side):
-            day = candidate.date.partition("T")[0]
+            day = candidate.day
             about = f', "{candidate.source.subject}", of {day}' if candidate.source.subject else ""
             yield Part("item", f"{candidate.id} is built from commit {commit}{about}")
         if made.image:

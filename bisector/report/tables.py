@@ -40,7 +40,7 @@ def versions(bisection: Bisection, result: RunResult) -> Table:
     measured = {row.version: row for row in result.measured}
     rows = []
     for position, candidate in enumerate(bisection.in_order()):
-        name, day = candidate.id, candidate.date.partition("T")[0]
+        name, day = candidate.id, candidate.day
         if row := measured.get(name):
             value = "" if row.value is None else metric.value_text(row.value)
             interval = row.ratio.interval_text() if position else ""

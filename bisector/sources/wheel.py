@@ -102,7 +102,7 @@ def _as_release(catalogue: Catalogue, path: Path) -> Release:
     name, version = _name_and_version(path)
     if not zipfile.is_zipfile(path):
         raise InputError(f"{path} is not a wheel: it is no zip file. Build or download it again.")
-    if name not in (catalogue.package, catalogue.recipe.name, *catalogue.recipe.aliases):
+    if name not in catalogue.recipe.names_of(catalogue.package):
         raise InputError(f"{path.name} holds {name}, not {catalogue.package}. Check --package.")
     file = File(path.name, version, path.as_uri(), hashed(path).sha256, path.stat().st_size)
     return Release(Version(version), (file,), name, path=str(path))
