@@ -23,6 +23,10 @@ NETWORK = re.compile(
     r"|lack of valid authentication|403 Forbidden|network timeout|error decoding response body"
     r"|end of file before message length|Failed to download `"
 )
+"""uv has no structured errors, and exits with 1 for most of these, just as it does for a conflict of versions."""
+WRONG_FILE = re.compile(r"(Hash|Size) mismatch")
+UNEXPECTED_FAILURE = 2
+"""uv's exit status for a fault of the network or the machine. An install also has it for a wheel that is broken."""
 FULL = re.compile(r"No space left on device|Disk quota exceeded")
 KEPT_SETTINGS = ("UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_INSECURE_HOST", "UV_KEYRING_PROVIDER")
 """These say how to reach an index, and not what to install."""
@@ -50,8 +54,8 @@ def raise_if_disk_is_full(output: str) -> None:
 
 def raise_if_not_its_fault(output: str) -> None:
     raise_if_disk_is_full(output)
-    if "Hash mismatch" in output:
-        raise CannotMeasure(f"A file does not match its hash, and was refused: {gist(output)}. Check the index.")
+    if WRONG_FILE.search(output):
+        raise CannotMeasure(f"A file does not match its hash or size: {gist(output)}. Check the index.")
     if NETWORK.search(output):
         raise CannotMeasure(f"The index did not answer properly: {gist(output)}. Check the network, then try again.")
 
@@ -121,6 +125,8 @@ class Uv:
                 f"There is no answer from {self.index.describe(down)}, and the cache lacks a package. "
                 "Try again when it answers, or leave it out."
             )
+        if status == UNEXPECTED_FAILURE and "compile" in arguments:
+            raise CannotMeasure(f"uv could not resolve: {gist(output)}. Check the network and the requirements.")
         raise UvFailed(failure, output)
 
 
