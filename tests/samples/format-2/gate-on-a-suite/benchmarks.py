@@ -1,0 +1,2 @@
+# A suite for asv. Its benchmarks are in:
+#   'costs.py'
