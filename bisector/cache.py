@@ -5,7 +5,7 @@ import fcntl
 import hashlib
 import json
 import os
-import shutil
+import stat
 import tempfile
 import time
 import uuid
@@ -23,6 +23,8 @@ from bisector.errors import CannotMeasure
 KINDS = ("environments", "wheels", "pythons", "cuda", "repositories")
 SHARED = ("uv", "conda", "notes")
 """Folders that are pruned whole, and only when no run is active."""
+MARK = ".bisector"
+"""Ends the name of every folder that we make here. The cache may share a folder with the user's own things."""
 COMPLETE = ".complete"
 LOCK_POLL = 0.02
 """Seconds between tries at a lock. Most are held for less than this."""
@@ -39,6 +41,27 @@ def files_under(folder: Path | str) -> Iterator[os.DirEntry[str]]:
                 yield from files_under(entry.path)
             else:
                 yield entry
+
+
+def remove_tree(folder: Path | str) -> None:
+    """One of our own, in which a workload may have closed folders to us. It follows no link."""
+    with contextlib.suppress(OSError):
+        if not os.path.islink(folder):
+            os.chmod(folder, stat.S_IRWXU)
+            for entry in list(os.scandir(folder)):
+                with contextlib.suppress(OSError):
+                    remove_tree(entry.path) if entry.is_dir(follow_symlinks=False) else os.unlink(entry.path)
+            os.rmdir(folder)
+
+
+@contextlib.contextmanager
+def temporary_folder(parent: Path | str | None = None) -> Iterator[Path]:
+    """Before Python 3.11.8, `TemporaryDirectory` can change the mode of a file that a link in it points to."""
+    folder = Path(tempfile.mkdtemp(prefix="bisector-", dir=parent)).resolve()
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)
 
 
 @dataclass(frozen=True)
@@ -58,18 +81,27 @@ class Cache:
         self._check = check
         self._handed_out: list[Path] = []
         try:
-            for name in (*KINDS, *SHARED, "locks", "claims"):
-                (self.root / name).mkdir(parents=True, exist_ok=True)
+            for folder in (*(self.root / kind for kind in KINDS), *map(self.own, (*SHARED, "locks", "claims"))):
+                folder.mkdir(parents=True, exist_ok=True)
             with self.lock("claims"):
-                self._claims_path = self.root / "claims" / uuid.uuid4().hex
+                self._claims_path = self.own("claims") / uuid.uuid4().hex
                 self._claims = self._claims_path.open("x", buffering=1)
                 fcntl.flock(self._claims, fcntl.LOCK_EX)  # the kernel lets go when we end, however we end
+                self._claimed_by_others()  # clears up after runs that were killed
         except OSError as error:
             raise CannotMeasure(
                 f"Cannot write the cache at {self.root}: {error.strerror}. Set BISECTOR_CACHE_DIR to another folder."
             ) from None
 
+    def own(self, name: str) -> Path:
+        """One of the folders that are ours as a whole."""
+        return self.root / f"{name}{MARK}"
+
+    def _scratch_of(self, claims: Path) -> Path:
+        return self.own("notes") / f"scratch-{claims.name}"
+
     def close(self) -> None:
+        remove_tree(self._scratch_of(self._claims_path))
         self._claims_path.unlink(missing_ok=True)
         self._claims.close()
 
@@ -84,7 +116,7 @@ class Cache:
 
     @contextlib.contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        lock = FileLock(self.root / "locks" / name)
+        lock = FileLock(self.own("locks") / name)
         while not lock.is_locked:
             with contextlib.suppress(Timeout):
                 lock.acquire(timeout=POLL, poll_interval=LOCK_POLL)
@@ -105,7 +137,7 @@ class Cache:
         return False
 
     def find(self, kind: str, key: str, sound: Callable[[Path], bool] = lambda _: True) -> Path | None:
-        folders = sorted((self.root / kind).glob(f"{key}-*"))
+        folders = sorted((self.root / kind).glob(f"{key}-*{MARK}"))
         return next((folder for folder in folders if self.claim(folder) and sound(folder)), None)
 
     def get(
@@ -119,41 +151,42 @@ class Cache:
             if folder := self.find(kind, key, sound):
                 self._handed_out.append(folder)
                 return folder, True
-            folder = self.root / kind / f"{key}-{uuid.uuid4().hex[:6]}"
+            folder = self.root / kind / f"{key}-{uuid.uuid4().hex[:6]}{MARK}"
             self.claim(folder)
             folder.mkdir()
             try:
                 make(folder)
                 (folder / COMPLETE).touch()
             except BaseException:
-                shutil.rmtree(folder, ignore_errors=True)
+                remove_tree(folder)
                 raise
             self._handed_out.append(folder)
             return folder, False
 
-    @contextlib.contextmanager
-    def scratch(self) -> Iterator[Path]:
-        """A temporary folder on the cache's file system."""
-        with tempfile.TemporaryDirectory(dir=self.root / "notes", ignore_cleanup_errors=True) as folder:
-            yield Path(folder)
+    def scratch(self) -> contextlib.AbstractContextManager[Path]:
+        """A temporary folder on the cache's file system. If we are killed, the next command removes it."""
+        parent = self._scratch_of(self._claims_path)
+        parent.mkdir(exist_ok=True)
+        return temporary_folder(parent)
 
     def recall(self, key: str) -> Any:
         with contextlib.suppress(OSError, ValueError):
-            return json.loads((self.root / "notes" / f"{key}.json").read_text())
+            return json.loads((self.own("notes") / f"{key}.json").read_text())
         return None
 
     def remember(self, key: str, value: object) -> None:
-        draft = self.root / "notes" / uuid.uuid4().hex
+        draft = self.own("notes") / uuid.uuid4().hex
         draft.write_text(json.dumps(value))
         draft.replace(draft.with_name(f"{key}.json"))
 
     def _claimed_by_others(self) -> set[str] | None:
         """None when no other run is active."""
         claimed: set[str] | None = None
-        for path in set((self.root / "claims").iterdir()) - {self._claims_path}:
+        for path in set(self.own("claims").iterdir()) - {self._claims_path}:
             with contextlib.suppress(FileNotFoundError), path.open("r+") as file:
                 try:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    remove_tree(self._scratch_of(path))
                     path.unlink()
                 except BlockingIOError:
                     claimed = {*(claimed or ()), *file.read().splitlines()}
@@ -166,16 +199,16 @@ class Cache:
         """The least recently used first."""
         with self.lock("claims"):
             claimed = self._claimed_by_others()
-        folders = [(kind, path) for kind in KINDS for path in (self.root / kind).iterdir()]
+        folders = [(kind, path) for kind in KINDS for path in (self.root / kind).glob(f"*{MARK}")]
         found = []
-        for kind, path in [*folders, *((kind, self.root / kind) for kind in SHARED)]:
+        for kind, path in [*folders, *((kind, self.own(kind)) for kind in SHARED)]:
             with contextlib.suppress(FileNotFoundError):
                 stats = [file.stat(follow_symlinks=False) for file in files_under(path)]
                 if kind in SHARED:
-                    used = max((stat.st_mtime for stat in stats), default=time.time())
+                    used = max((facts.st_mtime for facts in stats), default=time.time())
                 else:
                     used = (path / COMPLETE).stat().st_mtime if (path / COMPLETE).exists() else 0.0
-                size = sum(stat.st_size // stat.st_nlink for stat in stats)  # a linked file is shared out
+                size = sum(facts.st_size // facts.st_nlink for facts in stats)  # a linked file is shared out
                 found.append(Entry(kind, path, size, used, self._in_use(kind, path, claimed)))
         return sorted(found, key=lambda entry: entry.used)
 
@@ -194,7 +227,7 @@ class Cache:
                 if self._in_use(entry.kind, entry.path, self._claimed_by_others()):
                     continue
                 (entry.path / COMPLETE).unlink(missing_ok=True)
-                shutil.rmtree(entry.path, ignore_errors=True)
+                remove_tree(entry.path)
             total -= entry.size
             removed.append(entry)
         return removed

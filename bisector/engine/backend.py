@@ -52,7 +52,7 @@ def executor_for(question: Question, run_folder: Path, cache: Cache, activity: A
         return LocalExecutor()
     from bisector.measure.slurm import SlurmExecutor
 
-    jobs_folder = cache.root / "notes" / f"jobs-{digest(str(run_folder.resolve()))}"
+    jobs_folder = cache.own("notes") / f"jobs-{digest(str(run_folder.resolve()))}"
     return SlurmExecutor(question.slurm, jobs_folder, activity.announce)
 
 

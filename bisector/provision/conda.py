@@ -13,9 +13,9 @@ from rattler import Gateway, VirtualPackage, install, solve
 
 async def install_packages(prefix: Path, cache: Path, specs: list[str]) -> None:
     channel = os.environ.get("BISECTOR_CONDA_CHANNEL", "conda-forge")
-    gateway = Gateway(cache_dir=cache / "conda/repodata")
+    gateway = Gateway(cache_dir=cache / "repodata")
     records = await solve([channel], specs, gateway=gateway, virtual_packages=VirtualPackage.detect())
-    await install(records, prefix, cache_dir=cache / "conda/packages", show_progress=False)
+    await install(records, prefix, cache_dir=cache / "packages", show_progress=False)
 
 
 if __name__ == "__main__":

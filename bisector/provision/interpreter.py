@@ -96,7 +96,7 @@ def installed_paths(python: str) -> tuple[str, ...]:
 
 def from_conda_forge(specs: Sequence[str], prefix: Path, store: Cache, activity: Activity) -> str:
     """Why they could not be installed. Empty when they were."""
-    command = [sys.executable, "-m", "bisector.provision.conda", str(prefix), str(store.root), *specs]
+    command = [sys.executable, "-m", "bisector.provision.conda", str(prefix), str(store.own("conda")), *specs]
     status, output = activity.run(command, os.environ)
     return (output.strip().splitlines() or [f"exit status {status}"])[-1] if status else ""
 

@@ -89,7 +89,7 @@ class Uv:
         """Addresses go by the environment, where other users cannot read their credentials."""
         options, stubs = self.index.options, [places.stubs] if places.stubs else []
         found = {
-            "UV_CACHE_DIR": str(self.cache.root / "uv"),
+            "UV_CACHE_DIR": str(self.cache.own("uv")),
             "UV_NO_CONFIG": "1",
             "UV_PYTHON_DOWNLOADS": "never",
             "UV_INDEX_STRATEGY": "unsafe-best-match",  # as pip does

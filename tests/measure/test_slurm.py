@@ -69,10 +69,12 @@ def test_an_interrupt_cancels_our_jobs_whatever_the_users_filters_hide(user):
 def test_resume_collects_jobs_that_finished_meanwhile(user):
     ends = "--baseline", "1.0", "--candidate", "1.4", "--jobs", "2", "--out", "run"
     with user.start("gate", "--workload", "work.py", *ends, *PRINTED, *SLURM, *user.house.options) as process:
-        wait_until(lambda: events(user.home / "run", "built") and len(list(user.cache.glob("notes/jobs-*/*/id"))) == 2)
+        wait_until(
+            lambda: events(user.home / "run", "built") and len(list(user.cache.glob("notes.bisector/jobs-*/*/id"))) == 2
+        )
         process.kill()
     wait_until(lambda: not queue())
-    submitted = set(user.cache.glob("notes/jobs-*/*/result"))
+    submitted = set(user.cache.glob("notes.bisector/jobs-*/*/result"))
     (user.home / "run/work.py").write_text("raise SystemExit('measured again')")
     assert len(submitted) >= 2
     assert user.call("resume", "run").code == 1

@@ -49,7 +49,7 @@ def tree(tmp_path):
 @pytest.fixture
 def small_base(tree, user, shared_cache):
     """It has only what is not packed, so a package that the pack lacks is missed."""
-    folder, uv = user.home / "base", (find_uv_bin(), "--quiet", "--cache-dir", user.cache / "uv")
+    folder, uv = user.home / "base", (find_uv_bin(), "--quiet", "--cache-dir", user.cache / "uv.bisector")
     run(*uv, "venv", "--python", sys.executable, folder)
     run(*uv, "pip", "install", "--python", folder, FRAMEWORK, *TOO_LARGE)
     return folder
