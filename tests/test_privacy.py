@@ -4,9 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bisector import privacy
 from bisector.journal.keyring import Keyring
 from bisector.journal.secrets import taken_out
-from bisector.privacy import anonymous, could_be_hidden_from, hide_secrets, secret_arguments
+from bisector.privacy import anonymous, could_be_hidden_from, hide_secrets
+from bisector.privacy.recognising import secret_arguments
+
+
+@pytest.fixture(autouse=True)
+def nothing_told(monkeypatch):
+    for name, empty in (("_told_variables", {}), ("_told_passwords", set()), ("_told_tokens", set())):
+        monkeypatch.setattr(privacy, name, empty)
 
 
 def test_secrets_and_names_are_hidden_and_put_back(monkeypatch):
@@ -98,3 +106,69 @@ def test_text_that_would_come_back_changed_is_known_for_that(monkeypatch, text, 
 )
 def test_which_arguments_are_secret(line, secrets):
     assert [value for _, value in secret_arguments(line.split())] == secrets
+
+
+RANDOM = "x7Qm2Lp9Zk4Tb8Rw1Vn6"
+
+
+@pytest.mark.parametrize(
+    ("code", "secret"),
+    [
+        ('os.environ["OPENAI_API_KEY"] = "{}"', "made-up"),
+        ("API_KEY: str = '{}'", "made-up"),
+        ('connect(user="me", password="{}")', "tiger"),
+        ('{{"client_secret": "{}"}}', "made up"),
+        ('os.getenv("HF_TOKEN", "{}")', "made-up"),
+        ('wandb.login(key="{}")', "0a1b2c3d4e5f6a7b8c9d"),
+        ('Client("{}")', f"acme_{RANDOM}"),
+        ("# {}", "ghp_" + (2 * RANDOM)[:36]),
+        ("login('{}')", "hf_" + "madeUp" * 6),
+        ("# {}", "AKIA" + "MADEUP42" * 2),
+        ('engine("postgres://me:{}@db/x")', "tiger"),
+        ('PEM = """{}"""', "-----BEGIN RSA PRIVATE KEY-----\nmadeUp\n-----END RSA PRIVATE KEY-----"),
+    ],
+)
+def test_a_key_in_a_script_is_hidden_there_and_wherever_it_is_printed(code, secret):
+    privacy.keep_secrets_in(code.format(secret))
+    assert secret not in hide_secrets(code.format(secret))
+    assert secret not in hide_secrets(f"refused: {secret}")
+
+
+def test_ordinary_code_stays_as_it_is():
+    code = """columns = ["user", "password", "email"]
+table.groupby(key="customer_id"); tokenizer.pad_token = "[PAD]"; token = "hello"; SORT_KEY = "date"
+password = os.environ["DB_PASSWORD"]; api_key_file = "/etc/key"; API_KEY = "${API_KEY}"
+load("meta-llama/Llama-3.1-8B-Instruct", "EfficientNetV2B0", revision="0e9e39f249a16976918f6564b8830bc894c89659")
+run("test_resnet50_fp16_batch128_seed42", "Conv2DBackpropFilterV2Op")"""
+    privacy.keep_secrets_in(code)
+    assert hide_secrets(code) == code
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "text", "shown"),
+    [
+        ("DB_PASSWORD", "zQ7xk", "mysql -pzQ7xk", "mysql -p${DB_PASSWORD}"),
+        ("DB_PASSWORD", "cat", "cat concatenates", "${DB_PASSWORD} concatenates"),
+        ("DB_PASSWORD", "1234", "1234 took 0.1234 s", "${DB_PASSWORD} took 0.1234 s"),
+        ("USE_AUTH", "true", "that is true", "that is true"),
+    ],
+)
+def test_short_secrets(name, value, text, shown):
+    privacy.keep_secret((), [(name, value)])
+    assert hide_secrets(text) == shown
+
+
+@pytest.mark.parametrize(
+    ("path", "shown"),
+    [
+        (f"{RANDOM}/acme/simple/", "****/acme/simple/"),
+        ("t/0a1b2c3d4e5f6a7b8c9d/simple", "t/****/simple"),
+        ("whl/nightly/cu121/manylinux2014", "whl/nightly/cu121/manylinux2014"),
+    ],
+)
+def test_a_token_in_the_path_of_an_index(path, shown):
+    address = f"https://example.org/{path}"
+    privacy.keep_indexes_secret([address])
+    hidden = hide_secrets(address)
+    assert hidden == f"https://example.org/{shown}"
+    assert Keyring(addresses=[address]).restored_text(hidden, taken_out("index_url", [(address, hidden)])) == address

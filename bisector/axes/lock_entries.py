@@ -18,6 +18,7 @@ from bisector.lockfiles import Lock, pins_of
 from bisector.lockfiles.lock import Unnamed
 from bisector.model.question import IndexOptions, Workload
 from bisector.model.result import Notice
+from bisector.privacy import keep_indexes_secret
 from bisector.provision.interpreter import OURS, obtain
 from bisector.provision.uv import Uv
 from bisector.words import base_name, listed
@@ -29,6 +30,7 @@ WHOLE_COMMIT = re.compile(r"@[0-9a-f]{40}(#|$)")
 def find_indexes(lock: Lock, file: LockFile, index: Index, cache: Cache) -> tuple[IndexOptions, list[Notice]]:
     """The places that it adds to the user's. One that a tool noted may have been only its author's mirror."""
     asked, notices = lock.indexes, []
+    keep_indexes_secret([*asked.addresses, *lock.sources])
     extras = [_whole(place) for place in asked.extra_index_urls if not is_default_index(place)]
     links = [_whole(_as_at_its_ref(place, file, cache)) for place in asked.find_links]
     links = [place for place in links if "://" in place or os.path.exists(place)]

@@ -22,7 +22,7 @@ from bisector.model.measurement import Machine
 from bisector.model.question import IndexOptions, Question
 from bisector.model.record import Record
 from bisector.model.result import Notice
-from bisector.privacy import ADDRESS, anonymous, keep_secret, with_encoded_login
+from bisector.privacy import ADDRESS, anonymous, keep_indexes_secret, keep_secret, with_encoded_login
 from bisector.sources import read_end
 from bisector.text import read_text
 
@@ -97,6 +97,7 @@ def _refuse_other_variables(given: Mapping[str, str], journal: Journal) -> None:
 def _keyring(saved: Question, given: GivenAgain) -> Keyring:
     """The user's own files and variables still hold the logins that came from them, so those need not be asked for."""
     addresses = [*given.logins, *given.indexes.addresses, *configured().addresses, *given.variables.values()]
+    keep_indexes_secret([*given.logins, *given.indexes.addresses, *configured().addresses])
     addresses += [given.source_repo] if given.source_repo else []
     addresses += [os.environ.get(text.partition("=")[0], "") for text in saved.env]
     for workload in saved.workloads:

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from bisector.errors import InputError
 from bisector.model.question import IndexOptions
-from bisector.privacy import keep_secret, with_encoded_login
+from bisector.privacy import keep_indexes_secret, with_encoded_login
 from bisector.text import read_text
 
 YES = ("1", "true", "yes", "on")
@@ -132,7 +132,7 @@ def settle(given: IndexOptions) -> IndexOptions:
     extras = dict.fromkeys(map(_standard, (*given.extra_index_urls, *known.extra_index_urls)))
     links = dict.fromkeys(map(_standard, (*given.find_links, *known.find_links)))
     settled = IndexOptions(index and _standard(index), tuple(extras), tuple(links), given.no_index or known.no_index)
-    keep_secret(settled.addresses)
+    keep_indexes_secret(settled.addresses)
     for location in settled.addresses:
         if not local_path(location):
             _check_address(location)

@@ -9,6 +9,7 @@ from bisector import privacy
 from bisector.journal.keyring import Keyring, Withheld, WithheldByField, rewritten
 from bisector.model.events import Event
 from bisector.privacy import ADDRESS, PLACEHOLDER, anonymous, has_login, hide_secrets, placeholder
+from bisector.privacy.recognising import ARGUMENT
 
 WORKLOAD = "source"
 """The field with the workload's text. What is run again is its copy in the run folder, which keeps its paths."""
@@ -36,19 +37,92 @@ def _variable(text: str) -> str:
 def _argument(text: str) -> str:
     """A secret that is all of an argument's value goes however short it is."""
     for name, value in privacy.told_variables().items():
-        if name.startswith(privacy.ARGUMENT) and (text == value or text.endswith(f"={value}")):
+        if name.startswith(ARGUMENT) and (text == value or text.endswith(f"={value}")):
             return text.removesuffix(value) + placeholder(name)
     return anonymous(text)
 
 
-SHOWN_FIELDS: dict[str, Callable[[str], str]] = {
-    **dict.fromkeys(("reason", "message", "problem", "notes", "note", "failure", "lines", "label"), anonymous),
-    **dict.fromkeys(("summary", "next_steps", "observed", WORKLOAD), anonymous),
-    "links": hide_secrets,
+IDENTIFIERS = {
+    # Of packages, versions and candidates
+    *(
+        "package",
+        "packages",
+        "distribution",
+        "version",
+        "id",
+        "candidate",
+        "against",
+        "variant",
+        "pair",
+        "step",
+        "good",
+    ),
+    *(
+        "bad",
+        "baseline",
+        "before",
+        "after",
+        "last_good",
+        "first_bad",
+        "first_bad_by_date",
+        "fixed_in",
+        "suspects",
+        "to",
+    ),
+    *(
+        "culprit",
+        "moved_with",
+        "suspect_packages",
+        "other_packages",
+        "explains",
+        "requires",
+        "requires_python",
+        "python",
+    ),
+    *("local_build", "build", "built_from_source", "from_base", "unpublished", "checkouts", "in_namespaces", "abi"),
+    *("image", "image_id", "base_image", "gpu_builds", "preferred_builds", "tag", "hash", "commit", "commits", "merge"),
+    *("reverted_by", "digest", "sha256", "fingerprint", "date", "dependencies_of", "time", "bisector"),
+    # Of files and code
+    *(
+        "name",
+        "key",
+        "path",
+        "paths",
+        "file",
+        "files",
+        "folder",
+        "copy",
+        "cwd",
+        "root",
+        "shown_root",
+        "siblings",
+        "place",
+    ),
+    *(
+        "started_in",
+        "only_beside_it",
+        "shared",
+        "mounts",
+        "recipes",
+        "base_env",
+        "subdirectory",
+        "executable",
+        "project",
+    ),
+    *("projects", "programs", "libraries", "xla_cuda", "made_by_the_build", "function", "module", "modules", "imports"),
+    *("loaded", "shell", "part", "variable", "statement", "value"),
+    # Of the machine
+    *("uuid", "cards", "capability", "cuda", "driver", "partition", "constraint", "account"),
+    # Our own words
+    *("event", "kind", "command", "backend", "executor", "device", "status", "phase", "purpose", "metric", "statistic"),
+    *("answer", "verdict", "outcome", "origin", "not_run", "threads", "view", "behaviour", "code", "unit"),
 }
-"""Text that is only ever read, by the name of its field. Fields that are in neither table are written as they are."""
+"""The fields by which things are found again. They are written as they are, and the text of every other is masked."""
+LINKS = ("links", "url", "page")
+"""These may well hold the user's name, and would lead nowhere without it."""
 NEEDED_FIELDS: dict[str, Callable[[str], str]] = {
     **dict.fromkeys(("index_url", "extra_index_urls", "find_links", "repo", "source_repo", "channel"), hide_secrets),
+    **dict.fromkeys(("values", "options"), hide_secrets),
     "args": _argument,
     "build_command": anonymous,
     **dict.fromkeys(("requirements", "dependencies"), _requirement),
@@ -90,7 +164,7 @@ def published(event: Event) -> tuple[Event, WithheldByField]:
             return written
         if field == WORKLOAD:
             needed[field].append((text, hide_secrets(text)))
-        return SHOWN_FIELDS[field](text) if field in SHOWN_FIELDS else text
+        return text if field in IDENTIFIERS else hide_secrets(text) if field in LINKS else anonymous(text)
 
     safe = rewritten(event, hide)
     withheld = {field: taken_out(field, texts) for field, texts in needed.items()}

@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from bisector import privacy
 from bisector.errors import BisectorError, CannotMeasure
 from bisector.measure.gpu import Variables
 from bisector.measure.machine import describe_machine
@@ -45,7 +46,7 @@ def _on_node(task: Callable[[], object], folder: Path) -> None:
         result = task()
     except BisectorError as error:
         result = error
-    (folder / "draft").write_bytes(pickle.dumps(result))
+    (folder / "draft").write_bytes(pickle.dumps((result, privacy.told())))  # the workload may have loaded secrets
     (folder / "draft").replace(folder / "result")
 
 
@@ -120,7 +121,8 @@ class SlurmExecutor:
             asked = time.monotonic()
             while jobs:
                 for job in [job for job in jobs if (job.folder / "result").exists()]:
-                    result = pickle.loads((job.folder / "result").read_bytes())
+                    result, secrets = pickle.loads((job.folder / "result").read_bytes())
+                    privacy.keep_told(secrets)
                     jobs.remove(job)
                     (job.folder / "id").unlink()
                     if isinstance(result, BisectorError):

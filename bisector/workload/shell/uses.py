@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bisector.errors import InputError
-from bisector.privacy import anonymous, keep_secret, secret_arguments
+from bisector.privacy import anonymous, keep_secret, keep_secrets_in
+from bisector.privacy.recognising import secret_arguments
 from bisector.text import read_text
 from bisector.words import base_name
 from bisector.workload.shell.words import Command, PythonCall, commands_in, python_call
@@ -144,6 +145,7 @@ def remember_secrets(text: str) -> None:
     """Those among its words, so that they are hidden wherever they show."""
     words = list(_data_words(text))
     keep_secret(words, secret_arguments(words))
+    keep_secrets_in(text)
 
 
 def without_installing(text: str, name: str) -> tuple[str, tuple[str, ...]]:
