@@ -74,6 +74,7 @@ measuring = together(
     value("--timeout", metavar="SECONDS", help="Limit for one process's set-up, or one call. Default: 600."),
     budget,
     value("--env", metavar="NAME[=VALUE]", multiple=True, help="Set a variable for the workload."),
+    value("--share", metavar="PATH", multiple=True, help="Let the workload write to the real file or folder."),
     value("--backend", metavar="venv|docker", help="Where a candidate runs."),
     value("--base-image", metavar="IMAGE", help="Our environment inside this image."),
     value("--image", metavar="TEMPLATE", help="Ready-made images, such as 'repo:{version}-gpu'."),

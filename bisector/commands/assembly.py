@@ -24,19 +24,20 @@ from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
 from bisector.journal.lines import Line
 from bisector.measure.executor import Executor
-from bisector.measure.home import Homes
 from bisector.measure.session import Setting
 from bisector.model.events import Started
-from bisector.model.measurement import SET_ASIDE, Machine
+from bisector.model.measurement import Machine
 from bisector.model.question import Question
 from bisector.model.result import Notice
-from bisector.privacy import keep_secret, secret_arguments
+from bisector.privacy import keep_secret
+from bisector.privacy.recognising import secret_arguments
 from bisector.provision.recipes import Recipes
 from bisector.provision.target import Needs
 from bisector.provision.uv import Uv
 from bisector.report.text import event_line, stamped
 from bisector.sources import Suppliers
 from bisector.sources.supplier import Axis
+from bisector.workload.secrets import keep_secrets_of
 
 DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 NOT_ALLOWED = (errno.EACCES, errno.EROFS, errno.EPERM, errno.ENOTDIR)
@@ -113,6 +114,8 @@ def assembled(
     addresses.append(question.source_repo or "")
     arguments = [argument for workload in question.workloads for argument in workload.args]
     keep_secret([*addresses, *arguments], [*backend.workload_variables(question), *secret_arguments(arguments)])
+    for workload in question.workloads:
+        keep_secrets_of(workload)
     activity = Activity(lambda text: listener.say(stamped(time.monotonic() - began, text)))
     listener.watch(activity)
     recipes = Recipes(question.recipes)
@@ -121,19 +124,13 @@ def assembled(
         machine_faults(),
         contextlib.closing(Cache(check=activity.check)) as cache,
         contextlib.closing(backend.executor_for(question, folder, cache, activity)) as executor,
-        cache.scratch() as homes,
+        cache.scratch() as scratch,
     ):
         try:
             machine = backend.machine_of(executor, question, cache)
             wanted = earlier.device if earlier else question.device
             device: backend.Device = "gpu" if dry and wanted == "gpu" else backend.device_on(machine, wanted, executor)
-            setting = Setting(
-                transport,
-                question.timeout,
-                device,
-                homes=Homes(homes, sees_the_users=question.backend == "venv"),
-                aside=cache.root / SET_ASIDE,
-            )
+            setting = Setting(transport, backend.views_for(question, scratch, cache, folder), question.timeout, device)
             uv = Uv(Index(question.indexes, cache), cache, activity)
             parts = _assemble(question, machine, executor, setting, recipes, uv, earlier)
             if why := parts.gpu_plan.why_not_on_the_gpu:

@@ -20,7 +20,10 @@ from bisector.measure.block import BlockTask
 from bisector.measure.machine import describe_machine
 from bisector.measure.session import Setting, Subject
 from bisector.measure.transport import ProcessTransport, clean_variables
+from bisector.measure.view import Views
 from bisector.model.candidate import Environment
+from bisector.model.measurement import Block
+from bisector.model.metrics import DEFAULT_METRIC
 from bisector.model.question import DEFAULT_THRESHOLD, DEFAULT_TIMEOUT, Check, IndexOptions, Workload
 from bisector.provision.cuda import why_not
 from bisector.provision.interpreter import inspect, installed_paths, known_pythons
@@ -37,6 +40,12 @@ ENOUGH_DISK = 10e9
 """Bytes. A bisection of a framework's CPU builds takes several gigabytes."""
 SLURM_ANSWERS_IN = 3
 """Seconds. Left alone, `sinfo` goes on trying a dead controller for a minute."""
+
+PROTECTION = {
+    "overlay": "an overlay keeps all of a workload's writes private",
+    "landlock": "no overlay here: a workload runs in a copy of its folder, and Landlock refuses writes elsewhere",
+    "copy": "no overlay or Landlock here: a workload runs in a copy of its folder, and writes elsewhere are real",
+}
 
 Seen = tuple[bool, str]
 """Whether all is well, and what was seen."""
@@ -114,13 +123,25 @@ def _disk(cache: Cache) -> Seen:
     return free > ENOUGH_DISK, f"{size_text(free)} free for the cache at {cache.root}"
 
 
-def _noise() -> Seen:
-    workload = Workload(name="noise", path="/noise.py", copy="", source=BUSY_LOOP, function="workload", cwd="/")
-    check, setting = Check(workload), Setting(ProcessTransport(), DEFAULT_TIMEOUT)
+def _blocks_of_twins(count: int, cache: Cache) -> list[Block]:
     our_own = Environment(key="", executable=sys.executable, python="", lock="")
     twins = Subject("one", our_own), Subject("other", our_own)
-    blocks = [BlockTask(number, check, "noise", twins, setting)().block for number in range(NOISE_BLOCKS)]
-    changes = observations(blocks, check.metric, [twin.candidate for twin in twins])
+    with cache.scratch() as scratch, cache.scratch() as folder:
+        workload = Workload("noise", f"{folder}/noise.py", "", BUSY_LOOP, "workload", str(folder))
+        setting = Setting(ProcessTransport(), Views(scratch), DEFAULT_TIMEOUT)
+        return [BlockTask(number, Check(workload), "noise", twins, setting)().block for number in range(count)]
+
+
+def _files(cache: Cache) -> Seen:
+    [block] = _blocks_of_twins(1, cache)
+    if means := block.outcomes[0].conduct.view:
+        return means != "copy", PROTECTION[means]
+    return False, f"no process starts in a view: {block.outcomes[0].reason}"
+
+
+def _noise(cache: Cache) -> Seen:
+    blocks = _blocks_of_twins(NOISE_BLOCKS, cache)
+    changes = observations(blocks, DEFAULT_METRIC, ["one", "other"])
     spread = pstdev([change.typical for change in changes], mu=0)
     seen = (
         f"the same code against itself differs by {spread:.1%} from block to block, at load {blocks[-1].machine.load}"
@@ -141,7 +162,8 @@ def examine(options: IndexOptions) -> Iterator[Examined]:
             "interpreters": _pythons,
             "index": partial(_index, options, cache),
             "disk": partial(_disk, cache),
-            "noise": _noise,
+            "your files": partial(_files, cache),
+            "noise": partial(_noise, cache),
         }
         for name, look in looks.items():
             try:

@@ -18,7 +18,9 @@ def saved_workload(
 ) -> Workload:
     """`withheld` is what its copy in the folder lacks."""
     home = Path(workload.path).parent
-    if changed := [name for name, mark in workload.siblings if fingerprint(home / name) != mark]:
+    changed = [name for name, mark in workload.siblings if fingerprint(home / name) != mark]
+    # The run itself may have changed what is shared.
+    if changed := [name for name in changed if not any(map((home / name).resolve().is_relative_to, question.shared))]:
         raise InputError(
             f"{listed(changed)} beside {workload.name} changed since the run began, so new blocks would time "
             "other work. Put it back, or start a new run."

@@ -16,6 +16,7 @@ from bisector.measure import gpu
 from bisector.measure.executor import Executor, LocalExecutor
 from bisector.measure.session import Setting
 from bisector.measure.transport import ProcessTransport, Transport, clean_variables
+from bisector.measure.view import Views
 from bisector.model.measurement import Machine
 from bisector.model.question import Question
 from bisector.provision.base_env import read_base
@@ -45,6 +46,13 @@ def transport_for(question: Question) -> Transport:
 
     remove_abandoned()
     return DockerTransport(workload_variables(question), question.mounts, question.container_memory)
+
+
+def views_for(question: Question, scratch: Path, cache: Cache, run_folder: Path) -> Views:
+    mounts = (text.rsplit(":", 2) for text in question.mounts)
+    mounted = tuple(os.path.realpath(source) for source, _, mode in mounts if mode == "rw")
+    ours = str(cache.root), str(run_folder.resolve())
+    return Views(scratch, question.shared, ours, None if question.backend == "venv" else mounted)
 
 
 def executor_for(question: Question, run_folder: Path, cache: Cache, activity: Activity) -> Executor:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bisector.activity import Activity
 from bisector.axes.history import PackageHistory
@@ -12,9 +13,11 @@ from bisector.errors import Unusable
 from bisector.inquiry import wants
 from bisector.journal.folder import RunFolder
 from bisector.measure.block import BlockTask
+from bisector.measure.cut_off import CutOffTask, cut_off
 from bisector.measure.executor import Executor, run_one
 from bisector.measure.flags import FlagsTask
 from bisector.measure.session import Setting, Subject
+from bisector.measure.transport import users_variables
 from bisector.model import events
 from bisector.model.candidate import Candidate, Side
 from bisector.model.explaining import Variant
@@ -52,7 +55,10 @@ class Explainer:
         match want:
             case wants.ListSettings():
                 with self.activity.doing("reading the wheels for settings"):
-                    tweaks = settings_to_try(sides, want.moved, want.loaded, want.on_the_gpu, self._flags)
+                    users, may_guess = users_variables(self.setting().transport), partial(self._runs_cut_off, key)
+                    tweaks = settings_to_try(
+                        sides, want.moved, want.loaded, want.on_the_gpu, self._flags, users, may_guess
+                    )
                 return events.SettingsListed(*key, tweaks, round(want.seconds))
             case wants.ReadHistory():
                 return self._read_history(want, key, sides)
@@ -70,6 +76,12 @@ class Explainer:
 
     def _reader(self, package: str, sides: tuple[Side, Side], seconds: float) -> PackageHistory:
         return PackageHistory(package, sides, self.cache, self.activity, seconds)
+
+    def _runs_cut_off(self, key: tuple[int, tuple[str, str]]) -> bool:
+        """Whether the slow side can run as it must for a guessed setting."""
+        check = next(check for check in self.record.checks if check.number == key[0])
+        task = CutOffTask(self.builds.ready[key[1][1]], check.workload, self.setting())
+        return run_one(self.executor, digest("cut off", key), task)
 
     def _flags(self, side: Side, flags: Flags) -> str:
         task = FlagsTask(self.builds.ready[side.candidate.id], self.setting(), flags.code, {flags.variable: flags.ask})
@@ -103,6 +115,8 @@ class Explainer:
             except Unusable as error:
                 return events.NotLaid(*key, variant.id, str(error))
         setting, names = self.setting(), (want.pair[0].id, want.pair[1].id)
+        if any(tweak.origin != "known" for variant in want.pair for tweak in variant.tweaks):
+            setting = cut_off(setting)  # for both sides, or the missing network could pass for a cure
         task = BlockTask(
             len(self.record.blocks) + len(self.record.explained[key].trials),
             want.check,

@@ -13,6 +13,7 @@ from bisector.engine.explaining import Explainer
 from bisector.engine.listing import Lister, with_unique_ids
 from bisector.engine.progress import SearchProgress, search_progress
 from bisector.engine.suites import chosen_benchmarks
+from bisector.engine.view_notices import notices_of
 from bisector.errors import BisectorError, CannotMeasure, InputError, Unusable
 from bisector.inquiry import next_want, wants
 from bisector.journal import Journal
@@ -112,6 +113,8 @@ class Scheduler:
 
     def note(self, event: events.Event) -> None:
         self.on_line(self.journal.append(event))
+        for notice in notices_of(event):
+            self.warn(notice)
 
     def warn(self, notice: Notice) -> None:
         if notice not in self.record.notices:
@@ -222,9 +225,7 @@ class Scheduler:
         if not self._prepare(want.pair):
             return
         subjects = tuple(self.builds.ready[candidate.id] for candidate in want.pair)
-        task = ScreenTask(
-            len(self.record.blocks), want.rounds_done, want.checks, subjects, self._setting_now(), want.made
-        )
+        task = ScreenTask(len(self.record.blocks), want.rounds_done, want.checks, subjects, self._setting_now())
         doing = f"screening {counted(len(want.checks), 'benchmark')}, round {want.rounds_done + 1}"
         with self.activity.doing(doing) as shown:
             if self.executor.shares_our_cores:
@@ -240,7 +241,7 @@ class Scheduler:
         name = want.candidate.id
         if self._prepare([want.candidate, want.other]):
             timeout, ready = min(self.setting.timeout, want.timeout), self.builds.ready
-            setting = replace(self._setting_now(), made_by_each=want.made_by_each, timeout=timeout)
+            setting = replace(self._setting_now(), timeout=timeout)
             kind, other = want.check.metric.profiled or "calls", ready[want.other.id].environment
             task = ProfileTask(ready[name], want.check.workload, setting, kind, other, want.also_kept)
             with self.activity.doing(f"profiling {name}, with at most {timeout:.0f} s for a call"):

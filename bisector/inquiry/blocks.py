@@ -97,7 +97,7 @@ def _measure(measured: CheckRecord, stage: Stage, batch: Batch, optional: bool, 
     low, high = batch.span
     step_is_near = stage != ENDS and (bool(batch.so_far.steps) or batch.purpose == "confirm")
     pairs = batch.pairs
-    if any(contact.paths and contact.needs_parting for contact in measured.contacts):
+    if measured.record.question.shared:
         pairs = pairs[:1]  # jobs on other nodes would meet at the same files
     return Measure(
         check=measured.check,
@@ -134,11 +134,7 @@ def earlier_blocks(measured: CheckRecord, also: Sequence[Block] = ()) -> Earlier
     unfit = {outcome.candidate for outcome in outcomes if not measured.check.metric.may_share_a_core(outcome)}
     known = {outcome.candidate for outcome in outcomes}
     return Earlier(
-        contacts=tuple(dict.fromkeys(contact for block in blocks for contact in block.contacts)),
-        made=(
-            *measured.record.made_in_screening,
-            *((path, outcome.candidate) for outcome in outcomes for path in outcome.made),
-        ),
+        contacts=tuple(dict.fromkeys((*measured.contacts, *(contact for block in also for contact in block.contacts)))),
         unit=next((outcome.unit for outcome in outcomes if outcome.printed and outcome.unit is not None), None),
         known=tuple(known),
         may_share_a_core=tuple(known - unfit) if _tries_one_core(measured) else None,

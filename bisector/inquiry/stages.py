@@ -13,7 +13,6 @@ from bisector.inquiry.wants import ListDependency, ListFiner, ListLatest, ListSw
 from bisector.model.candidate import Candidate
 from bisector.model.events import Listed
 from bisector.model.evidence import Policy
-from bisector.model.measurement import made_by_each
 from bisector.model.question import Question
 from bisector.model.record import CheckRecord
 
@@ -107,7 +106,7 @@ def _profile(bisection: Bisection) -> Want | None:
         if not measured.profile(candidate.id):
             others = measured.profile(other.id)
             also_kept = tuple(item.name for item in others.call_graph) if others else ()
-            return TakeProfile(bisection.check, candidate, made_by_each(measured.contacts), other, also_kept, timeout)
+            return TakeProfile(bisection.check, candidate, other, also_kept, timeout)
     return None
 
 

@@ -65,6 +65,8 @@ def screening(record: Record) -> Iterator[Want | None]:
 
 
 def _can_share(measured: CheckRecord) -> bool:
+    if measured.record.question.shared:  # two processes that are alive together would meet there
+        return False
     return measured.check.metric.takes_turns or isinstance(measured.check.metric, Tracked)
 
 
@@ -87,7 +89,7 @@ def _looks(measured: CheckRecord, pair_of: Mapping[int, int]) -> Looks:
 
 def _is_sound(look: Block, record: Record) -> bool:
     """Whatever is wrong with a look, the benchmark's own blocks will meet it again, and deal with it."""
-    if look.contacts or any(outcome.status != "ok" or outcome.fell_back for outcome in look.outcomes):
+    if any(outcome.status != "ok" or outcome.fell_back for outcome in look.outcomes):
         return False
     if any(outcome.conduct.runs_once for outcome in look.outcomes):
         return False  # only a process of its own has a true first call
@@ -130,4 +132,4 @@ def _next_screen(waiting: Sequence[CheckRecord]) -> Screen:
     rounds_done = min(len(measured.looks) for measured in waiting)
     checks = [measured.check for measured in waiting if len(measured.looks) == rounds_done]
     checks.sort(key=lambda check: not isinstance(check.metric, PeakMemory))  # before others have used any memory
-    return Screen(tuple(checks), record.ends(), rounds_done, made=tuple(record.made_in_screening))
+    return Screen(tuple(checks), record.ends(), rounds_done)

@@ -193,7 +193,6 @@ class Measure(Want):
 class TakeProfile(Want):
     check: Check
     candidate: Candidate
-    made_by_each: tuple[str, ...]
     other: Candidate
     also_kept: tuple[str, ...]
     """The functions in the other side's profile."""
@@ -262,7 +261,6 @@ class Screen(Want):
     checks: tuple[Check, ...]
     pair: tuple[Candidate, Candidate]
     rounds_done: int
-    made: tuple[tuple[str, str], ...]
 
 
 # Diagnosing

@@ -5,12 +5,14 @@ import fcntl
 import json
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import ValidationError
 
 from bisector.errors import InputError
+from bisector.journal import format2
 from bisector.journal.format1 import Format1
 from bisector.journal.keyring import Keyring, Withheld
 from bisector.journal.lines import Line, decode, encode
@@ -24,14 +26,16 @@ NAME = "journal.jsonl"
 def _parse(data: bytes, path: Path) -> list[Line]:
     """`data` holds whole lines only."""
     lines: list[Line] = []
-    migration = None
+    migrations: list[Callable[[dict[str, Any]], dict[str, Any]]] = []
     for number, text in enumerate(data.splitlines(), 1):
         try:
             fields = json.loads(text)
             if number == 1 or "format" in fields:  # it holds until the next line that names one
                 _refuse_newer(fields["format"], path)
-                migration = Format1() if fields["format"] == 1 else None
-            line = decode(migration.migrate(fields) if migration else fields)
+                migrations = [Format1().migrate, format2.migrate][fields["format"] - 1 :]
+            for migrate in migrations:
+                fields = migrate(fields)
+            line = decode(fields)
             if isinstance(line.event, Started) != (number == 1):
                 raise ValueError("a journal has one start, on its first line")
         except (ValueError, LookupError, TypeError, AttributeError) as error:

@@ -1,4 +1,4 @@
-"""Reads the lines of a format 1 journal as today's. The file itself is never rewritten.
+"""Reads the lines of a format 1 journal as those of format 2. The file itself is never rewritten.
 
 Format 1 kept some facts only inside names and messages, so this is the one place that takes them out of those.
 """
@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from bisector.journal.secrets import NEEDED_FIELDS
-from bisector.privacy import ADDRESS, PLACEHOLDER, is_secret_name, personal_names
+from bisector.privacy import ADDRESS, PLACEHOLDER, personal_names
+from bisector.privacy.recognising import is_secret_name
 
 Fields = dict[str, Any]
 BUILT_FROM_SOURCE = "built from source: "

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bisector.measure.session import Reply, Session, Setting, Subject, session
+from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.measurement import Outcome
 from bisector.model.question import Workload
 from bisector.model.suite import Benchmark
@@ -56,6 +57,7 @@ class DiscoveryTask:
     workload: Workload
     setting: Setting
 
+    @started_again_as_needed
     def __call__(self) -> Found:
         assert self.workload.suite
         with session(self.subject, self.setting, self.workload) as opened:

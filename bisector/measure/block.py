@@ -5,9 +5,11 @@ import random
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import combinations
 
 import psutil
 
+from bisector.cache import files_under
 from bisector.measure import gpu
 from bisector.measure.benchmarks import failure_of, share_one_set_up, suite_job
 from bisector.measure.card_watch import CardWatch
@@ -15,7 +17,7 @@ from bisector.measure.machine import describe_machine
 from bisector.measure.outcomes import Reader, rounded_span
 from bisector.measure.sampling import LOOKS, Sampler, take_turns
 from bisector.measure.session import Reply, Session, Setting, Subject, session
-from bisector.measure.watch import Watch
+from bisector.measure.view.lessons import StartAgain, started_again_as_needed
 from bisector.model.measurement import Block, Contact, Earlier, Effort, MemoryNeed, Outcome, Span
 from bisector.model.metrics.tracked import Tracked
 from bisector.model.question import Check
@@ -26,8 +28,6 @@ KEPT_WARMUP = 20
 """Warm-up samples that go into the journal. They show how the first calls settle; more would only make it long."""
 BYTECODE_IS_NOTHING = 20.0
 """Seconds. Beside a script this long, writing bytecode or another cache is not worth a second process."""
-MOST_TRIES = 4
-"""A try that finds a new contact between the sides is thrown away. Parting them cures most at once."""
 
 
 @dataclass(frozen=True)
@@ -65,11 +65,13 @@ class BlockTask:
     """None until an earlier block has shown it."""
     effort: Effort = field(default_factory=Effort)
     earlier: Earlier = field(default_factory=Earlier)
-    _watch: Watch = field(init=False)
+    _contacts: list[Contact] = field(default_factory=list)
+    """Those that this block is the first to find."""
     _reader: Reader = field(init=False)
     _output: dict[str, str] = field(default_factory=dict)
     _processes: int = 0
 
+    @started_again_as_needed
     def __call__(self) -> BlockResult:
         began = time.monotonic()
         variables = self.setting.transport.variables
@@ -77,7 +79,6 @@ class BlockTask:
         card_watch = CardWatch(gpu.devices(variables) if self._on_gpu else ())
         # Whatever going first costs or gains falls on each side in turn.
         subjects = self.subjects[::-1] if self.number % 2 else self.subjects
-        self._watch = Watch(self.earlier, self.setting.aside)
         self._reader = Reader(self.check.metric, self.earlier.unit)
         with card_watch.watching():
             outcomes, interleaved = self._without_contact(subjects)
@@ -91,7 +92,7 @@ class BlockTask:
             processes=self._processes,
             machine=card_watch.with_trouble(machine),
             long=self.effort.long,
-            contacts=tuple(self._watch.contacts),
+            contacts=tuple(self._contacts),
         )
         return BlockResult(block, self._output)
 
@@ -103,22 +104,31 @@ class BlockTask:
     def _takes_turns(self) -> bool:
         return self.check.metric.takes_turns and self.check.workload.function is not None
 
+    @property
+    def _must_part(self) -> bool:
+        return bool(self.earlier.contacts or self._contacts)
+
     def _without_contact(self, subjects: Sequence[Subject]) -> tuple[list[Outcome], bool]:
         """The outcomes of a try in which neither side reached the other, and whether they took turns."""
-        for _ in range(MOST_TRIES):
-            may_take_turns = self._takes_turns and self.together and not self._watch.must_part
-            side_by_side = self._interleaved(subjects) if may_take_turns else None
-            outcomes, on_one_core = (side_by_side, False) if side_by_side else self._without_turns(subjects)
-            if not self._watch.try_is_spoilt(side_by_side is not None):
-                break
-        outcomes = [replace(outcome, made=self._watch.newly_made_by(outcome.candidate)) for outcome in outcomes]
-        return outcomes, side_by_side is not None or on_one_core
+        may_take_turns = self._takes_turns and self.together and not self._must_part
+        if may_take_turns and (side_by_side := self._interleaved(subjects)):
+            return side_by_side, True
+        return self._without_turns(subjects)
+
+    def _note(self, contact: Contact) -> None:
+        if contact not in (*self.earlier.contacts, *self._contacts):
+            self._contacts.append(contact)
+
+    def _are_in_each_others_way(self, sessions: Sequence[Session]) -> bool:
+        if any(opened.stalled for opened in sessions):
+            self._note(Contact("stall"))
+        return self._must_part
 
     def _without_turns(self, subjects: Sequence[Subject]) -> tuple[list[Outcome], bool]:
         """The outcomes, and whether they shared a core. A script does so only once it has proved fit for it, alone."""
         alone: dict[str, Outcome] = {}
         known = self.earlier.may_share_a_core
-        if known is not None and self.together and not self._watch.must_part and len(subjects) > 1:
+        if known is not None and self.together and not self._must_part and len(subjects) > 1:
             alone = {one.candidate: self._alone(one) for one in subjects if one.candidate not in known}
             are_fit = all(map(self.check.metric.may_share_a_core, alone.values()))
             if are_fit and (shared := self._on_one_core(subjects)):
@@ -156,11 +166,10 @@ class BlockTask:
     ) -> Session:
         self._processes += 1
         workload, metric = self.check.workload, self.check.metric
-        setting = replace(self.setting, made_by_each=self._watch.made_by_each)
         opened = stack.enter_context(
             session(
                 subject,
-                setting,
+                self.setting,
                 workload,
                 seed=self.number,
                 cold=metric.starts_cold,
@@ -196,49 +205,54 @@ class BlockTask:
             return None
         with contextlib.ExitStack() as stack:
             first = self._open(stack, subjects[0])
-            setting_up = [first]
-            # Only the first process can show whether another would fit. And a set-up may autotune: it times kernels
-            # and keeps the quickest, so it needs the card to itself.
-            if self.memory is None or self._on_gpu:
+            setting_up, firsts = [first], []
+            # Only the first process can show whether another would fit, and what both would download. And a set-up may
+            # autotune: it times kernels and keeps the quickest, so it needs the card to itself.
+            if self.memory is None or self._on_gpu or first.received:
                 loaded = setting_up.pop().receive()
-                self._watch.has_set_up(first, loaded)
-                if self._watch.must_part:
+                if self._are_in_each_others_way([first]):
                     return None
+                if first.received:
+                    firsts.append(first.ask("first", digest=True))
+                if first.has_received:
+                    first.ask("finish")
+                    stack.close()
+                    raise StartAgain
                 if self.memory is None and loaded and not self._fits(MemoryNeed(loaded["memory"])):
                     return None
-            others = [self._open(stack, subject) for subject in subjects[1:]]
-            for opened in (*setting_up, *others):
-                self._watch.has_set_up(opened, opened.receive())
-                if self._watch.must_part:
+            sessions = [first, *(self._open(stack, subject) for subject in subjects[1:])]
+            for opened in (*setting_up, *sessions[1:]):
+                opened.receive()
+                if self._are_in_each_others_way(sessions):
                     return None
-            outcomes = self._time([first, *others])
-            if any(opened.stalled for opened in (first, *others)):
-                self._watch.note(Contact("stall"))
-            return None if self._watch.must_part else outcomes
+            outcomes = self._time(sessions, firsts)
+            return None if self._are_in_each_others_way(sessions) else outcomes
 
-    def _time(self, sessions: Sequence[Session]) -> list[Outcome]:
-        samplers, firsts = [], []
-        for opened in sessions:
-            first = opened.ask("first", digest=True)
-            firsts.append(first)
-            sampler = Sampler.after(opened, first)
-            if opened.subject.candidate not in self.earlier.known:
+    def _time(self, sessions: Sequence[Session], firsts: Sequence[Reply | None] = ()) -> list[Outcome]:
+        """`firsts` are the replies of those that have made their first call already."""
+        firsts = [*firsts, *(opened.ask("first", digest=True) for opened in sessions[len(firsts) :])]
+        samplers = list(map(Sampler.after, sessions, firsts))
+        for sampler in samplers:
+            if sampler.session.subject.candidate not in self.earlier.known:
                 sampler.looks_left = LOOKS if len(sessions) > 1 else 0
-                self._watch.share_downloads([opened, *sessions])
-            samplers.append(sampler)
         share_one_set_up(sessions, firsts)
         # Beside a time-out the other side is still timed, since that makes the time-out a lower bound on the ratio.
         if all(not opened.failure or opened.failure.status == "timeout" for opened in sessions):
             take_turns(samplers, random.Random(self.number), self.effort)
         if any(sampler.works_between_calls for sampler in samplers):
-            self._watch.note(Contact("background"))
+            self._note(Contact("background"))
         for opened in sessions:
             opened.send("finish")
-        return [self._sampled_outcome(sampler) for sampler in samplers]
+        facts = [opened.receive() for opened in sessions]
+        # Two servers on ports of their own choosing are no trouble. A missing one has found its port taken.
+        for one, other in combinations([set(reply["ports"]) for reply in facts if reply], 2):
+            if len(one) != len(other) or one & other:
+                self._note(Contact("port"))
+        return list(map(self._sampled_outcome, samplers, facts))
 
-    def _sampled_outcome(self, sampler: Sampler) -> Outcome:
+    def _sampled_outcome(self, sampler: Sampler, facts: Reply | None) -> Outcome:
         spans = [span for turn in sampler.turns for span in turn]
-        return with_samples(self._outcome(sampler.session, sampler.session.receive(), spans), sampler)
+        return with_samples(self._outcome(sampler.session, facts, spans), sampler)
 
     def _alone(self, subject: Subject, is_repeat: bool = False) -> Outcome:
         metric = self.check.metric
@@ -264,18 +278,21 @@ class BlockTask:
 
     def _watch_caches(self, subject: Subject) -> Callable[[], bool]:
         """Tells afterwards whether this was the candidate's first process, and cached something for the later ones."""
-        homes, name = self.setting.homes, subject.candidate
-        if homes is None or self.check.metric.starts_cold or not homes.is_first_run(name, self.check.workload.name):
+        views, name = self.setting.views, subject.candidate
+        if self.check.metric.starts_cold or not views.lessons.add("ran", f"{name} {self.check.workload.name}"):
             return lambda: False
-        before = homes.count_files(name)
-        return lambda: homes.count_files(name) > before
+
+        def count() -> int:
+            return sum(1 for _ in files_under(views.compile_caches(name)))
+
+        before = count()
+        return lambda: count() > before
 
     def _outcome(self, opened: Session, facts: Reply | None, spans: Sequence[Span]) -> Outcome:
         """`facts` is the reply to `finish`."""
         self._output[opened.subject.candidate] = opened.log
         if facts is None:
             return failure_of(opened, self.check.workload)
-        self._watch.has_finished(opened, facts)
         outcome = replace(self._reader.outcome(opened, facts, spans), figure=facts["figure"])
         # Such a benchmark returns what is being compared, so another value is no sign of other work.
         return replace(outcome, returned=None) if isinstance(self.check.metric, Tracked) else outcome

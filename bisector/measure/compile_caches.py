@@ -1,6 +1,6 @@
 """Moves compile and autotuning caches into a candidate's own folder.
 
-Those that are in the home by default, as Triton's, CuPy's and the driver's are, move with the home.
+They last there from one of its processes to the next, and none starts from what the user's own runs have compiled.
 """
 
 import contextlib
@@ -8,12 +8,12 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-ALWAYS_MOVED = ("TORCHINDUCTOR_CACHE_DIR", "NUMBA_CACHE_DIR", "PYTORCH_KERNEL_CACHE_PATH")
-"""These would be in the temporary folder, beside the source, or among PyTorch's downloads."""
-MOVED_IF_SET = (
-    *("TRITON_CACHE_DIR", "TRITON_HOME", "JAX_COMPILATION_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR"),
-    *("TORCH_EXTENSIONS_DIR", "PYCUDA_CACHE_DIR", "WARP_CACHE_PATH"),
+ALWAYS_MOVED = (
+    *("TORCHINDUCTOR_CACHE_DIR", "NUMBA_CACHE_DIR", "PYTORCH_KERNEL_CACHE_PATH", "TORCH_EXTENSIONS_DIR"),
+    *("TRITON_CACHE_DIR", "CUDA_CACHE_PATH", "CUPY_CACHE_DIR", "PYCUDA_CACHE_DIR", "WARP_CACHE_PATH"),
 )
+MOVED_IF_SET = ("TRITON_HOME", "JAX_COMPILATION_CACHE_DIR")
+"""The second would switch a cache on."""
 XLA_VARIABLES = ("XLA_FLAGS", "TF_XLA_FLAGS")
 XLA_FOLDERS = (
     "xla_gpu_per_fusion_autotune_cache_dir",

@@ -14,9 +14,13 @@ import docker
 import psutil
 import requests
 
+from bisector.cache import digest
 from bisector.errors import CannotMeasure, InputError
 from bisector.measure import gpu
-from bisector.measure.transport import PROBE, Launch, Started
+from bisector.measure.transport import PROBE, TIME_TO_CLEAN_UP, Launch, Started
+from bisector.measure.view import NoView, View
+from bisector.measure.view.layer import is_under
+from bisector.measure.view.view import CONTAINERS_OWN
 
 OWNER = "bisector.owner"
 SHARED_MEMORY = "8g"
@@ -32,7 +36,7 @@ START_TIME_FIELD = 19
 """In /proc/PID/stat, counted from the field after the name."""
 ENGINES_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 """What a container gets whose image has no PATH."""
-NEVER_MOUNTED = {Path(name) for name in ("/", "/usr", "/etc", "/bin", "/lib", "/var", "/opt")}
+CANNOT_MOUNT = "failed to mount local volume"
 
 
 @cache
@@ -115,6 +119,23 @@ def read_mount(text: str) -> str:
     return f"{source}:{rest[0] if rest else source}:{mode}"
 
 
+def _private(view: View, source: str, target: str) -> Any:
+    """The engine mounts an overlay for us, as a volume that goes with the container."""
+    own = view.layer.tree + source
+    if view.means != "overlay" or not os.path.isdir(source):
+        return docker.types.Mount(target, own, "bind")
+    # By links, since a comma or a colon in a path would end its option.
+    links = view.layer.folder / "mounts" / digest(source, target)
+    (links / "work").mkdir(parents=True, exist_ok=True)
+    for name, folder in (("lower", source), ("upper", own)):
+        with contextlib.suppress(FileExistsError):
+            (links / name).symlink_to(folder)
+    options = f"lowerdir={links}/lower,upperdir={links}/upper,workdir={links}/work,index=off,"
+    options += "userxattr" if _rootless() else "metacopy=off,redirect_dir=on"
+    driver = docker.types.DriverConfig("local", {"type": "overlay", "device": "overlay", "o": options})
+    return docker.types.Mount(target, None, "volume", no_copy=True, driver_config=driver)
+
+
 @dataclass(frozen=True)
 class DockerTransport:
     variables: tuple[tuple[str, str], ...] = ()
@@ -123,14 +144,27 @@ class DockerTransport:
 
     def _mounts(self, launch: Launch) -> list[Any]:
         """Our folders keep their paths. Where two mounts have one target, the later wins."""
-        mounts = {}
+        mounts, view = {}, launch.view
 
         def add(source: str, target: str, read_only: bool) -> None:
             mounts[target] = docker.types.Mount(target, source, "bind", read_only=read_only)
 
-        for folder in (launch.cwd, *launch.folders, str(Path(launch.socket).parent)):
-            if Path(folder) not in NEVER_MOUNTED:
-                add(folder, folder, read_only=False)
+        def add_as_viewed(source: str, target: str) -> None:
+            if any(is_under(source, shared) for shared in view.need.shared):
+                return add(source, target, read_only=False)
+            mounts[target] = _private(view, source, target)
+            for shared in (shared for shared in view.need.shared if is_under(shared, source)):
+                add(shared, target + shared.removeprefix(source), read_only=False)
+            if view.means == "overlay" and is_under(layers := str(view.layer.folder.parent), source):
+                hidden = target + layers.removeprefix(source)
+                mounts[hidden] = docker.types.Mount(hidden, None, "tmpfs", read_only=True)
+            return None
+
+        for folder in view.mounted:
+            add_as_viewed(folder, folder)
+        add(view.layer.tree + CONTAINERS_OWN, CONTAINERS_OWN, read_only=False)
+        for path in (*view.need.own, *view.need.shared):
+            add(path, path, read_only=False)
         for folder in launch.environment.mounts:
             add(folder, folder, read_only=not launch.building)
         made = launch.environment
@@ -139,14 +173,14 @@ class DockerTransport:
                 add(folder, folder, read_only=True)
         add(str(PROBE), str(PROBE), read_only=True)
         for source, target, mode in (text.rsplit(":", 2) for text in self.mounts):
-            add(source, target, read_only=mode == "ro")
+            add(source, target, read_only=True) if mode == "ro" else add_as_viewed(os.path.realpath(source), target)
         return list(mounts.values())
 
     def _variables(self, launch: Launch) -> dict[str, str | None]:
         """None unsets one of the image's."""
         is_venv = bool(launch.environment.mounts)
         found = {"PATH": ENGINES_PATH} | _variables_of(launch.environment.image_id)
-        found |= {"HOME": "/tmp", "USER": "bisector", "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
+        found |= {"USER": "bisector", "LANG": "C.UTF-8", "PYTHONNOUSERSITE": "1"}
         # The image's own Python settings must not reach our venv. Python 3.6 takes an empty PYTHONHOME for a folder.
         unset = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE") if is_venv else ()
         found = {name: value for name, value in found.items() if name not in unset}
@@ -163,18 +197,21 @@ class DockerTransport:
             container = create(
                 made.image_id,
                 launch.command,
-                working_dir=launch.cwd,
+                working_dir=launch.view.need.cwd,
                 environment=self._variables(launch),
                 mounts=self._mounts(launch),
                 device_requests=cards,
+                network_mode="none" if launch.view.views.offline else None,
                 shm_size=SHARED_MEMORY,
                 mem_limit=self.memory,
                 memswap_limit=self.memory,
             )
             try:
                 container.start()
-            except BaseException:
+            except BaseException as error:
                 remove(container)
+                if CANNOT_MOUNT in str(error):
+                    raise NoView(str(error)) from None
                 raise
         return _Container(container)
 
@@ -204,4 +241,7 @@ class _Container:
         return bool(self._state()["OOMKilled"])
 
     def stop(self) -> None:
+        # The closed socket has already told it to clean up and go.
+        with contextlib.suppress(docker.errors.DockerException, requests.RequestException):
+            self.container.wait(timeout=TIME_TO_CLEAN_UP)
         remove(self.container)

@@ -12,6 +12,7 @@ import psutil
 from bisector.findings.queueing import UNWAITED, WAITED
 from bisector.measure.benchmarks import suite_job
 from bisector.measure.session import OutOfTime, Reply, Session, Setting, Subject, session
+from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.events import Tried
 from bisector.model.measurement import Series
 from bisector.model.question import Workload
@@ -146,6 +147,7 @@ class Experiment:
         series = tuple(_series(name, calls, facts) for name, calls in named if calls)
         return Tried(self.name, series, ran=opened.outcome_from(facts))
 
+    @started_again_as_needed
     def long_series(self, most: int, stretch: float = 1.0) -> Tried:
         """The workload as it is, taking turns with a twin that flushes subnormal numbers to zero.
 
@@ -154,7 +156,8 @@ class Experiment:
         with contextlib.ExitStack() as stack:
             plain, memory = self._open(stack)
             twin = None
-            if not plain.failure and ROOM_FOR_A_TWIN * memory < psutil.virtual_memory().available:
+            has_room = ROOM_FOR_A_TWIN * memory < psutil.virtual_memory().available
+            if not plain.failure and has_room and not self.setting.views.shared:  # the two would meet there
                 twin, _ = self._open(stack, flush=True)
             calls, flushed = self._take_turns(plain, twin, most if self.workload.function else 1, stretch)
             tried = self._tried(plain, [(AS_IT_IS, calls)])
@@ -183,6 +186,7 @@ class Experiment:
             count = _next_turn_size(turn)
         return calls, flushed
 
+    @started_again_as_needed
     def pacing(self, call: float, unwaited_too: bool) -> Tried:
         """Rounds of spaced calls and of calls back to back. `call` is about how many seconds one takes."""
         limit = time.monotonic() + PACING_OVERRUN * self.seconds
@@ -210,6 +214,7 @@ class Experiment:
                     named.append((mode.burst, _calls(opened, burst, mode.waits)))
             return self._tried(opened, named)
 
+    @started_again_as_needed
     def sweep_point(self) -> Tried:
         with contextlib.ExitStack() as stack:
             opened, _ = self._open(stack)

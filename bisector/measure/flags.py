@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bisector.measure.session import Setting, Subject, session
+from bisector.measure.view.lessons import started_again_as_needed
 
 LONGEST_WAIT = 30.0
 """Seconds. It is one import and one small computation."""
@@ -15,6 +16,7 @@ class FlagsTask:
     code: str
     variables: dict[str, str]
 
+    @started_again_as_needed
     def __call__(self) -> str:
         """What the code prints. Empty if it hangs."""
         with session(self.subject, self.setting, workload=None) as opened:

@@ -6,15 +6,15 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from bisector.measure import contact
 from bisector.measure.benchmarks import failure_of, share_one_set_up, suite_job
 from bisector.measure.block import differing_modules, with_samples
 from bisector.measure.machine import describe_machine
 from bisector.measure.outcomes import Reader
 from bisector.measure.sampling import Sampler, take_turns
 from bisector.measure.session import OutOfTime, Reply, Session, Setting, Subject, session
+from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.events import Screened
-from bisector.model.measurement import Block, Contact, Effort, Machine, Outcome
+from bisector.model.measurement import Block, Effort, Machine, Outcome
 from bisector.model.question import Check
 from bisector.model.suite import Benchmark
 
@@ -43,18 +43,16 @@ class ScreenTask:
     checks: tuple[Check, ...]
     subjects: tuple[Subject, ...]
     setting: Setting
-    made: tuple[tuple[str, str], ...] = ()
-    """Each path that an earlier process made, with its candidate."""
     on_look: Callable[[int], None] | None = None
     """Told how many benchmarks are done."""
     _blocks: list[Block] = field(default_factory=list)
     _machine: Machine = field(init=False)
-    _made: set[tuple[str, str]] = field(default_factory=set)
 
+    @started_again_as_needed
     def __call__(self) -> ScreenResult:
         began = time.monotonic()
         self._machine = describe_machine(self.setting.device == "gpu", self.setting.transport.variables)
-        self._made = set(self.made)
+        self._blocks = []
         # Whatever going first costs or gains falls on each side in turn.
         subjects = self.subjects[::-1] if self.rounds_done % 2 else self.subjects
         with contextlib.ExitStack() as stack:
@@ -102,7 +100,7 @@ class ScreenTask:
             _await_set_up(opened)
         samplers = self._time(check, sessions)
 
-        outcomes, used = [], []
+        outcomes = []
         for sampler in samplers:
             opened = sampler.session
             failure = failure_of(opened, check.workload) if opened.failure else None
@@ -112,15 +110,9 @@ class ScreenTask:
                 failure, opened.failure = failure_of(opened, check.workload), None
                 facts = opened.ask("close")
             outcome = failure or _outcome(sampler, check, facts)
-            if facts:
-                used.append(contact.UsedFiles(opened.subject.candidate, ports=(), **facts["files"]))
-                outcome = replace(outcome, made=self._newly_made(used[-1]))
             outcomes.append(replace(outcome, status="timeout") if opened.stalled else outcome)
-        contacts = [*contact.borrowed_files(used, self._made, False), *contact.contacts_side_by_side(used)]
-        contacts = [found for found in contacts if found.needs_parting]
-        self._note(check, outcomes, began, contacts)
-        # After a contact, the processes may hold each other's data.
-        return not contacts and not any(opened.failure for opened in sessions)
+        self._note(check, outcomes, began)
+        return not any(opened.failure for opened in sessions)
 
     def _time(self, check: Check, sessions: Sequence[Session]) -> list[Sampler]:
         firsts = [opened.ask("first") for opened in sessions]
@@ -131,12 +123,7 @@ class ScreenTask:
             take_turns(samplers, random.Random(self.number + len(self._blocks)), effort)
         return samplers
 
-    def _newly_made(self, used: contact.UsedFiles) -> tuple[str, ...]:
-        new = {(path, used.candidate) for path in used.made} - self._made
-        self._made |= new
-        return tuple(sorted(path for path, _ in new))
-
-    def _note(self, check: Check, outcomes: Sequence[Outcome], began: float, contacts: Sequence[Contact] = ()) -> None:
+    def _note(self, check: Check, outcomes: Sequence[Outcome], began: float) -> None:
         block = Block(
             number=self.number + len(self._blocks),
             check=check.number,
@@ -146,7 +133,6 @@ class ScreenTask:
             seconds=round(time.monotonic() - began, 3),
             processes=0 if self._blocks else len(self.subjects),
             machine=self._machine,
-            contacts=tuple(contacts),
             shared=True,
         )
         self._blocks.append(block)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import re
 import socket
 import tempfile
@@ -12,17 +13,29 @@ from pathlib import Path
 from typing import Any
 
 from bisector.activity import POLL
+from bisector.cache import digest, temporary_folder
 from bisector.measure import exit_status, gpu
-from bisector.measure.contact import made_afresh, named_paths
 from bisector.measure.device import timed_out_with_device, with_device
 from bisector.measure.endings import failed_outcome
-from bisector.measure.home import Home, Homes
-from bisector.measure.transport import Launch, Started, Transport
+from bisector.measure.transport import (
+    PROBE,
+    TIME_TO_EXIT,
+    TIME_TO_EXIT_IF_IT_SHARES,
+    Launch,
+    Started,
+    Transport,
+    users_variables,
+)
+from bisector.measure.view import Need, View, Views, in_the_best_view
+from bisector.measure.view.layer import is_under
+from bisector.measure.view.review import Review, refused_path
+from bisector.measure.working_folder import WorkingFolder
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
 from bisector.model.measurement import Conduct, Outcome
 from bisector.model.question import Workload
-from bisector.probe import guard
+from bisector.privacy import keep_secret
+from bisector.probe import guard, receiving
 
 Reply = dict[str, Any]
 LOST: Reply = {"status": "lost"}
@@ -44,17 +57,12 @@ class Setting:
     """What all the processes of a task share."""
 
     transport: Transport
+    views: Views
     timeout: float
     """Seconds for a process's set-up, and for each call."""
     device: str = "cpu"
     deadline: float | None = None
     """The end of the run's budget, on the monotonic clock."""
-    homes: Homes | None = None
-    """None leaves the processes in the user's own home."""
-    aside: Path | None = None
-    """Keeps the first copy of each file that had to be removed."""
-    made_by_each: tuple[str, ...] = ()
-    """Files that the workload makes if they are missing. They are removed after each process."""
 
 
 @dataclass(frozen=True)
@@ -78,13 +86,16 @@ class Session:
     listener: socket.socket
     while_waiting: Callable[[], None]
     """Called every POLL seconds. It may raise to end the session."""
-    home: Home | None = None
+    view: View
+    received: Path | None = None
+    """Where the first process of an environment and a workload keeps what it gets from the network."""
     cards: gpu.Given | None = None
     stalled: bool = False
     """It did nothing for seconds while the other side's process was alive."""
     pid: int = 0
     log: str = ""
     failure: Outcome | None = None
+    _refused: str = ""
     _workload: Workload | None = None
     _channel: socket.socket | None = None
     _unread: bytearray = field(default_factory=bytearray)
@@ -110,7 +121,21 @@ class Session:
             self._fail(reply)
         elif "conduct" in reply:
             self._judge_ending(**reply["conduct"]["ending"])
+        if "log" in reply or "status" in reply:
+            self._read_last_words(reply.get("reason", ""))
         return None if self.failure else reply
+
+    def _read_last_words(self, reason: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            notes = os.fsdecode(Path(self.view.need.scratch, guard.VARIABLES).read_bytes())
+            keep_secret((), (entry.partition("=")[::2] for entry in notes.split("\0")))
+        typed = "\n".join([self._workload.source, *self._workload.args]) if self._workload else ""
+        self._refused = refused_path(self.view, f"{self.log}\n{reason}", self.failure is not None, typed)
+
+    @property
+    def has_received(self) -> bool:
+        """Then its task will start again."""
+        return self.received is not None and any(self.received.iterdir())
 
     def _judge_ending(self, status: int, by: str) -> None:
         assert self._workload
@@ -128,18 +153,22 @@ class Session:
     def load(self, workload: Workload, **options: Any) -> None:
         """Start the workload's set-up; `receive` waits for it."""
         self._workload = workload
-        job: Reply = {"path": workload.path, "source": workload.source}
-        job |= {"function": workload.function, "args": workload.args}
+        view = self.view
+        job: Reply = {"path": view.seen(workload.path), "source": view.moved(workload.source, is_code=True)}
+        job |= {"function": workload.function, "args": list(map(view.moved, workload.args))}
+        job["prefix"] = view.prefix
+        job["time_to_exit"] = TIME_TO_EXIT_IF_IT_SHARES if view.need.shared else TIME_TO_EXIT
         job |= {"shell": workload.shell, "module": workload.module, "is_main": workload.is_main}
         modules = self.subject.environment.modules
-        job |= {"modules": modules, "timed_imports": modules, "named_paths": named_paths(workload)}
-        job["private_folders"] = [str(self.home.path), str(self.home.temporary)] if self.home else []
+        job |= {"modules": modules, "timed_imports": modules}
         switches = dict.fromkeys(("watch", "watch_memory", "flush_subnormals", "alone", "has_company", "bare"), False)
         job |= switches | {"keywords": {}, "core": None, "pinned": False, "on_gpu": self.setting.device == "gpu"}
         job["after_import"] = {}
         for tweak in (tweak for tweak in self.subject.tweaks if tweak.statement):
             job["after_import"][tweak.module] = job["after_import"].get(tweak.module, "") + f"{tweak.statement}\n"
         job |= options
+        if "suite" in job:
+            job["suite"] = job["suite"] | {"root": view.seen(job["suite"]["root"])}
         if workload.counts_import and not job["bare"]:
             job["timed_imports"] = ()
         self.send("load", **job)
@@ -151,6 +180,7 @@ class Session:
         path = self._workload.path if self._workload else ""
         dropped = re.search(rf"^{re.escape(path)}:\d+: {NEVER_AWAITED}", self.log, re.MULTILINE)
         conduct["never_awaited"] = dropped["name"] if dropped else ""
+        conduct |= {"view": None if self.view.in_a_container else self.view.means, "refused": self._refused}
         if not self.subject.environment.mounts:  # a ready-made image has no guard
             conduct["child_loaded"] = None
         outcome = Outcome(
@@ -193,7 +223,7 @@ class Session:
             if not data:
                 return LOST
             self._unread += data
-        reply: Reply = json.loads(self._unread)
+        reply: Reply = json.loads(self._unread.replace(json.dumps(self.view.prefix)[1:-1].encode(), b""))
         self._unread.clear()
         return reply
 
@@ -226,32 +256,50 @@ def session(
     A `cold` one finds nothing that its candidate has cached on disk before. Where the `watched` modules of
     other packages come from is noted.
     """
+    views, name = setting.views, digest(subject.environment.key, workload and workload.name)
+    is_first = name not in views.lessons.about("watched")
+    working_folder = WorkingFolder(workload, views.lessons) if workload else None
     parent = None if len(tempfile.gettempdir()) < LONGEST_SOCKET_FOLDER else "/tmp"
-    with (
-        tempfile.TemporaryDirectory(prefix="bisector-", dir=parent, ignore_cleanup_errors=True) as folder,
-        socket.socket(socket.AF_UNIX) as listener,
-        made_afresh(setting.made_by_each),
-    ):
-        address = f"{folder}/probe"
-        listener.bind(address)
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(temporary_folder(parent))
+        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+        listener.bind(address := f"{folder}/probe")
         listener.listen(1)
+        caches = folder / "compiled" if cold else views.compile_caches(subject.candidate)
+        caches.mkdir(parents=True, exist_ok=True)
+        received = stack.enter_context(temporary_folder(views.folder)) if is_first else None
+
         variables = {"PYTHONHASHSEED": str(seed), **NO_WINDOWS}
         variables |= ONLY_THE_CPU if setting.device == "cpu" else SHARE_THE_GPU
         modules = [*subject.environment.guarded_modules, *(guard.ONLY_WATCHED + name for name in watched)]
         variables[guard.VARIABLE] = "\n".join([f"{folder}/imports", *modules])
-        home, folders = None, [str(Path(workload.path).parent)] if workload else []
-        if setting.homes:
-            home = setting.homes.home(subject.candidate, Path(folder), named_paths(workload) if workload else (), cold)
-            variables |= home.variables()
-            folders.append(str(setting.homes.folder))
-        cwd = workload.cwd if workload else folder
+        if received:
+            variables |= {receiving.VARIABLE: str(received), guard.RECEIVING: receiving.__file__}
+        users = users_variables(setting.transport)
+        if received and "HF_HUB_DISABLE_XET" not in users:  # Xet downloads in native code, out of our sight
+            variables["HF_HUB_DISABLE_XET"] = "1"
+        if workload and users.keys().isdisjoint(workload.variables):
+            variables |= workload.variables
+
         cards = gpu.given(setting.transport.variables) if setting.device == "gpu" else None
-        caches, building = home.caches if home else None, workload is None
-        held = [Tweak(name, value) for name, value in workload.variables.items()] if workload else []
-        tweaks = [*subject.tweaks, *held]
-        launch = Launch(subject.environment, address, cwd, variables, folders, cards, caches, building, tweaks)
-        opened = Session(subject, setting, setting.transport.start(launch), listener, while_waiting, home, cards)
+        own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment, views)]
+        cwd, working = (working_folder.path, working_folder.with_the_scripts) if working_folder else (str(folder), ())
+        need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared)
+
+        def start(view: View) -> Started:
+            launch = Launch(subject.environment, address, view, variables, caches, cards, not workload, subject.tweaks)
+            return setting.transport.start(launch)
+
+        view, probe = stack.enter_context(in_the_best_view(views, need, start))
+        opened = Session(subject, setting, probe, listener, while_waiting, view, received, cards)
         with contextlib.closing(opened):
             yield opened
-        if home:
-            home.share_downloads()
+        if working_folder:
+            working_folder.check(view, has_failed=opened.failure is not None)
+        Review(view, name, received, has_failed=opened.failure is not None).learn()
+
+
+def _bytecode_folders(environment: Environment, views: Views) -> list[Path]:
+    """Ours alone. An interpreter or a base environment of the user's is in the view like any other file."""
+    in_the_cache = (folder for folder in environment.mounts if any(is_under(folder, own) for own in views.ours))
+    return [*map(Path, in_the_cache), *(() if environment.image else PROBE.rglob("__pycache__"))]

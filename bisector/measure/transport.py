@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Protocol
 
 from bisector.measure import compile_caches, gpu
+from bisector.measure.view import NoView, View
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
 from bisector.probe import base_bytecode
@@ -19,8 +20,10 @@ LEAKS = ("PYTHON", "VIRTUAL_ENV", "CONDA_", "PIP_", "UV_", "__PYVENV")
 """Variables that begin like this would bring the user's packages or settings into an environment."""
 LIBRARY_PATH = "LD_LIBRARY_PATH"
 XLA_CUDA = "--xla_gpu_cuda_data_dir"
-TIME_TO_CLEAN_UP = 10
-"""Seconds for a probe to end the workload's processes. It takes milliseconds, unless they hold much memory."""
+TIME_TO_EXIT, TIME_TO_EXIT_IF_IT_SHARES = 5.0, 30.0
+"""Seconds for a workload's own clean-up, before it is killed. With `--share`, that may be putting real files back."""
+TIME_TO_CLEAN_UP = TIME_TO_EXIT_IF_IT_SHARES + 10
+"""For a probe to end the workload's processes. It takes milliseconds, unless they hold much memory."""
 KEPT_OUTPUT = 8192
 """Bytes. The probe itself prints only when it cannot start."""
 
@@ -29,13 +32,11 @@ KEPT_OUTPUT = 8192
 class Launch:
     environment: Environment
     socket: str
-    cwd: str
+    view: View
     variables: Mapping[str, str]
-    folders: Sequence[str] = ()
-    """The workload's own."""
-    cards: gpu.Given | None = None
-    caches: Path | None = None
+    caches: Path
     """The candidate's own folder for what it compiles."""
+    cards: gpu.Given | None = None
     building: bool = False
     """The environment is still being made, so it may be written to."""
     tweaks: Sequence[Tweak] = ()
@@ -47,7 +48,7 @@ class Launch:
     def variables_over(self, found: Mapping[str, str], users: Mapping[str, str], is_venv: bool) -> dict[str, str]:
         """All the process's variables. `found` are the shell's or the image's, and `users` those of `--env`."""
         made = self.environment
-        variables = {**found, **self.variables, **users}
+        variables = {**found, **self.view.own_variables(), **self.variables, **users}
         for tweak in (tweak for tweak in self.tweaks if tweak.variable):
             others = variables.get(tweak.variable, "") if tweak.is_flag else ""
             variables[tweak.variable] = f"{others} {tweak.value}".strip()
@@ -62,7 +63,7 @@ class Launch:
         if made.xla_cuda and XLA_CUDA not in flags and flags.lstrip()[:1] in ("", "-"):
             folder = f'"{made.xla_cuda}"' if " " in made.xla_cuda else made.xla_cuda
             variables["XLA_FLAGS"] = f"{flags} {XLA_CUDA}={folder}".strip()
-        return variables | compile_caches.moved(variables, self.caches) if self.caches else variables
+        return self.view.moved_variables(variables) | compile_caches.moved(variables, self.caches)
 
 
 def _path(*parts: str) -> str:
@@ -89,7 +90,8 @@ class Transport(Protocol):
     def variables(self) -> tuple[tuple[str, str], ...]:
         """Those of `--env`."""
 
-    def start(self, launch: Launch) -> Started: ...
+    def start(self, launch: Launch) -> Started:
+        """Raises NoView if the launch's view cannot be had."""
 
 
 def clean_variables() -> dict[str, str]:
@@ -102,6 +104,11 @@ def clean_variables() -> dict[str, str]:
             outside = (folder for folder in folders if not any(map(Path(folder).is_relative_to, active)))
             kept[name] = os.pathsep.join(outside)
     return {"LANG": "C.UTF-8"} | kept | {"PYTHONNOUSERSITE": "1"}
+
+
+def users_variables(transport: Transport) -> dict[str, str]:
+    """Those that the user has set, in the shell or with `--env`."""
+    return clean_variables() | dict(transport.variables)
 
 
 @dataclass(frozen=True)
@@ -119,16 +126,26 @@ class _Process:
     def __init__(self, launch: Launch, variables: dict[str, str]) -> None:
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 (closed by stop)
         self._kills = _memory_kills()
-        # Its own session: a Ctrl-C, or a kill of our group, must leave it alive to clean up.
-        self._process = subprocess.Popen(
-            launch.command,
-            cwd=launch.cwd,
-            env=variables,
-            stdin=subprocess.DEVNULL,
-            stdout=self._output,
-            stderr=self._output,
-            start_new_session=True,
-        )
+        view, (reading, writing) = launch.view, os.pipe()
+        entering = view.entering(writing)
+        with open(reading, "rb") as complaint:
+            try:
+                # Its own session: a Ctrl-C, or a kill of our group, must leave it alive to clean up.
+                self._process = subprocess.Popen(
+                    [*entering, *launch.command],
+                    cwd=view.need.cwd if launch.building else view.prefix + view.need.cwd,
+                    env=variables,
+                    stdin=subprocess.DEVNULL,
+                    stdout=self._output,
+                    stderr=self._output,
+                    pass_fds=[writing] if entering else [],
+                    start_new_session=True,
+                )
+            finally:
+                os.close(writing)
+            if why := complaint.read():
+                self.stop()
+                raise NoView(os.fsdecode(why))
 
     def ended(self) -> str | None:
         if self._process.poll() is None:

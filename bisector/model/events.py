@@ -14,7 +14,7 @@ from bisector.model.result import DiagnoseResult, GateResult, Notice, Result, Ru
 from bisector.model.stage import Stage
 from bisector.model.suite import Benchmark
 
-JOURNAL_FORMAT = 2
+JOURNAL_FORMAT = 3
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,13 @@
 """What processes reported."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
 from bisector.model.comparison import Compared
 from bisector.model.figures import Figure
 
-SET_ASIDE = "set-aside"
-"""The folder in the cache that keeps what had to be taken out of the workload's way."""
+Means = Literal["overlay", "landlock", "copy"]
+"""By which a process's writes are kept from the user's files, the best first."""
 CPU_ONLY_BUILD = "it is a CPU-only build"
 """The one reason for falling back that the user may have intended."""
 
@@ -90,7 +89,11 @@ class Conduct:
     uninstalled: str = ""
     """A distribution that it removed from the environment."""
     only_computed: bool = False
-    """It is a script that kept one thread busy, waited for little else, and wrote no file that others can see."""
+    """It is a script that kept one thread busy, and waited for little else."""
+    view: Means | None = None
+    """None in a container, which shuts out the rest of the disk by itself, and in a run of format 2 or before."""
+    refused: str = ""
+    """A path that the view did not let it write, and that it went on without."""
 
 
 @dataclass(frozen=True)
@@ -138,8 +141,6 @@ class Outcome:
     """Of a function's file, less importing the package."""
     calls_made: int = 0
     """In all, warm-up included."""
-    made: tuple[str, ...] = ()
-    """Files and folders that it was the first to make, where other candidates can see them."""
     conduct: Conduct = Conduct()
     compared: Compared | None = None
     """Under `--metric result`, for each process of a block but its first."""
@@ -193,13 +194,8 @@ class Method:
 class Contact:
     """A way in which one side's process reached the other's."""
 
-    kind: Literal["same-file", "borrowed-file", "large-file", "kept-file", "lock", "port", "stall", "background"]
+    kind: Literal["file", "port", "stall", "background"]
     paths: tuple[str, ...] = ()
-
-    @property
-    def needs_parting(self) -> bool:
-        """A large file is taken for a download, and a kept one cannot be put back as it was. Both stay shared."""
-        return self.kind not in ("large-file", "kept-file")
 
 
 @dataclass(frozen=True)
@@ -207,19 +203,12 @@ class Earlier:
     """What a check's blocks so far mean for its next one."""
 
     contacts: tuple[Contact, ...] = ()
-    made: tuple[tuple[str, str], ...] = ()
-    """Each path that a process made, with its candidate."""
     unit: str | None = None
     """The one that the first printed number had."""
     known: tuple[str, ...] = ()
     """The candidates that have run."""
     may_share_a_core: tuple[str, ...] | None = None
     """The candidates whose script is known to be fit for that. None where scripts run one after the other."""
-
-
-def made_by_each(contacts: Iterable[Contact]) -> tuple[str, ...]:
-    """The paths that every process has to make for itself."""
-    return tuple(path for contact in contacts if contact.kind == "borrowed-file" for path in contact.paths)
 
 
 @dataclass(frozen=True)

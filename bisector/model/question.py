@@ -77,12 +77,16 @@ class Workload:
     """Its author timed a single run of the function, which may not bear a second."""
     counts_import: bool = False
     """Its author's clock ran while the package was imported."""
+    started_in: str = ""
+    """The user's folder, where `cwd` is the script's instead because files that it names are only there."""
+    only_beside_it: tuple[str, ...] = ()
+    """Those files."""
     on_one_thread: bool = False
     """Other programs leave its threads no room, so BLAS and OpenMP are held to one."""
 
     @property
     def variables(self) -> dict[str, str]:
-        """Those that hold whatever else is set."""
+        """Those that it is given, unless the user has set one of them."""
         return dict.fromkeys(THREAD_COUNTS, "1") if self.on_one_thread else {}
 
     @property
@@ -182,6 +186,8 @@ class Question:
     """The interpreter of the environment that candidates are layered over."""
     image: str | None = None
     mounts: tuple[str, ...] = ()
+    shared: tuple[str, ...] = ()
+    """From `--share`, as real paths."""
     env: tuple[str, ...] = ()
     container_memory: int | None = None
     repo: str | None = None

@@ -81,8 +81,6 @@ class Record:
     """The benchmarks that get processes of their own, each with the ratio that its looks showed."""
     blocks_by_check: dict[int, list[tuple[int, Block]]] = field(default_factory=dict)
     """Each block with its place in `blocks`."""
-    made_in_screening: list[tuple[str, str]] = field(default_factory=list)
-    """Each path that a shared process made, with its candidate. Any benchmark may read it."""
     rivals: tuple[str, ...] | None = None
     """None until they have been looked for."""
     finished: events.Finished | None = None
@@ -187,7 +185,6 @@ class Record:
             case events.Screened():
                 for block in event.blocks:
                     self._add_block(block)
-                    self.made_in_screening += [(path, one.candidate) for one in block.outcomes for path in one.made]
             case events.Sifted():
                 self.verdicts.update(((ENDS, passed.check), passed.verdict) for passed in event.passed)
                 self.passed_in_screening.update(passed.check for passed in event.passed)
@@ -320,7 +317,9 @@ class CheckRecord:
 
     @cached_property
     def contacts(self) -> tuple[Contact, ...]:
-        return tuple(dict.fromkeys(contact for block in self.all_blocks for contact in block.contacts))
+        """With any of these, the two sides run one after the other. Both may write to whatever the user shares."""
+        shared = [Contact("file", self.record.question.shared)] if self.record.question.shared else []
+        return tuple(dict.fromkeys((*shared, *(contact for block in self.all_blocks for contact in block.contacts))))
 
     @cached_property
     def ran(self) -> list[Outcome]:

@@ -72,6 +72,7 @@ class Options(IndexFlags):
     recipes: Several[Text] = ()
     device: Literal["auto", "cpu", "gpu"] = "auto"
     env: values.Variables = ()
+    share: Several[Text] = ()
 
     # Containers
     backend: Literal["venv", "docker"] | None = None

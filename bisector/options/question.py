@@ -60,6 +60,7 @@ def question_from(command: Command, options: Mapping[str, Any]) -> Question:
         base_env=python_of(given.base_env) if given.base_env else None,
         image=given.image,
         mounts=_mounts(given.mounts),
+        shared=tuple(dict.fromkeys(map(_shared, given.share))),
         env=given.env,
         container_memory=given.container_memory,
         repo=_repository(given.repo),
@@ -171,6 +172,15 @@ def _mounts(mounts: Sequence[str]) -> tuple[str, ...]:
     from bisector.measure.docker import read_mount  # late, since most runs never need Docker's client
 
     return tuple(map(read_mount, mounts))
+
+
+def _shared(text: str) -> str:
+    path = Path(text).expanduser()
+    if not text.strip() or not path.exists():
+        raise InputError(
+            f"--share {text}: there is no such file or folder. Make it first, or share the folder above it."
+        )
+    return str(path.resolve())
 
 
 def _repository(place: str | None) -> str | None:

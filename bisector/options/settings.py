@@ -12,7 +12,9 @@ from bisector.options.validation import Table, validated
 from bisector.options.values import Python, Several, Text, Version, Workloads
 from bisector.text import read_text
 
-GATE_ONLY = {"workloads", "baseline", "candidate", "metric", "threshold", "higher_is_better", "budget", "package"}
+GATE_ONLY = {
+    *("workloads", "baseline", "candidate", "metric", "threshold", "higher_is_better", "budget", "package", "share")
+}
 """These describe the project's gate, and would surprise someone who bisects another script in its folder."""
 
 
@@ -42,6 +44,7 @@ class _Bisector(Table):
     budget: Text | None = None
     requirements: Several[Text] = Field((), alias="with")
     recipes: Several[Text] = ()
+    share: Several[Text] = ()
     workloads: Workloads = ()
     extra_index_url: Several[Text] = ()
     find_links: Several[Text] = ()
@@ -80,6 +83,8 @@ def project_settings(command: str) -> Settings:
     values |= {f"slurm_{key}": value for key, value in slurm.model_dump(exclude_unset=True).items()}
     values["recipes"] = [_starting_from(path.parent, place) for place in table.recipes]
     values["find_links"] = [_starting_from(path.parent, place) for place in table.find_links]
+    if "share" in values:
+        values["share"] = [str(path.parent / Path(place).expanduser()) for place in table.share]
     if table.base_env:
         values["base_env"] = str(path.parent / Path(table.base_env).expanduser())
     return Settings(path.parent, values)

@@ -2,9 +2,16 @@
 
 import atexit
 import contextlib
+import gc
+import io
 import os
+import signal
 import sys
 from typing import Any, Dict, Iterator
+
+FILES = (io.FileIO, io.BufferedWriter, io.BufferedRandom)
+TIME_FOR_THREADS = 1.0
+"""Seconds. Python would wait for ever for a thread that the set-up has left running."""
 
 _facts: Dict[str, Any] = {"status": 0, "by": ""}
 
@@ -54,3 +61,30 @@ def watched() -> Iterator[None]:
         note(int(stop.code or 0) & 0xFF, "sys.exit")
     finally:
         os._exit = really_exit
+
+
+def join_threads() -> None:
+    """And the executors' jobs, by the function that Python itself calls at exit. It can be called only once."""
+    threading: Any = sys.modules.get("threading")
+    if threading and not was_abrupt():
+        executors: Any = sys.modules.get("concurrent.futures.thread")
+        if executors and sys.version_info < (3, 9):  # there they are daemons, and are waited for later
+            executors._python_exit()
+        join, threading._shutdown = threading._shutdown, lambda: None
+        join()
+
+
+def as_python_would(at_once: bool) -> None:
+    """Ends the process: threads, exit functions, and then every object, which flushes the files that are open."""
+    if at_once or was_abrupt():
+        atexit._run_exitfuncs()
+        os._exit(0)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_REAL, TIME_FOR_THREADS)
+        join_threads()
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    atexit._run_exitfuncs()
+    # Among garbage, a file may be closed before the buffer over it is flushed (bpo-17852). Held here, it goes last.
+    sys._open_files = [thing for thing in gc.get_objects() if type(thing) in FILES]  # type: ignore[attr-defined]
+    sys.exit(0)

@@ -1,5 +1,7 @@
 """Makes every Python of a venv import the package under test from that venv, and notes that it did.
 
+It also notes the variables that the workload sets, which may be secrets, and has what it receives kept.
+
 A copy of this file is in each venv, where a .pth file loads it, so it also acts in the workload's children. It does
 nothing outside a measurement. It imports only what a bare interpreter has loaded already.
 """
@@ -13,6 +15,14 @@ ONLY_WATCHED = "?"
 """Marks a module of another package. A copy that stands in for that is noted, and not passed over."""
 LOADED, PASSED_OVER, STRAY = "loaded", "passed over", "stray"
 MOST_ANCESTORS = 10
+VARIABLES = "variables"
+"""The file beside the notes that gets the workload's own variables."""
+GIVEN = "BISECTOR_GIVEN"
+"""The names of the variables that it started with."""
+MOST_VARIABLES = 500
+"""That one Python notes. A timed call may set one each time."""
+RECEIVING = "BISECTOR_RECEIVING"
+"""The path of `receiving.py`, in a process that is to load it."""
 
 
 def _setting():  # type: () -> str
@@ -32,17 +42,21 @@ def _setting():  # type: () -> str
     return ""
 
 
+def _append(path, text):  # type: (str, str) -> None
+    try:
+        descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+    except OSError:  # the measurement has ended
+        return
+    os.write(descriptor, os.fsencode(text))
+    os.close(descriptor)
+
+
 class Guard:
     def __init__(self, notes, modules):  # type: (str, list[str]) -> None
         self._notes, self._modules = notes, set(modules)
 
     def _note(self, what, detail):  # type: (str, str) -> None
-        try:
-            descriptor = os.open(self._notes, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-        except OSError:  # the measurement has ended
-            return
-        os.write(descriptor, os.fsencode("%s\t%s\n" % (what, detail)))
-        os.close(descriptor)
+        _append(self._notes, "%s\t%s\n" % (what, detail))
 
     def find_spec(self, name, path=None, target=None):  # type: (str, object, object) -> object
         is_guarded = name in self._modules
@@ -67,7 +81,44 @@ class Guard:
         return own
 
 
+def _note_variables(path):  # type: (str) -> None
+    noted = set()  # type: set[str]
+
+    def note(name, value):  # type: (str, str) -> None
+        entry = "%s=%s\0" % (name, value)
+        if entry not in noted and len(noted) < MOST_VARIABLES:
+            noted.add(entry)
+            _append(path, entry)
+
+    given = os.environ.setdefault(GIVEN, " ".join([GIVEN, *os.environ])).split()
+    for name in set(os.environ).difference(given):  # set by a shell or another parent
+        note(name, os.environ[name])
+    kind = type(os.environ)
+    set_variable = kind.__setitem__
+
+    def noted_and_set(variables, name, value):  # type: (os._Environ[str], str, str) -> None
+        set_variable(variables, name, value)
+        note(os.fsdecode(name), os.fsdecode(value))
+
+    kind.__setitem__ = noted_and_set  # type: ignore[method-assign]
+
+
+def watch_this_python():  # type: () -> None
+    notes = _setting().partition("\n")[0]
+    if not notes or type(os.environ).__setitem__.__name__ == "noted_and_set":
+        return
+    _note_variables(os.path.join(os.path.dirname(notes), VARIABLES))
+    if RECEIVING in os.environ:
+        name = "_bisector_probe.receiving"
+        loader = sys.modules["_frozen_importlib_external"].SourceFileLoader(name, os.environ[RECEIVING])
+        module = type(sys)(name)
+        module.__file__ = loader.path
+        loader.exec_module(module)
+        module.watch()
+
+
 def install():  # type: () -> None
     notes, *modules = _setting().split("\n")
+    watch_this_python()
     if modules and not any(isinstance(finder, Guard) for finder in sys.meta_path):
         sys.meta_path.insert(0, Guard(notes, modules))  # type: ignore[arg-type]

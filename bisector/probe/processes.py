@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import sys
 import time
 from typing import Dict, List
@@ -16,7 +17,7 @@ LISTEN = "0A"
 
 
 def _text(path: str) -> str:
-    """Empty once the process has gone. Not `open`, which is being watched."""
+    """Empty once the process has gone."""
     with contextlib.suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -41,6 +42,20 @@ def descendants(root: int) -> List[int]:
     for pid in found:
         found += [child for child, parent in parent_of.items() if parent == pid]
     return found[1:]
+
+
+def is_running(pid: int) -> bool:
+    return _status_fields(pid)[:1] not in ([], ["Z"])
+
+
+def interruptible(group: int, root: int) -> List[int]:
+    """Those of its descendants in that group that do not ignore Ctrl-C, as a shell's background jobs do."""
+    found = []
+    for pid in descendants(root):
+        ignored = _text("/proc/{}/status".format(pid)).partition("SigIgn:")[2].split()[:1] or ["0"]
+        if _status_fields(pid)[2:3] == [str(group)] and not int(ignored[0], 16) >> (signal.SIGINT - 1) & 1:
+            found.append(pid)
+    return found
 
 
 def _sizes(pid: int, file: str) -> Dict[str, int]:

@@ -108,9 +108,10 @@ def _digest_array(leaf: Any) -> Digest:
     return [shape] + [_number(2 * size + part) for part in (0.0, float(values.sum()), weighted)]
 
 
-def digest(value: Any) -> Digest:
+def digest(value: Any, prefix: str = "") -> Digest:
     """A few numbers and strings. Only the contents of arrays and plain containers count: an object's
-    attributes are the package's own business, and change between versions."""
+    attributes are the package's own business, and change between versions. `prefix` is that of the paths in this
+    side's copy of the user's files."""
     if value is None:
         return [NOTHING]
     found: Digest = []
@@ -127,7 +128,7 @@ def digest(value: Any) -> Digest:
         elif isinstance(item, float):
             found.append(_number(item))
         elif isinstance(item, (int, str, bytes)):
-            found.append(str(zlib.crc32(repr(item).encode("utf-8", "replace"))))
+            found.append(str(zlib.crc32(repr(item).replace(prefix, "").encode("utf-8", "replace"))))
         elif hasattr(type(item), "__array__") and "numpy" in sys.modules:
             found.extend(_digest_array(item))
     if len(found) <= MOST_DIGESTED:

@@ -18,4 +18,5 @@ def prepare(job: Dict[str, Any]) -> Callable[[], None]:
         shell = "sh"
     text = OWN_FILE.sub(lambda found: "${0" if "{" in found.group() else "$0", job["source"])
     command = [shell, *options, "-c", text, job["path"], *job["args"]]
-    return lambda: ending.note(subprocess.call(command))
+    # Not `call`, which on Ctrl-C would kill the shell before its traps have run.
+    return lambda: ending.note(subprocess.Popen(command).wait())

@@ -14,7 +14,7 @@ import sys
 import time
 from typing import Any, Dict, Optional, Tuple
 
-from . import processes
+from . import guard, processes
 from .mappings import Children, use_of_a_card
 from .output import Output
 from .progress import Progress
@@ -32,8 +32,8 @@ STALL = 2.0
 """Seconds between looks at whether the worker does anything. Its first look comes after as long again."""
 IDLE_SHARE = 0.02
 """Of a core. Polling for a lock takes less than this, and a download more."""
-TIME_TO_EXIT, TIME_TO_EXIT_IF_DROPPED = 5.0, 1.0
-"""Seconds for the workload's exit functions. The second is when bisector has gone, perhaps by Ctrl-C."""
+TIME_TO_EXIT = 1.0
+"""Seconds for a worker that has no workload. A job names its own."""
 READ_SIZE = 1 << 16
 """Bytes. A pipe holds this much."""
 
@@ -46,6 +46,11 @@ class Pipe:
 def main(address: str) -> None:
     channel = socket.socket(socket.AF_UNIX)
     channel.connect(address)
+    guard.watch_this_python()  # a ready-made image has no guard of its own
+    if guard.RECEIVING in os.environ:
+        from . import receiving
+
+        receiving.stand_in_for_programs(os.path.dirname(address))
     commands, replies, output = Pipe(), Pipe(), Pipe()
     progress = Progress()
     pid = os.fork()
@@ -65,12 +70,13 @@ def main(address: str) -> None:
     for descriptor in (commands.reading, replies.writing, output.writing):
         os.close(descriptor)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    supervisor = Supervisor(channel, pid, commands.writing, replies.reading, output.reading, progress)
     try:
         _adopt_orphans()
         with contextlib.suppress(EOFError, ConnectionError):
-            Supervisor(channel, pid, commands.writing, replies.reading, output.reading, progress).serve()
+            supervisor.serve()
     finally:
-        _end_descendants(pid)
+        supervisor.end_the_worker()
 
 
 class Deadline:
@@ -137,8 +143,9 @@ class Supervisor:
         self.output = Output("")
         self.unread = b""
         self.open = [replies, output]
-        self.has_gone = False
-        """bisector has closed the socket."""
+        self.is_busy = False
+        """The worker has a command that it has not answered."""
+        self.time_to_exit = TIME_TO_EXIT
         self.has_company = False
         """Another side's process is alive too."""
         self.survives_errors = False
@@ -156,7 +163,7 @@ class Supervisor:
             if command.get("pattern"):
                 self.output = Output(command["pattern"])
             if command["do"] == "load":
-                self.has_company = command["has_company"]
+                self.has_company, self.time_to_exit = command["has_company"], command["time_to_exit"]
                 self.survives_errors = bool(command.get("survives_errors"))
                 self.memory = 0 if command["watch_memory"] else None
                 self.children = Children(os.getpid(), self.pid) if command.get("on_gpu") else None
@@ -173,9 +180,7 @@ class Supervisor:
             goes_on = self.survives_errors and reply.get("status") == "raised" and command["do"] != "load"
             last = ("status" in reply and not goes_on) or command["do"] == "finish"
             if last:
-                if reply.get("status", "raised") == "raised":  # the worker can still be spoken to
-                    self._let_exit(TIME_TO_EXIT)
-                _end_descendants(self.pid)
+                self.end_the_worker()
                 while self._drain():
                     pass
                 reply.update(log=self.output.text(), printed=self.output.last_match())
@@ -190,13 +195,24 @@ class Supervisor:
             self._send(reply)
             if last:
                 return
-        self.has_gone = True
-        self._let_exit(TIME_TO_EXIT_IF_DROPPED)
 
-    def _let_exit(self, limit: float) -> None:
-        command = {"do": "exit", "limit": limit}
-        self.has_company, self.memory = False, None
-        self._relay(json.dumps(command).encode() + b"\n", Deadline(command, self.progress))
+    def end_the_worker(self) -> None:
+        """It ends as under Python itself: by Ctrl-C if it is at work. Only what is left after that is killed."""
+        if self.commands.closed:
+            return
+        with contextlib.suppress(BrokenPipeError):
+            self.commands.close()
+        ending = processes.interruptible(self.pid, os.getpid()) if self.is_busy else [self.pid]
+        try:
+            if self.is_busy:
+                self._signal(signal.SIGINT)
+            self._signal(signal.SIGCONT)
+            end = time.monotonic() + self.time_to_exit
+            while any(map(processes.is_running, ending)) and time.monotonic() < end:
+                if not self._drain():
+                    time.sleep(POLL_WHILE_ENDING)
+        finally:
+            _end_descendants(self.pid)
 
     def _send(self, message: Message) -> None:
         self.channel.sendall(json.dumps(message).encode() + b"\n")
@@ -228,11 +244,12 @@ class Supervisor:
         with contextlib.suppress(BrokenPipeError):
             self.commands.write(line)
             self.commands.flush()
-        stall = Stall()
+        stall, self.is_busy = Stall(), True
         while True:
             message = self._message()
             if message is not None:
                 if "phase" not in message:
+                    self.is_busy = False
                     return message
                 deadline.enter(message["phase"])
                 continue
@@ -245,9 +262,7 @@ class Supervisor:
             if self.memory is not None:
                 self.memory = max(self.memory, processes.memory_with_children(os.getpid(), self.pid))
                 poll = min(poll, POLL_FOR_MEMORY)
-            ready, _, _ = select.select(
-                self.open if self.has_gone else [self.channel.fileno(), *self.open], [], [], poll
-            )
+            ready, _, _ = select.select([self.channel.fileno(), *self.open], [], [], poll)
             if self.channel.fileno() in ready:
                 raise EOFError  # bisector sends nothing while it waits, so it has gone
             if self.output_pipe in ready:
@@ -261,6 +276,7 @@ class Supervisor:
             if children:
                 children.look_if_due()
             ended, status = os.waitpid(self.pid, os.WNOHANG)
+            self.is_busy = not ended
             if ended and os.WIFSIGNALED(status):
                 return {"status": "killed", "signal": os.WTERMSIG(status)}
             if ended:

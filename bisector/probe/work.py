@@ -1,6 +1,5 @@
 """The workload as a plain function that has done all of its work when it returns."""
 
-import sys
 from typing import Any, Callable, List, Sequence
 
 from . import clock, ending, pending
@@ -53,10 +52,6 @@ class Function:
 
 
 def run_script(run: Callable[[], Any]) -> None:
-    """To the end of its threads and its executors' jobs, by the function that Python itself calls at exit."""
+    """To the end of its threads."""
     run()
-    if "threading" in sys.modules and not ending.was_abrupt():
-        executors: Any = sys.modules.get("concurrent.futures.thread")
-        if executors and sys.version_info < (3, 9):  # there they are daemons, and are waited for later
-            executors._python_exit()
-        sys.modules["threading"]._shutdown()
+    ending.join_threads()

@@ -6,14 +6,14 @@ import importlib
 import json
 import os
 import resource
+import signal
 import sys
 import traceback
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence
 
-from . import clock, imports, loading, origins, processes, returned, timing, work
+from . import clock, ending, imports, loading, origins, processes, returned, timing, work
 from .adapters import Frameworks
 from .background import Background
-from .files import Files
 from .one_core import OneCore
 from .progress import Progress
 
@@ -36,14 +36,20 @@ take the rest."""
 
 def serve(commands: int, replies: int, progress: Progress) -> None:
     """Never returns."""
-    Conversation(commands, replies, progress).serve()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    conversation = Conversation(commands, replies, progress)
+    with contextlib.suppress(KeyboardInterrupt):
+        conversation.serve()
+    worker = conversation.worker
+    worker.function = worker.benchmark = None  # our hooks outlast the interpreter's last collection, and so would these
+    ending.as_python_would(at_once=not worker.job)
 
 
 class Conversation:
     def __init__(self, commands: int, replies: int, progress: Progress) -> None:
         self._pid, self._progress = os.getpid(), progress
         self._commands, self._replies = os.fdopen(commands, "rb"), os.fdopen(replies, "wb")
-        self._worker = Worker(self, progress)
+        self.worker = Worker(self, progress)
 
     def send(self, message: Message) -> None:
         if os.getpid() == self._pid:
@@ -51,17 +57,17 @@ class Conversation:
             self._replies.flush()
 
     def serve(self, until: Sequence[str] = ()) -> Message:
-        """Obeys commands until one of those comes, and returns that one."""
+        """Obeys commands until one of those comes, and returns that one. The supervisor's last is no line at all."""
         for line in self._commands:
             command: Message = json.loads(line.decode())
             if command["do"] in until:
                 return command
             self.obey(command)
-        os._exit(0)
+        return {"do": "exit"}
 
     def obey(self, command: Message) -> None:
         try:
-            reply = getattr(self._worker, "do_" + command["do"])(command)
+            reply = getattr(self.worker, "do_" + command["do"])(command)
         except BaseException as error:
             reply = _failure(error)
         self.answer(reply)
@@ -112,7 +118,6 @@ class Worker:
         self.benchmark: Optional["Calls"] = None
         """The one of a suite that `function` calls."""
         self.set_up: Optional[List[float]] = None
-        self.has_sampled = False
         self.only_computed = False
         self.one_core: Optional[OneCore] = None
         self.stopwatch: Any = None
@@ -153,41 +158,39 @@ class Worker:
         self.frameworks.watch(job["path"], job["watch"])
         if job.get("on_gpu"):
             self.frameworks.expect_a_gpu(job["watch_memory"])
-        self.files = Files(job["named_paths"], job["private_folders"])
         self.origins, self.background = origins.Origins(job["modules"]), Background()
         self.imports = imports.Imports(job["timed_imports"], self._loaded, self.enter)
         if job.get("may_time_itself"):
             from .stopwatch import Stopwatch
 
             self.stopwatch = Stopwatch(self.frameworks, job["path"])
-        for module in ("shutil", "subprocess", "timeit"):  # a .pth file may have imported them
+        for module in ("subprocess", "timeit"):  # a .pth file may have imported them
             self._loaded(module)
         self._prepare_profile(job.get("profile"))
         if job.get("suite"):
             from .suites.visits import Visits
 
             Visits(self, self.conversation).start()
+            return {}
         self.run_file = loading.prepare(job, self.stopwatch)
         if job["bare"]:
             imports.forget_the_probes()
         if job["function"]:
-            with self.files.watched(is_set_up=True):
-                start = clock.start()
-                self.function = work.Function(loading.callable_in(self.run_file(), job), self.background)
-                self.set_up = _less(clock.since(start), self.imports.span or clock.NO_TIME)
+            start = clock.start()
+            self.function = work.Function(loading.callable_in(self.run_file(), job), self.background)
+            self.set_up = _less(clock.since(start), self.imports.span or clock.NO_TIME)
             self.frameworks.find_devices()
             self.frameworks.barrier()
         return self.loading_facts()
 
     def loading_facts(self) -> Message:
-        return {"imported": self.imports.span is not None, "memory": _peak_memory(), "files": self.files.facts()}
+        return {"imported": self.imports.span is not None, "memory": _peak_memory()}
 
     def _loaded(self, module: str) -> None:
         self.frameworks.loaded(module)
         if module in self.job.get("after_import", ()) and not imports.is_loading(module):
             exec(self.job["after_import"].pop(module), {module: sys.modules[module]})
         self.origins.loaded(module)
-        self.files.loaded(module)
         if self.stopwatch:
             self.stopwatch.loaded(module)
         if self.job["function"]:
@@ -205,30 +208,29 @@ class Worker:
         imported_before = self.imports.span or clock.NO_TIME
         if self.function:
             self.function.finisher.keeps_items = bool(command.get("digest") or self.job.get("result_folder"))
-        with self.files.watched(is_set_up=False):
-            clock.move_to(self.job["core"])
-            computed_before = clock.computed() - self.imports.computed
-            start = clock.start()
-            result = self._first_call()
-            self.frameworks.wait(result)
-            span = timing.until_finished(start, result, self.frameworks)
-            if self.function:
-                span = _less(span, self.function.looking)
-            else:
-                span = [running + ending for running, ending in zip(span, self._end_script())]
+        clock.move_to(self.job["core"])
+        computed_before = clock.computed() - self.imports.computed
+        start = clock.start()
+        result = self._first_call()
+        self.frameworks.wait(result)
+        span = timing.until_finished(start, result, self.frameworks)
+        if self.function:
+            span = _less(span, self.function.looking)
+        else:
+            span = [running + ending for running, ending in zip(span, self._end_script())]
         span = _less(span, _less(self.imports.span or clock.NO_TIME, imported_before))
         if not self.function:
             wall, queued, _ = span
             was_busy = clock.computed() - self.imports.computed - computed_before > BUSY_SHARE * (wall - queued)
             was_fair = self.one_core is None or self.one_core.was_fair()
-            self.only_computed = was_busy and was_fair and self.files.touched_nothing_shared()
+            self.only_computed = was_busy and was_fair
         if command.get("digest") and self.function:
             # The call is over. If the digest passes the time-out, that must not be read as a slow call.
             self.progress.advance()
             self.enter("setup")
             self.returned = [returned.SOMETHING]
             with contextlib.suppress(Exception):  # a value that cannot be read is only not compared
-                self.returned = returned.digest(result)
+                self.returned = returned.digest(result, self.job["prefix"])
         left_running = bool(self.function and self.function.left_running)
         return {"span": span, "memory": _peak_memory(), "left_running": left_running}
 
@@ -257,9 +259,6 @@ class Worker:
         """With `linger`, it then watches for that many seconds whether work goes on between the calls."""
         assert self.function
         self.enter("call")
-        if not self.has_sampled:
-            self.has_sampled = True
-            self.files.calls_begin()
         if self.benchmark and self.benchmark.sets_up:
             return self.benchmark.samples(command)
         spans: List[List[float]] = []
@@ -338,7 +337,6 @@ class Worker:
             "compiled": self.imports.compiled,
             "returned": self.returned,
             "loaded": origins.loaded(),
-            "files": self.files.facts(),
             "ports": processes.listening(os.getppid()) if self.job["has_company"] else [],
             "set_up": self.set_up,
             "stopwatch": self.stopwatch.facts() if self.stopwatch else None,
@@ -359,11 +357,6 @@ class Worker:
             "only_planned": self.function.only_planned if self.function else "",
             "runs_once": bool(self.benchmark and self.benchmark.runs_once),
         }
-
-    def do_exit(self, command: Message) -> Message:
-        """The workload's exit functions release its locks, and put back what it has moved."""
-        atexit._run_exitfuncs()
-        return {}
 
 
 def _peak_memory() -> int:

@@ -5,6 +5,7 @@ from pathlib import Path
 from bisector.activity import Activity
 from bisector.errors import Unusable
 from bisector.measure.session import Setting, Subject, session
+from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
 
 LONGEST_CHECK = 120.0
@@ -19,6 +20,7 @@ class ImportCheck:
         self._activity = activity
         self._checked: list[Environment] = []
 
+    @started_again_as_needed
     def __call__(self, subject: Subject, modules: list[str]) -> None:
         """Raises Unusable."""
         alike = [other for other in self._checked[-DONORS:] if other.python == subject.environment.python]

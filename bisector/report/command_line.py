@@ -30,6 +30,10 @@ def _without_folder(text: str) -> str:
     return base_name(text) if text.startswith("/") else text
 
 
+def _from(folder: str, path: str) -> str:
+    return "." if path == folder else _without_folder(path.removeprefix(f"{folder}/"))
+
+
 def index_words(indexes: IndexOptions) -> list[str]:
     """As both pip and bisector take them."""
     places = [("--index-url", indexes.index_url)] if indexes.index_url else []
@@ -63,6 +67,7 @@ def command_line(question: Question, check: Check, package: str) -> str:
     repeated = {
         "with": list(map(_requirement, question.requirements)),
         "path": list(question.paths),
+        "share": [_from(check.workload.cwd, path) for path in question.shared],
         "env": list(map(shown_variable, question.env)),
     }
     switches = {

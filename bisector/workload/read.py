@@ -14,7 +14,7 @@ from typing import Any
 from bisector.data import data_folder
 from bisector.errors import InputError
 from bisector.model.question import Workload
-from bisector.privacy import anonymous
+from bisector.privacy import anonymous, keep_secrets_in
 from bisector.text import MEGABYTE, read_text
 from bisector.words import printable
 from bisector.workload.forms import forms
@@ -98,6 +98,7 @@ def shown(text: str, longest: int = LONGEST_NAME) -> str:
 
 
 def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Path | None = None) -> Workload:
+    keep_secrets_in(program.source)  # before a label is cut from it
     args = (*program.args, *reading.args)
     if program.shell:
         if program.command and args:  # the shell would keep them for itself
@@ -105,7 +106,7 @@ def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Pa
         commands = commands_in(program.source)
         words = [word for command in commands for word in command.words]
         data_files = _data_files(words, path.parent)
-        uses = Uses(cwd := cwd or _working_folder(path, data_files, args))
+        uses = Uses(cwd or _working_folder(path, data_files, args))
         uses.read(program.source)
         tree, files = parse("\n".join(uses.code), path.name), sorted({*program.files, *uses.files})
         folders = [uses.folder, *(file.parent for file in files)]
@@ -125,6 +126,10 @@ def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Pa
         data_files = _data_files((text for text in strings if isinstance(text, str)), path.parent)
         siblings = {*imports.siblings, *data_files}
         only_imports = not (program.function or program.suite or imports.siblings or does_work(tree))
+    folder = cwd or _working_folder(path, data_files, args)
+    only_beside_it = (
+        () if folder in (cwd, Path.cwd()) else sorted(name for name in data_files if not Path(name).exists())
+    )
     header = read_header(program.source, path.name)
     return Workload(
         name=name,
@@ -132,7 +137,9 @@ def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Pa
         copy=f"{path.stem}{'_' if program.part else ''}{program.part}{'.sh' if program.shell else '.py'}",
         source=program.source,
         function=program.function,
-        cwd=str(cwd or _working_folder(path, data_files, args)),
+        cwd=str(folder),
+        started_in=str(Path.cwd()) if only_beside_it else "",
+        only_beside_it=tuple(only_beside_it),
         args=args,
         imports=tuple(sorted(imports.external - set(program.written))),
         dependencies=(*header.dependencies, *program.requires),

@@ -7,7 +7,7 @@ from statistics import median
 
 from bisector.findings import LONG
 from bisector.model.events import Mended
-from bisector.model.measurement import SET_ASIDE, Contact, Outcome
+from bisector.model.measurement import Contact, Outcome
 from bisector.model.metrics.units import power_of_time
 from bisector.model.record import CheckRecord
 from bisector.model.result import Notice
@@ -96,26 +96,12 @@ def _lengthen_blocks(measured: CheckRecord) -> Mended | None:
 
 
 def _contact_text(contact: Contact, workload: str) -> str:
-    path = contact.paths[0] if contact.paths else ""
     apart = "so the versions ran one after the other"
     return {
-        "same-file": f"{workload} writes {path} and keeps it, {apart}.",
-        "lock": f"{workload} holds a lock on {path}, {apart}.",
+        "file": f"Both sides of {workload} used the real {listed(contact.paths)}, {apart}.",
         "port": f"{workload} serves on a port that only one process can have, {apart}.",
         "stall": f"{workload} did nothing for seconds, as when it waits for a lock or a port, {apart}.",
         "background": f"A thread or child of {workload} goes on working between its calls, {apart}.",
-        "borrowed-file": (
-            f"{workload} reuses {path} if it is there. It was removed after each process, {apart}. "
-            f"Its first copy is under {SET_ASIDE}/ in bisector's cache."
-        ),
-        "kept-file": (
-            f"{path} carries something from one process of {workload} to the next, and could not be reset without "
-            "loss. If it is a cache, delete it before the run."
-        ),
-        "large-file": (
-            f"One version made {path}, and all used it, since it is large enough to be a download. If it depends on "
-            "the version, have the workload write it anew each time."
-        ),
     }[contact.kind]
 
 
@@ -123,7 +109,7 @@ def notices(measured: CheckRecord) -> Iterator[Notice]:
     workload = measured.check.workload
     yield from (Notice("workload", note) for note in workload.notes)
     for contact in {contact.kind: contact for contact in reversed(measured.contacts)}.values():
-        yield Notice("kept-apart" if contact.needs_parting else "shared-file", _contact_text(contact, workload.name))
+        yield Notice("kept-apart", _contact_text(contact, workload.name))
     if finished := sorted({what for outcome in measured.ran for what in outcome.conduct.finished_by_us}):
         message = f"{workload.name} returns before its work is done ({listed(finished)}). It was timed to the end."
         yield Notice("unfinished-result", message)

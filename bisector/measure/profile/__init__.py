@@ -11,6 +11,7 @@ from bisector.measure.profile.graph import allocations_from, functions_from
 from bisector.measure.profile.names import Names
 from bisector.measure.profile.native import with_native_frames
 from bisector.measure.session import Reply, Session, Setting, Subject, session
+from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
 from bisector.model.metrics.memory import CALLS_TO_PEAK
 from bisector.model.profile import Operator, Profile, ProfileKind
@@ -40,6 +41,7 @@ class ProfileTask:
     also_kept: tuple[str, ...] = ()
     """The other side's functions, which are wanted however little time they take here."""
 
+    @started_again_as_needed
     def __call__(self) -> Profile:
         if self.kind == "imports":
             return self._of_imports()

@@ -47,7 +47,7 @@ def read(opened: Session) -> Kept | None:
     with (folder / keeping.PRINTED).open("rb") as file:
         output, is_cut_short = file.read(MOST_PRINTED).decode(errors="replace"), bool(file.read(1))
     own_folders = [str(Path(environment.executable).parent.parent), str(folder)]
-    own_folders += [str(opened.home.path), str(opened.home.temporary)] if opened.home else []
+    own_folders += [opened.view.prefix] if opened.view.prefix else []
     parts = None
     if (folder / keeping.PARTS).exists():
         listed = json.loads(values.without_folders((folder / keeping.PARTS).read_text(), own_folders))

@@ -68,7 +68,7 @@ NOTHING = {"": Part("texts", items=["None"])}
 
 
 def without_folders(text: str, folders: Iterable[str]) -> str:
-    """Each candidate has its own environment, home and temporary folder."""
+    """Each candidate has its own environment, and perhaps its own copy of the user's folders."""
     for folder in sorted(folders, key=len, reverse=True):
         if folder.count("/") > 1:
             text = text.replace(folder, "<folder>")

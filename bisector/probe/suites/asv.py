@@ -30,6 +30,7 @@ KIBIBYTE = 1024
 """The unit of `ru_maxrss` on Linux."""
 RAW_TIMER = """
 import sys, timeit
+answer_file = sys.argv.pop()
 def waited():
     try:
         with open("/proc/thread-self/schedstat") as numbers:
@@ -41,7 +42,7 @@ def timer():
     readings.append(waited())
     return timeit.default_timer()
 seconds = timeit.timeit({code!r}, {setup!r}, timer, {number})
-with open(sys.argv[1], "w") as answer:
+with open(answer_file, "w") as answer:
     answer.write("%r %r" % (seconds / {number}, (readings[1] - readings[0]) / {number}))
 """
 """Runs in a new interpreter, and writes the time of one run and how much of it went to waiting for a core."""

@@ -31,7 +31,8 @@ def load(job: Dict[str, Any], serve: Serve) -> None:
     plugin = Plugin(suite["root"], serve)
     pytest.hookimpl(tryfirst=True)(Plugin.pytest_runtestloop)
     status = pytest.main([*words, *job["args"]], plugins=[plugin])
-    raise NotLoaded("pytest ended with status {} before it ran a test".format(int(status)))
+    if not plugin.has_served:
+        raise NotLoaded("pytest ended with status {} before it ran a test".format(int(status)))
 
 
 def _outermost_package(folder: str) -> str:
@@ -69,6 +70,7 @@ class Plugin:
         self.root, self._serve = root, serve
         self._found: List[Benchmark] = []
         self._top = ""
+        self.has_served = False
         self._error: Optional[Exception] = None
         self._on_call: Callable[[Call], Any] = Call.make
 
@@ -87,11 +89,15 @@ class Plugin:
         if not report.passed and self._error is None:
             self._error = _error_in(report)
 
-    def pytest_runtestloop(self, session: Any) -> None:
+    def pytest_runtestloop(self, session: Any) -> bool:
         self._take_over_the_fixture()
         tests = [Test(item, self) for item in session.items if _is_a_benchmark(item)]
         tear_down = session.config.pluginmanager.get_plugin("runner").pytest_sessionfinish
         self._serve([*tests, *self._found], lambda: tear_down(session))
+        self.has_served = True
+        sys.stdout.flush()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # pytest's closing table would hold no true figure
+        return True
 
     def _take_over_the_fixture(self) -> None:
         fixture_class = importlib.import_module("pytest_benchmark.fixture").BenchmarkFixture

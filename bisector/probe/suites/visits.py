@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..worker import Conversation, Worker
 
 Message = Dict[str, Any]
-BETWEEN_BENCHMARKS = ("open", "close", "finish", "exit")
+BETWEEN_BENCHMARKS = ("open", "close", "finish")
 LONG_CALL = 0.5
 """Seconds. Such calls are few, so it costs less to set up for each than to find out whether that is needed."""
 ALIKE, COLD_START = 1.5, 3e-5
@@ -30,21 +30,18 @@ class Abandoned(Exception):
 class Visits:
     def __init__(self, worker: "Worker", conversation: "Conversation") -> None:
         self._worker, self._conversation = worker, conversation
-        self._watching = contextlib.ExitStack()
         self._ended_by: Optional[Message] = None
         self._facts: Message = {}
         self._modules_at_facts = 0
 
     def start(self) -> None:
-        """Returns only by raising, when the suite cannot be loaded."""
-        self._watching.enter_context(self._worker.files.watched(is_set_up=True))
+        """Returns when the conversation is over. Raises if the suite cannot be loaded."""
         tool = importlib.import_module("." + self._worker.job["suite"]["kind"], __package__)
         tool.load(self._worker.job, self._serve)
 
     def _serve(self, found: List[Benchmark], tear_down: Callable[[], None]) -> None:
         suite = self._worker.job["suite"]
         by_key = {benchmark.key: benchmark for benchmark in found}
-        self._watching.close()
         if suite["key"]:
             command = {"do": "open", "key": suite["key"], "file": suite["files"][0], "following": None}
         else:
@@ -54,7 +51,8 @@ class Visits:
             command = self._visit(command, by_key) if command["do"] == "open" else self._answer(self._closing_facts())
         with contextlib.suppress(Exception):
             tear_down()
-        self._conversation.obey(command)
+        if command["do"] != "exit":
+            self._conversation.obey(command)
         self._conversation.serve()
 
     def _answer(self, reply: Message) -> Message:
@@ -65,11 +63,9 @@ class Visits:
         """Returns the next command that is not for this benchmark."""
         worker = self._worker
         worker.enter("setup")
-        worker.benchmark, worker.has_sampled, self._ended_by = None, False, None
+        worker.benchmark, self._ended_by = None, None
         try:
-            with self._watching:
-                self._watching.enter_context(worker.files.watched(is_set_up=True))
-                _wanted(command, by_key).run(self._use, by_key.get(command["following"]))
+            _wanted(command, by_key).run(self._use, by_key.get(command["following"]))
         except BaseException as error:
             if isinstance(error, NotLoaded) and not worker.job["suite"]["key"]:
                 return self._answer({"not_loaded": str(error)})
@@ -80,7 +76,6 @@ class Visits:
 
     def _use(self, ready: Ready) -> None:
         worker = self._worker
-        self._watching.close()
         worker.function = work.Function(ready.call, worker.background)
         worker.benchmark = Calls(ready, worker)
         worker.frameworks.find_devices()
@@ -99,9 +94,7 @@ class Visits:
         conduct = dict(self._facts["conduct"], **worker.conduct_of_calls())
         figure = worker.benchmark.figure if worker.benchmark else None
         worker.function = worker.benchmark = None  # they hold the benchmark's data
-        return dict(
-            self._facts, conduct=conduct, figure=figure, files=worker.files.facts(), **worker.frameworks.facts()
-        )
+        return dict(self._facts, conduct=conduct, figure=figure, **worker.frameworks.facts())
 
 
 def _wanted(command: Message, by_key: Dict[str, Benchmark]) -> Benchmark:

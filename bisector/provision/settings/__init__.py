@@ -1,13 +1,13 @@
 """The settings that may bring a slow release's speed back: those that its wheels suggest, and those known to help."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from bisector.model.candidate import Side
 from bisector.model.explaining import Tweak
 from bisector.provision.installed import files_of
 from bisector.provision.settings import flags, libraries, python_source
-from bisector.provision.settings.known import Flags, known_settings
+from bisector.provision.settings.known import Flags, Table, known_settings
 from bisector.provision.settings.safety import may_be_tried
 
 MOST_FROM_THE_WHEELS = 120
@@ -22,10 +22,32 @@ def settings_to_try(
     loaded: Collection[str],
     on_the_gpu: bool,
     ask_for_flags: Callable[[Side, Flags], str],
+    users: Mapping[str, str],
+    may_guess: Callable[[], bool],
 ) -> tuple[Tweak, ...]:
-    """The likeliest first. `moved` are packages, and `loaded` is what the workload used at the top of site-packages."""
+    """The likeliest first. `moved` are packages, and `loaded` is what the workload used at the top of site-packages.
+
+    `users` are the variables that the user has set. Unless it `may_guess`, only the known settings are tried.
+    """
     device = "gpu" if on_the_gpu else "cpu"
     tables = [table for table in known_settings() if not table.module or table.module in loaded]
+    guessed = _guessed(sides, moved, tables, device, ask_for_flags)
+    if guessed and not may_guess():
+        guessed = []
+    by_text: dict[str, Tweak] = {}
+    for tweak in (*guessed, *(tweak for table in tables for tweak in table.tweaks(device))):
+        if not (tweak.target in users.get(tweak.variable, "") if tweak.is_flag else tweak.variable in users):
+            by_text.setdefault(tweak.text, tweak)
+    return tuple(by_text.values())
+
+
+def _guessed(
+    sides: tuple[Side, Side],
+    moved: Sequence[str],
+    tables: Sequence[Table],
+    device: str,
+    ask_for_flags: Callable[[Side, Flags], str],
+) -> list[Tweak]:
     old, new = (_files(side, moved) for side in sides)
     modules = {module for item in sides[1].environment.installed if item.name in moved for module in item.main_modules}
     of_the_moved = [
@@ -43,11 +65,7 @@ def settings_to_try(
     usable = [tweak for tweak in found if may_be_tried(tweak.target, tweak.value.rpartition("=")[2])]
     usable = [tweak for tweak in usable if OF_ANOTHER_DEVICE[device].isdisjoint(tweak.target.upper().split("_"))]
     usable.sort(key=lambda tweak: tweak.origin != "changed default")
-    known = [tweak for table in tables for tweak in table.tweaks(device)]
-    by_text: dict[str, Tweak] = {}
-    for tweak in (*usable[:MOST_FROM_THE_WHEELS], *known):
-        by_text.setdefault(tweak.text, tweak)
-    return tuple(by_text.values())
+    return usable[:MOST_FROM_THE_WHEELS]
 
 
 def _files(side: Side, packages: Sequence[str]) -> dict[str, Path]:

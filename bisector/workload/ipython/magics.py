@@ -24,6 +24,7 @@ SHELL_CELL = re.compile(r"(?:bash|sh|system|sx|!|script (?:ba)?sh)(?:\s|$)")
 RUNS_PYTHON = re.compile(
     r"(?:^|[\s;&|!/])(?:python[\d.]*|ipython|pytest|torchrun|accelerate)\s+(?!-m\s+pip|-V|--version)\S|^\s*\./"
 )
+MAKES_FOLDERS = re.compile(r"(?:^|[;&|])\s*mkdir\s+([^;&|#<>]+)")
 INSTALLS = re.compile(r"\b(?:pip3?|conda|mamba|apt|apt-get|which|echo)\s")
 HOLD_NO_WORK = ("env", "set_env", "config", "pip", "conda", "pinfo", "pinfo2")
 READS_A_CLOCK = re.compile(r"\btimeit(?:\.repeat)?\(|\b(?:time|perf_counter|monotonic|default_timer|now)\(\)\s*-")
@@ -87,8 +88,7 @@ class Translator:
 
     def _meaning(self, method: str, arguments: list[str], kept_as: str, cell: Cell, line: int) -> str:
         if method in ("system", "getoutput"):
-            self._refuse_shell_work(arguments[0], cell, line)
-            return ""
+            return self._shell_line(arguments[0], cell, line)
         name, _, rest = " ".join(arguments[:2]).strip().partition(" ")
         body = arguments[2] if method == "run_cell_magic" else None
         typed = f"{'%' if body is None else '%%'}{name} {rest}".strip()
@@ -101,7 +101,9 @@ class Translator:
             return self._cell_magic(name, rest, body, cell, line)
         if name in ("env", "set_env") and (setting := re.fullmatch(r"(\w+)[= ](.*)", rest)):
             return f"__import__('os').environ[{setting[1]!r}] = {setting[2]!r}"
-        if name == "cd":
+        if name == "mkdir":
+            return self._shell_line(f"mkdir {rest}", cell, line)
+        if name in ("cd", "pushd"):
             folder = rest.removeprefix("-q").strip().strip("'\"")
             return f"_change_folder({folder!r})"
         if name == "run" or (name not in HOLD_NO_WORK and CALL.search(rest)):
@@ -133,24 +135,25 @@ class Translator:
         if name in ("writefile", "file") and rest:
             return self._written(rest, body, cell)
         if SHELL_CELL.match(f"{name} {rest}"):
-            for offset, command in enumerate(body.split("\n"), 1):
-                self._refuse_shell_work(command, cell, line + offset)
-        elif not NOT_CODE.match(f"{name} {rest}"):
+            commands = enumerate(body.split("\n"), 1)
+            return "\n".join(self._shell_line(command, cell, line + offset) for offset, command in commands).strip()
+        if not NOT_CODE.match(f"{name} {rest}"):
             raise _untimed(f"%%{name} {rest}".strip(), cell.place(line))
         return ""
 
     def _written(self, options: str, body: str, cell: Cell) -> str:
-        """A file that nothing here names is left unwritten, since it might replace one of the user's."""
         appends = options.startswith(("-a ", "--append "))
         file = (options.partition(" ")[2] if appends else options).strip().strip("'\"")
         module = file.removesuffix(".py")
         if module != file and module.isidentifier():
             self.modules[module] = self.modules.get(module, "") + body if appends else body
             return f"_write_module({file!r}, {self.modules[module]!r})"
-        named = re.compile(rf"{re.escape(file)}['\"]")
-        if any(named.search(other.text) for other in self.cells if not other.text.lstrip().startswith("%%writefile")):
-            return f"with open({file!r}, {'a' if appends else 'w'!r}, encoding='utf-8') as _file: _file.write({body!r})"
-        return ""
+        return f"with open({file!r}, {'a' if appends else 'w'!r}, encoding='utf-8') as _file: _file.write({body!r})"
+
+    def _shell_line(self, command: str, cell: Cell, line: int) -> str:
+        """Only its `mkdir` is run, since that decides where the code after it writes."""
+        self._refuse_shell_work(command, cell, line)
+        return "; ".join(f"_make_folders({words.strip()!r})" for words in MAKES_FOLDERS.findall(command))
 
     def _refuse_shell_work(self, command: str, cell: Cell, line: int) -> None:
         """A program that is named like an import is taken for that package's own."""

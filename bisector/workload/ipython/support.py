@@ -19,8 +19,26 @@ def get_ipython():
     "_change_folder": """
 def _change_folder(folder):
     import os
-    if os.path.isdir(os.path.expanduser(folder)):  # IPython goes on without it too
-        os.chdir(os.path.expanduser(folder))
+    folder = os.path.expanduser(_expanded(folder) or "~")
+    if os.path.isdir(folder):  # IPython goes on without it too
+        os.chdir(folder)
+""",
+    "_make_folders": """
+def _make_folders(words):
+    import os, shlex
+    for word in shlex.split(_expanded(words)):
+        if not word.startswith("-") and not os.path.lexists(os.path.expanduser(word)):
+            os.makedirs(os.path.expanduser(word))
+""",
+    "_expanded": r"""
+def _expanded(text):
+    import os, re
+    def value(found):
+        try:
+            return str(eval(found.group(1) or found.group(2), globals()))
+        except Exception:
+            return found.group()
+    return os.path.expandvars(re.sub(r"\$(\w+)|\$?{([^{}]+)}", value, text))
 """,
     "_write_module": """
 def _write_module(name, source):
@@ -81,5 +99,8 @@ def runnable(source: str) -> str:
     first = [ast.unparse(node) for node in futures]  # each cell may have them, and a file only at its start
     for node in reversed(futures):
         source = replaced(source, node, "pass")
-    pieces = [piece.lstrip() for name, piece in PIECES.items() if re.search(rf"(?<![\w.]){name}[(.]", source)]
+    pieces: list[str] = []
+    for name, piece in PIECES.items():  # a piece may use a later one
+        if re.search(rf"(?<![\w.]){name}[(.]", "".join([source, *pieces])):
+            pieces.append(piece.lstrip())
     return "\n".join([*first, *pieces, source])

@@ -1,0 +1,35 @@
+"""What the user should know of how their files were kept safe."""
+
+from collections.abc import Iterator
+
+from bisector.model import events
+from bisector.model.measurement import Outcome
+from bisector.model.result import Notice
+
+
+def _outcomes(event: events.Event) -> list[Outcome]:
+    match event:
+        case events.Timed():
+            return list(event.block.outcomes)
+        case events.Screened():
+            return [outcome for block in event.blocks for outcome in block.outcomes]
+        case events.Tried() if event.ran:
+            return [event.ran]
+    return []
+
+
+def notices_of(event: events.Event) -> Iterator[Notice]:
+    """They are said at once, so that the user can still stop the run."""
+    conducts = [outcome.conduct for outcome in _outcomes(event)]
+    if any(conduct.view == "copy" for conduct in conducts):
+        yield Notice(
+            "copy-only",
+            "With neither an overlay nor Landlock, the workload runs in a private copy of its folder. Whatever it "
+            "writes outside that copy is really written.",
+        )
+    if path := next(filter(None, (conduct.refused for conduct in conducts)), None):
+        yield Notice(
+            "write-refused",
+            f"The workload was not allowed to write to {path}, and went on without. If it may change the real one, "
+            "give --share for it or for its folder.",
+        )

@@ -1,0 +1,33 @@
+"""A setting that is guessed from a wheel's text switches on code that nobody chose. So it is tried cut off from all."""
+
+from dataclasses import dataclass, replace
+
+from bisector.measure.benchmarks import suite_job
+from bisector.measure.session import Setting, Subject, session
+from bisector.measure.view.lessons import started_again_as_needed
+from bisector.measure.view.view import NoOfflineView
+from bisector.model.question import Workload
+
+
+def cut_off(setting: Setting) -> Setting:
+    """No network, and no real file: what the user shares is private too."""
+    return replace(setting, views=replace(setting.views, shared=(), offline=True))
+
+
+@dataclass(frozen=True)
+class CutOffTask:
+    subject: Subject
+    workload: Workload
+    setting: Setting
+
+    @started_again_as_needed
+    def __call__(self) -> bool:
+        """Whether the machine can cut a process off, and the workload runs that way."""
+        try:
+            with session(self.subject, cut_off(self.setting), self.workload) as opened:
+                opened.load(self.workload, **suite_job(self.workload))
+                opened.receive()
+                opened.ask("first")
+                return opened.ask("finish") is not None
+        except NoOfflineView:
+            return False
