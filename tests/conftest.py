@@ -2,6 +2,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,10 @@ from platformdirs import user_cache_path
 
 from bisector.errors import CannotMeasure
 from bisector.measure.docker import engine
+from bisector.measure.session import Setting
+from bisector.measure.transport import Launch, ProcessTransport
+from bisector.measure.view import Need, View, Views
+from bisector.measure.view.layer import Layer
 from tests import forked
 from tests.wheelhouse import PRINTED, PRINTS_COST, IndexServer, Wheelhouse
 
@@ -119,6 +124,18 @@ class User:
         return [
             p for p in found if str(self.cache) in " ".join(p.info["cmdline"] or ()) and p.info["status"] != "zombie"
         ]
+
+
+def setting(folder, timeout=60, transport=None, device="cpu", **views):
+    """For processes that a test starts without the command. `views` are the fields of `Views`."""
+    scratch = Path(tempfile.mkdtemp(prefix="views-", dir=Path(folder).parent))
+    return Setting(transport or ProcessTransport(), Views(scratch, **views), timeout, device)
+
+
+def launch_of(environment, folder, **more):
+    """One that is only looked at."""
+    view = View(Views(folder), Need("", (), "", (), ()), "overlay", Layer(folder))
+    return Launch(environment, "", view, {}, folder, **more)
 
 
 def unavailable(reason):

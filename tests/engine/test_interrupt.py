@@ -27,7 +27,7 @@ def hang_at(index, path, mark):
 
 def stuck_run(stage, user, index):
     """Starts a run that hangs in that stage, and returns it once it does."""
-    mark = user.home / "stuck"
+    mark = user.write("marks/README", "").with_name("stuck")
     hang = HANG.format(mark=str(mark))
     user.house.add("lib", "1")
     for minor in range(2):
@@ -54,7 +54,7 @@ def stuck_run(stage, user, index):
             user.write("work.py", f"import demo\n{hang}")
         case "profile":
             user.write("work.py", f"import demo, sys\nprint('cost', demo.cost())\nif sys.getprofile(): {hang}")
-    words = "run", "--workload", "work.py", *ends, *PRINTED, *index.options
+    words = "run", "--workload", "work.py", *ends, "--share", "marks", *PRINTED, *index.options
     run = user.start(*words, BISECTOR_HTTP_TIMEOUT="999", GIT_ALLOW_PROTOCOL="file:http")
     wait_until(lambda: mark.exists() or run.poll() is not None)
     assert mark.exists(), run.communicate()[1]
@@ -98,13 +98,26 @@ def test_ctrl_c_ends_the_run_and_all_that_it_started(user, index, stage):
 
 def test_ctrl_c_keeps_what_was_confirmed_and_resume_goes_on(user):
     """The release with the small step hangs, and is only needed once the large step has been confirmed."""
-    mark, freed = user.home / "stuck", user.home / "freed"
+    mark, freed = user.write("marks/README", "").with_name("stuck"), user.home / "freed"
     for minor, cost in enumerate([1, 1.3, 1.3, 1.3, 9]):
         user.house.add("demo", f"1.{minor}", costing(cost))
     waits = f"if demo_version == '1.1' and not os.path.exists({str(freed)!r}): {HANG.format(mark=str(mark))}"
     version = "import importlib.metadata as data; demo_version = data.version('demo')"
     user.write("work.py", f"import demo, os\n{version}\n{waits}print('cost', demo.cost())\n")
-    words = "run", "--workload", "work.py", "--good", "1.0", "--bad", "1.4", "--out", "out", *PRINTED
+    words = (
+        "run",
+        "--workload",
+        "work.py",
+        "--good",
+        "1.0",
+        "--bad",
+        "1.4",
+        "--out",
+        "out",
+        "--share",
+        "marks",
+        *PRINTED,
+    )
     with user.start(*words, *user.house.options) as run:
         try:
             wait_until(lambda: mark.exists() or run.poll() is not None)

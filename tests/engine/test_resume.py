@@ -84,7 +84,7 @@ def test_another_step_gets_a_culprit_of_its_own(user):
     for version, code, lib in (("1.0", ERRATIC, "lib==1.0"), ("1.1", twice, "lib==1.0"), ("1.2", twice, "lib")):
         user.house.add("demo", version, code, requires=[lib])
     erratic = user.write("erratic", "")
-    first = user.bisect("1.0", "1.2", "--no-profile")
+    first = user.bisect("1.0", "1.2", "--no-profile", "--share", ".")
     assert (first.json["first_bad"], first.json["culprit"]["package"]) == ("1.2", "lib")
     assert "unsettled" in first.warnings()
     erratic.unlink()

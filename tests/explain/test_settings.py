@@ -2,12 +2,12 @@
 
 import pytest
 
-from bisector.measure.transport import Launch
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
 from bisector.provision.settings import flags, libraries, python_source
 from bisector.provision.settings.known import known_settings
 from bisector.provision.settings.safety import may_be_tried
+from tests.conftest import launch_of
 
 
 def files(folder, name, old, new):
@@ -71,11 +71,10 @@ def test_a_harmless_name_takes_only_a_plain_value():
     assert not any(may_be_tried("X_MODE", value) for value in ("/tmp", "a b", "http://a", "$(a)", ""))
 
 
-def test_a_flag_joins_the_users_own_and_a_variable_replaces_theirs():
-    tweaks = Tweak("XLA_FLAGS", "--b=0", is_flag=True), Tweak("OMP_NUM_THREADS", "1")
-    launch = Launch(Environment("", "python", "3.11.0", ""), "", "", {}, tweaks=tweaks)
-    found = launch.variables_over({}, {"XLA_FLAGS": "--a=1", "OMP_NUM_THREADS": "8"}, is_venv=True)
-    assert (found["XLA_FLAGS"], found["OMP_NUM_THREADS"]) == ("--a=1 --b=0", "1")
+def test_a_flag_joins_the_users_own(tmp_path):
+    tweaks = [Tweak("XLA_FLAGS", "--b=0", is_flag=True)]
+    launch = launch_of(Environment("", "python", "3.11.0", ""), tmp_path, tweaks=tweaks)
+    assert launch.variables_over({}, {"XLA_FLAGS": "--a=1"}, is_venv=True)["XLA_FLAGS"] == "--a=1 --b=0"
 
 
 def test_the_gpus_settings_are_not_tried_on_the_cpu():

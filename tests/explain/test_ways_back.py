@@ -1,7 +1,10 @@
 """Workarounds, on real wheels whose cost is what they print."""
 
+import socket
+
 import pytest
 
+from bisector.model.events import SettingsListed
 from tests.wheelhouse import costing
 
 ANSWER = "import demo\nprint('starting')\nprint('answer', demo.answer(), 'cost', demo.cost())\n"
@@ -25,7 +28,7 @@ if os.environ.get("DEMO_STRICT"):
 FLAT = [os.getenv("DEMO_COLOUR", "1"), os.getenv("DEMO_QUIET", "false")]
 for value in (os.getenv("DEMO_API_TOKEN"), os.getenv("DEMO_CACHE_DIR"), os.getenv("DEMO_SKIP_VERIFY", "0")):
     if value not in (None, "0"):
-        open("touched", "w")
+        print("touched")
 """
 )
 
@@ -40,7 +43,7 @@ def test_cures_are_told_from_tips_crashes_and_what_must_not_be_set(user):
     done = user.bisect("1.0", "1.1", "--no-profile")
     assert ways(done) == [("DEMO_ENGINE=classic", 1.0, True), ("DEMO_ROUGH=1", 2.0, False)]
     assert ways(done, "tips") == [("OMP_NUM_THREADS=1", 3.0, True)]
-    assert not (user.home / "touched").exists()
+    assert "touched" not in (done.folder / "logs/1.1.log").read_text()
     assert (done.json["untested"], done.warnings(), len(done.json["measured"])) == ([], {}, 2)
     assert "for at most 60 s" in done.err and "Way back: DEMO_ENGINE=classic makes it 6.00× better" in done.err
     assert user.call("resume", done.folder, "--json").json == done.json
@@ -63,3 +66,29 @@ def test_no_explain_tries_nothing_and_the_recipe_sets_the_users_variables(user):
     recipe = (done.folder / "report.md").read_text()
     assert "# Export API_KEY first, as it was in the run.\nexport OMP_PLACES=cores\n" in recipe
     assert (done.json["workarounds"], done.json["commit"], done.events("trialled")) == ([], None, [])
+
+
+OPTS_IN = """import os, socket
+if os.environ.get("DEMO_SHARE_STATS") == "1":
+    print("opted in")
+    open("input", "w")
+    socket.socket(type=socket.SOCK_DGRAM).sendto(b"sent", ("127.0.0.1", {port}))
+"""
+
+
+@pytest.mark.parametrize(("means", "is_tried"), [("overlay", True), ("landlock", False)])
+def test_a_guessed_setting_reaches_no_network_and_no_real_file(user, means, is_tried):
+    with socket.socket(type=socket.SOCK_DGRAM) as ear:
+        ear.bind(("127.0.0.1", 0))
+        ear.setblocking(False)
+        user.house.history([1, OPTS_IN.format(port=ear.getsockname()[1]) + costing(3)])
+        shared = user.write("input", "precious")
+        words = "--no-profile", "--share", shared, "--env", "OMP_NUM_THREADS=8"
+        done = user.bisect("1.0", "1.1", *words, BISECTOR_VIEW=means, MALLOC_ARENA_MAX="4")
+        with pytest.raises(BlockingIOError):
+            ear.recv(10)
+    assert shared.read_text() == "precious"
+    assert ("opted in" in (done.folder / "logs/1.1.log").read_text()) == is_tried
+    tried = {tweak["variable"] for tweak in done.events(SettingsListed.event)[0]["tweaks"]}
+    assert "MKL_NUM_THREADS" in tried
+    assert tried.isdisjoint({"OMP_NUM_THREADS", "MALLOC_ARENA_MAX"})

@@ -3,15 +3,19 @@
 import sys
 
 from bisector.measure.block import BlockTask
-from bisector.measure.session import Setting, Subject
-from bisector.measure.transport import ProcessTransport
+from bisector.measure.session import Subject
 from bisector.model.candidate import Environment
 from bisector.model.metrics import metric_named
 from bisector.model.question import Check, Workload
+from tests.conftest import setting
 
 SUBJECTS = tuple(Subject(name, Environment("", sys.executable, "", "")) for name in "ab")
-ON_THE_GPU = Setting(ProcessTransport(), timeout=60, device="gpu")
 FOUR = "4 H100, driver 580"
+
+
+def on_the_gpu(folder, **more):
+    """The stand-in driver keeps its state in files, which all processes must see."""
+    return setting(folder, device="gpu", shared=tuple(map(str, folder.glob("driver-notes"))), **more)
 
 
 def write(folder, files):
@@ -25,9 +29,9 @@ def workload(folder, source):
     return Workload("w.py", str(folder / "w.py"), "w.py", source, function, str(folder))
 
 
-def block(folder, source, sides=1, metric="time", setting=ON_THE_GPU, **more):
+def block(folder, source, sides=1, metric="time", setting=None, **more):
     check = Check(workload(folder, source), metric_named(metric))
-    return BlockTask(0, check, "test", SUBJECTS[:sides], setting, **more)()
+    return BlockTask(0, check, "test", SUBJECTS[:sides], setting or on_the_gpu(folder), **more)()
 
 
 def outcome(folder, source, **more):

@@ -1,11 +1,9 @@
 """Where a process did its work, also when a child did it, or when it never ended."""
 
-from dataclasses import replace
-
 import pytest
 
 from tests.gpu.machines import CARD_MODULE, uuid
-from tests.gpu.tasks import FOUR, ON_THE_GPU, outcome
+from tests.gpu.tasks import FOUR, on_the_gpu, outcome
 
 TOO_OLD = "import sys; print('CUDA driver version is insufficient for CUDA runtime version', file=sys.stderr)\n"
 CAUSE = "the driver is too old for this build"
@@ -61,7 +59,7 @@ def test_the_cards_that_it_used_are_named(this_machine, tmp_path, monkeypatch, s
 )
 def test_the_device_of_a_process_that_timed_out(this_machine, tmp_path, source, device, fell_back):
     this_machine(FOUR)
-    found = outcome(tmp_path, source, setting=replace(ON_THE_GPU, timeout=2))
+    found = outcome(tmp_path, source, setting=on_the_gpu(tmp_path, timeout=2))
     assert (found.status, found.device, found.fell_back) == ("timeout", device, fell_back)
 
 

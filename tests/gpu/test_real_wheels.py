@@ -43,7 +43,7 @@ def by_hand(*case):
 def test_it_loads_its_own_cuda(user, users_machine, package, version, machine, build):
     users_machine(machine)
     shutil.copytree(LOADERS, user.home, dirs_exist_ok=True)
-    words = "--workload", f"of_{package}.py", "--package", package, "--version", version
+    words = "--workload", f"of_{package}.py", "--package", package, "--version", version, "--share", "."
     done = user.measure("diagnose", *words, sources=())
     assert "the libraries are written down" in done.err, done.err
     assert list(done.events("built")[0]["environment"]["gpu_builds"].values()) == [build]

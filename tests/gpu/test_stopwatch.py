@@ -4,7 +4,7 @@ import pytest
 
 from bisector.measure.block import BlockTask
 from bisector.model.question import Check
-from tests.gpu.tasks import FOUR, ON_THE_GPU, SUBJECTS, workload, write
+from tests.gpu.tasks import FOUR, SUBJECTS, on_the_gpu, workload, write
 
 KERNEL = 0.15
 LAUNCH = f"card.launch({KERNEL})"
@@ -12,7 +12,7 @@ LAUNCH = f"card.launch({KERNEL})"
 
 def outcome(folder, source):
     check = Check(workload(folder, f"import card, datetime, time, timeit\n{source}"), as_posted=True)
-    return BlockTask(0, check, "test", SUBJECTS[:1], ON_THE_GPU)().block.outcomes[0]
+    return BlockTask(0, check, "test", SUBJECTS[:1], on_the_gpu(folder))().block.outcomes[0]
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ import pytest
 
 from bisector.errors import CannotMeasure
 from bisector.measure import compile_caches, docker
-from bisector.measure.home import Homes
-from bisector.measure.session import Setting, Subject, session
-from bisector.measure.transport import Launch, ProcessTransport
+from bisector.measure.session import Subject, session
+from bisector.measure.transport import ProcessTransport
 from bisector.model.candidate import Environment
+from tests import conftest
 from tests.gpu.machines import uuid
-from tests.gpu.tasks import FOUR, ON_THE_GPU, block, workload
+from tests.gpu.tasks import FOUR, block, on_the_gpu, workload
 
 PRINT_VARIABLES = "import json, os\nprint(json.dumps(dict(os.environ)))"
 
@@ -25,14 +25,16 @@ def test_each_candidate_has_its_own_compile_caches(tmp_path, monkeypatch):
         monkeypatch.setenv(name, "/shared")
     monkeypatch.setenv("XLA_FLAGS", "--xla_gpu_per_fusion_autotune_cache_dir=/shared --xla_dump_to=/dump")
     monkeypatch.delenv("JAX_COMPILATION_CACHE_DIR", raising=False)
-    setting = replace(ON_THE_GPU, homes=Homes(tmp_path / "homes"))
+    setting = on_the_gpu(tmp_path)
     output = block(tmp_path, PRINT_VARIABLES, sides=2, setting=setting).output
     one, other = (json.loads(output[name]) for name in "ab")
-    assert one["HOME"] != other["HOME"]
-    for seen in (one, other):
+    for name, seen in zip("ab", (one, other), strict=True):
         autotuning, dump = (flag.partition("=")[2] for flag in seen["XLA_FLAGS"].split())
         names = "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "CUPY_CACHE_DIR", "NUMBA_CACHE_DIR"
-        assert all(Path(folder).is_relative_to(seen["HOME"]) for folder in (autotuning, *map(seen.get, names)))
+        assert all(
+            Path(folder).is_relative_to(setting.views.compile_caches(name))
+            for folder in (autotuning, *map(seen.get, names))
+        )
         assert (Path(autotuning).is_dir(), dump) == (True, "/dump")
         assert "JAX_COMPILATION_CACHE_DIR" not in seen  # it would switch that cache on
 
@@ -53,8 +55,8 @@ def test_xlas_flags_survive_spaces(tmp_path):
         ("/file/of/flags", "/file/of/flags"),
     ],
 )
-def test_the_users_own_choice_for_xla_stands(users, flags):
-    launch = Launch(Environment("", "python", "", "", xla_cuda="/our cuda"), "", "", {})
+def test_the_users_own_choice_for_xla_stands(tmp_path, users, flags):
+    launch = conftest.launch_of(Environment("", "python", "", "", xla_cuda="/our cuda"), tmp_path)
     assert launch.variables_over({}, {"XLA_FLAGS": users}, is_venv=False)["XLA_FLAGS"] == flags
 
 
@@ -73,7 +75,8 @@ def test_a_build_finds_its_libraries_and_programs(request, tmp_path, where):
     if where == "container":
         made, transport = request.getfixturevalue("image"), docker.DockerTransport
     made = replace(made, mounts=(venv,), programs=(programs,), libraries=(libraries,), xla_cuda=xla)
-    setting = Setting(transport((("LD_LIBRARY_PATH", "/mine"), ("XLA_FLAGS", "--mine"))), timeout=60)
+    transport = transport((("LD_LIBRARY_PATH", "/mine"), ("XLA_FLAGS", "--mine")))
+    setting = conftest.setting(tmp_path, transport=transport, mounted=() if where == "container" else None)
     script = workload(folders[0], f"{PRINT_VARIABLES}\nassert all(map(os.path.isdir, {[programs, libraries, xla]}))")
     with session(Subject("a", made), setting, script) as opened:
         opened.load(script)
@@ -87,7 +90,7 @@ def test_a_build_finds_its_libraries_and_programs(request, tmp_path, where):
 
 
 @pytest.mark.docker
-def test_the_import_check_asks_the_engine_for_the_cards(this_machine, image, monkeypatch):
+def test_the_import_check_asks_the_engine_for_the_cards(this_machine, image, monkeypatch, tmp_path):
     """No engine can give these cards, so the test ends at its refusal."""
     this_machine(FOUR)
     created, create = [], docker.create
@@ -97,7 +100,7 @@ def test_the_import_check_asks_the_engine_for_the_cards(this_machine, image, mon
         return created[-1]
 
     monkeypatch.setattr(docker, "create", kept)
-    setting = replace(ON_THE_GPU, transport=docker.DockerTransport((("CUDA_VISIBLE_DEVICES", "2,1"),)))
+    setting = on_the_gpu(tmp_path, mounted=(), transport=docker.DockerTransport((("CUDA_VISIBLE_DEVICES", "2,1"),)))
     with pytest.raises(CannotMeasure, match="Docker could not start"), session(Subject("a", image), setting, None):
         pass
     [container] = created

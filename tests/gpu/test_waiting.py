@@ -6,7 +6,7 @@ import pytest
 
 from bisector.measure.profile import ProfileTask
 from bisector.measure.session import session
-from tests.gpu.tasks import FOUR, ON_THE_GPU, SUBJECTS, driver_notes, outcome, workload
+from tests.gpu.tasks import FOUR, SUBJECTS, driver_notes, on_the_gpu, outcome, workload
 
 KERNEL = 0.15
 """Seconds. A launch that is not waited for takes a thousandth of this, and a busy machine only adds time."""
@@ -31,7 +31,7 @@ def function(set_up, call):
 
 def first_and_later_call(folder, source):
     work = workload(folder, source)
-    with session(SUBJECTS[0], ON_THE_GPU, work) as opened:
+    with session(SUBJECTS[0], on_the_gpu(folder), work) as opened:
         opened.load(work)
         opened.receive()
         first, later = opened.ask("first"), opened.ask("sample", samples=1, calls=1)
@@ -70,13 +70,13 @@ def test_a_script_that_launches_as_it_exits(tmp_path):
 @pytest.mark.parametrize("source", [function(*LAUNCHES["first device"]), f"import card\ncard.launch({KERNEL})"])
 def test_a_profile_shows_the_wait(tmp_path, monkeypatch, source):
     monkeypatch.setattr("shutil.which", lambda *_, **__: None)
-    found = ProfileTask(SUBJECTS[0], workload(tmp_path, source), ON_THE_GPU)()
+    found = ProfileTask(SUBJECTS[0], workload(tmp_path, source), on_the_gpu(tmp_path))()
     assert {item.name: item.own for item in found.functions}["(waiting for the work to end)"] > KERNEL / 3
 
 
 def test_diagnose_tells_the_return_from_the_end(tmp_path):
     work = workload(tmp_path, f"def workload():\n    import card\n    card.launch({KERNEL})")
-    with session(SUBJECTS[0], ON_THE_GPU, work) as opened:
+    with session(SUBJECTS[0], on_the_gpu(tmp_path), work) as opened:
         opened.load(work, watch=True)
         opened.receive()
         calls = opened.ask("series", count=3, wait=True, pause=0)["calls"]
@@ -85,7 +85,7 @@ def test_diagnose_tells_the_return_from_the_end(tmp_path):
 
 def test_the_work_of_the_set_up_has_ended_before_the_first_call(tmp_path):
     work = workload(tmp_path, function(f"card.launch({KERNEL})", "pass"))
-    with session(SUBJECTS[0], ON_THE_GPU, work) as opened:
+    with session(SUBJECTS[0], on_the_gpu(tmp_path), work) as opened:
         opened.load(work)
         opened.receive()
         now = time.monotonic()

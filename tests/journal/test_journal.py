@@ -29,5 +29,5 @@ def test_damage_is_named(tmp_path, damage):
 
 
 def test_a_newer_format_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"has format 3.*Upgrade"):
-        read(tmp_path, b'{"format":3}\n')
+    with pytest.raises(InputError, match=r"has format 99.*Upgrade"):
+        read(tmp_path, b'{"format":99}\n')

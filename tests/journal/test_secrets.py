@@ -134,3 +134,24 @@ def test_a_password_that_is_typed_without_encoding(user, index):
     assert (done.json["first_bad"], leaks(done, "hunter2")) == ("1.1", [])
     refused = user.bisect("1.0", "1.1", sources=("--index-url", address.replace("'", "/")))
     assert (refused.code, "%2F" in refused.err, "hunter2" in refused.err) == (2, True, False)
+
+
+def test_what_the_workload_holds_or_loads_reaches_no_file_and_the_run_resumes(user):
+    user.house.history([1, "import os\ndef cost(): raise ValueError(os.environ['VAULT_TOKEN'])", 3])
+    user.write(".env", "DB_PASSWORD='from dotenv'")
+    user.write("vault", "from-the-vault")
+    child = "import os; print(os.environ['CHILDS_KEY'])"
+    user.write(
+        "work.py",
+        f"""import demo, os, sys
+API_KEY = "in-the-text"
+os.environ["VAULT_TOKEN"] = open("vault").read()
+print(API_KEY, open(".env").read(), os.environ["VAULT_TOKEN"], flush=True)
+os.system(f"CHILDS_KEY=$(echo of a child | tr ' ' -) python -c \\"{child}\\"")
+print("cost", demo.cost() * len(API_KEY))""",
+    )
+    done = resume(user, user.bisect("1.0", "1.2", "--budget", "1ms"))
+    assert done.json["measured"][0]["value"] == len("in-the-text")
+    assert done.json["untested"][0]["reason"] == "ValueError: ${VAULT_TOKEN}"
+    assert "${CHILDS_KEY}" in (done.folder / "logs/1.0.log").read_text()
+    assert leaks(done, "in-the-text", "from dotenv", "from-the-vault", "of-a-child") == []

@@ -3,39 +3,32 @@
 import os
 import socket
 import sys
-from pathlib import Path
 
 import pytest
 
-from bisector.errors import CannotMeasure
 from bisector.measure.block import BlockTask
-from bisector.measure.home import LARGE, Homes
-from bisector.measure.session import Setting, Subject
-from bisector.measure.transport import ProcessTransport
+from bisector.measure.session import Subject
 from bisector.model.candidate import Environment
-from bisector.model.measurement import Contact, Earlier
 from bisector.model.metrics import metric_named
 from bisector.model.question import Check
+from tests.conftest import setting
 from tests.measure.test_block import workload
 
-ME = "import os, sys, tempfile, time\nme = os.environ['PATH'].split(':')[0][-1]\n"
+ME = "import os, sys, time\nme = os.environ['PATH'].split(':')[0][-1]\n"
 SAYS_WHOSE = "\ndef workload(): pass\nprint(open(path).read())"
 
 
 @pytest.fixture
-def block(tmp_path, monkeypatch):
-    for name in ("a", "b", "cwd", "home/.cache"):
-        (tmp_path / name).mkdir(parents=True)
+def block(tmp_path):
+    for name in ("a", "b", "cwd"):
+        (tmp_path / name).mkdir()
     for name in "ab":
         (tmp_path / name / "python").symlink_to(os.path.realpath(sys.executable))
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     subjects = tuple(Subject(name, Environment("", str(tmp_path / name / "python"), "", "")) for name in "ab")
-    setting = Setting(ProcessTransport(), 60, homes=Homes(tmp_path / "homes"), aside=tmp_path / "aside")
 
     def run(source, metric="time", **more):
         check = Check(workload(tmp_path / "cwd", ME + source), metric_named(metric))
-        return BlockTask(0, check, "test", subjects, setting, **more)()
+        return BlockTask(0, check, "test", subjects, setting(tmp_path), **more)()
 
     return run
 
@@ -45,144 +38,35 @@ def kinds(result):
 
 
 @pytest.mark.parametrize(
-    "folder", ["os.environ['HOME']", "os.path.expanduser('~/.cache')", "tempfile.gettempdir()"], ids=range(3)
-)
-def test_a_cache_in_the_home_or_the_temporary_folder_is_each_sides_own(block, tmp_path, folder):
-    (tmp_path / "home/.cache/kernel").write_text("the user's")
-    source = f"path = {folder} + '/ker' + 'nel'\nos.path.exists(path) or open(path, 'w').write(me)"
-    result = block(source + SAYS_WHOSE)
-    assert (result.output, result.block.interleaved) == ({"a": "a\n", "b": "b\n"}, True)
-
-
-@pytest.mark.parametrize(
-    "write", ["open(path, 'w').write(me)", "os.system(f'printf {me} > {path}')"], ids=["in Python", "natively"]
-)
-def test_a_file_that_the_set_up_writes_parts_the_sides(block, write):
-    result = block(f"path = 'model.bin'\n{write}\ndef workload(): assert open(path).read() == me or not print('wrong')")
-    assert (kinds(result), result.block.interleaved) == (["same-file"], False)
-    assert result.output == {"a": "", "b": ""}
-
-
-def test_a_file_that_is_made_only_if_it_is_missing_is_made_by_each(block, tmp_path):
-    (tmp_path / "cwd/input.csv").write_text("the user's")
-    source = """open('input.csv').read()
-folder = 'ex' + 'port'
-path = folder + '/model'
-if not os.path.isdir(folder):
-    os.mkdir(folder)
-    open(path, 'w').write(me)"""
-    result = block(source + SAYS_WHOSE)
-    assert (kinds(result), result.output) == (["borrowed-file"], {"a": "a\n", "b": "b\n"})
-    assert os.listdir(tmp_path / "cwd") == ["input.csv"]
-    assert next((tmp_path / "aside").rglob("model")).read_text() == "a"
-
-
-@pytest.mark.parametrize("mode", "wa")
-def test_a_cache_that_is_read_and_written_back_is_each_sides_own(block, mode):
-    source = f"print(os.path.exists('memo') and open('memo').read())\nopen('memo', '{mode}').write('by ' + me)"
-    assert block(source).output == {"a": "False\n", "b": "False\n"}
-
-
-@pytest.mark.parametrize(
     "source",
     [
-        "os.path.exists('made') or os.system(' '.join(['mv', 'original', 'made']))",
-        "os.path.exists('made') or open('made', 'w').write(open('original').read())\n"
-        "open('original', 'w').write('new')",
+        "open(path, 'w').write(me)",
+        "os.system(f'printf {me} > {path}')",
+        "os.path.exists(path) or open(path, 'w').write(me)",
+        "import fcntl\nlock = open(path, 'ab', 0)\nfcntl.flock(lock, fcntl.LOCK_EX)\nlock.write(me.encode())",
     ],
-    ids=["unpacked in place", "a backup"],
+    ids=["in Python", "natively", "only if it is missing", "under a lock"],
 )
-def test_the_only_copy_of_the_users_data_stays(block, tmp_path, source):
-    (tmp_path / "cwd/original").write_text("precious")
-    assert set(kinds(block(f"{source}\nopen('made').read()"))) == {"kept-file"}
-    assert (tmp_path / "cwd/made").read_text() == "precious"
-
-
-def test_nothing_of_the_users_is_moved_into_a_folder_that_is_deleted(block, tmp_path):
-    (tmp_path / "cwd/data").write_text("precious")
-    [outcome, _] = block("import shutil\nshutil.move('data', tempfile.mkdtemp())").block.outcomes
-    assert ("would be lost" in outcome.reason, (tmp_path / "cwd/data").exists()) == (True, True)
-
-
-def test_exit_functions_put_back_what_the_set_up_has_changed(block, tmp_path):
-    (tmp_path / "cwd/settings").write_text("precious")
-    source = """import atexit, shutil
-shutil.copy('settings', 'backup')
-atexit.register(shutil.move, 'backup', 'settings')
-open('settings', 'w').write('for the benchmark')
-def workload(): pass"""
-    block(source)
-    assert (tmp_path / "cwd/settings").read_text() == "precious"
-
-
-def test_a_workload_can_clear_a_folder_in_its_home(block, tmp_path):
-    (tmp_path / "home/out").mkdir()
-    source = "import shutil\nout = os.path.expanduser('~/out')\nshutil.rmtree(out)\nos.mkdir(out)"
-    assert [outcome.reason for outcome in block(source).block.outcomes] == ["", ""]
+def test_each_side_has_its_own_file_and_they_still_take_turns(block, source):
+    result = block(f"path = 'model.bin'\n{source}{SAYS_WHOSE}")
+    assert result.output == {"a": "a\n", "b": "b\n"}
+    assert result.block.interleaved
 
 
 def test_a_coroutine_that_is_dropped_is_noticed(block):
     assert block("async def main(): pass\nmain()").block.outcomes[0].conduct.never_awaited == "main"
 
 
-def test_a_file_that_the_user_has_put_there_since_is_not_removed(block, tmp_path):
-    path = tmp_path / "cwd/model"
-    path.write_text("the user's")
-    with pytest.raises(CannotMeasure, match="one is there already"):
-        block("def workload(): pass", earlier=Earlier((Contact("borrowed-file", (str(path),)),)))
-    assert path.exists()
-
-
-def test_output_and_logs_part_nothing(block):
-    source = "open('notes', 'a').write(me)\ndef workload(): open('out.csv', 'w').write(me)"
-    assert kinds(block(source)) == []
-
-
-@pytest.mark.parametrize(("name", "contacts"), [("huggingface", []), ("unheard-of", ["large-file"])])
-def test_a_download_is_fetched_once(block, tmp_path, name, contacts):
-    source = f"""folder = os.path.expanduser('~/.ca' + 'che/{name}')
-if not os.path.isdir(folder):
-    print('fetching')
-    os.mkdir(folder)
-    open(folder + '/config', 'w').write('1')
-    open(folder + '/blob', 'w').truncate({LARGE if contacts else 1})
-open(folder + '/config').read(), open(folder + '/blob').read(1)
-def workload(): pass"""
-    result = block(source)
-    assert (result.output, set(kinds(result))) == ({"a": "fetching\n", "b": ""}, set(contacts))
-    assert Path(tmp_path, "home/.cache", name).exists() == (name == "huggingface")
-
-
-def test_the_users_own_files_and_models_are_there(block, tmp_path):
-    (tmp_path / "home/data.txt").write_text("data")
-    (tmp_path / "home/.cache/some-lib").mkdir()
-    with (tmp_path / "home/.cache/some-lib/blob").open("w") as blob:
-        blob.truncate(LARGE)
-    source = (
-        "home = os.environ['HOME']\nprint(open(home + '/data.txt').read(), os.listdir(home + '/.cache/some' + '-lib'))"
-    )
-    assert block(source).output["b"] == "data ['blob']\n"
-
-
-@pytest.mark.parametrize(
-    ("source", "kind"),
-    [
-        ("import fcntl\nlock = open('lock', 'a')\nfcntl.flock(lock, fcntl.LOCK_EX)", "lock"),
-        pytest.param(
-            """import socket
+@pytest.mark.slow
+def test_what_only_one_can_hold(block):
+    source = """import socket
 port = socket.socket(socket.AF_UNIX)
 while True:
-    try: port.bind('\\0' + os.getcwd()[-90:]); break
-    except OSError: time.sleep(0.1)""",
-            "stall",
-            marks=pytest.mark.slow,
-        ),
-    ],
-    ids=["a lock", "a port"],
-)
-def test_what_only_one_can_hold(block, source, kind):
+    try: port.bind('\\0' + __file__[-30:]); break
+    except OSError: time.sleep(0.1)"""
     result = block(f"{source}\ndef workload(): pass")
-    assert (kinds(result), [outcome.status for outcome in result.block.outcomes]) == ([kind], ["ok", "ok"])
+    assert kinds(result) == ["stall"]
+    assert [outcome.status for outcome in result.block.outcomes] == ["ok", "ok"]
 
 
 def test_a_side_does_not_use_the_others_server(block):

@@ -8,12 +8,12 @@ import pytest
 from bisector.measure.block import BlockTask
 from bisector.measure.profile import ProfileTask
 from bisector.measure.profile.native import native_shares
-from bisector.measure.session import Setting, Subject
-from bisector.measure.transport import ProcessTransport
+from bisector.measure.session import Subject
 from bisector.model.candidate import Environment
 from bisector.model.measurement import MemoryNeed
 from bisector.model.metrics import metric_named
 from bisector.model.question import Check, Workload
+from tests.conftest import setting
 
 SUBJECTS = tuple(Subject(name, Environment("", sys.executable, "", "")) for name in "ab")
 
@@ -24,9 +24,11 @@ def workload(folder, source):
     )
 
 
-def block(folder, source, count=1, timeout=60, metric="time", **more):
+def block(folder, source, count=1, timeout=60, metric="time", shared=(), **more):
     check = Check(workload(folder, source), metric_named(metric))
-    return BlockTask(0, check, "test", SUBJECTS[:count], Setting(ProcessTransport(), timeout), **more)()
+    return BlockTask(
+        0, check, "test", SUBJECTS[:count], setting(folder, timeout, shared=tuple(map(str, shared))), **more
+    )()
 
 
 @pytest.mark.parametrize(
@@ -54,7 +56,7 @@ def test_endings(tmp_path, source, status, reason):
 def test_a_daemon_is_not_left_behind(tmp_path, ending, status):
     daemon = "import os, time\nif not os.fork():\n os.setsid()\n pid = os.fork()\n if not pid: time.sleep(999)\n"
     source = f"{daemon} open('pid', 'w').write(str(pid))\n os._exit(0)\nos.wait()\n{ending}"
-    assert block(tmp_path, source, timeout=2).block.outcomes[0].status == status
+    assert block(tmp_path, source, timeout=2, shared=[tmp_path]).block.outcomes[0].status == status
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 
@@ -74,7 +76,8 @@ def workload():
     for name in set(os.listdir()) - {f"{os.getpid()}.pid"}:
         while running(name[:-4]): time.sleep(0.001)
 """
-    assert [outcome.status for outcome in block(tmp_path, source, 2, timeout=10).block.outcomes] == ["ok", "ok"]
+    outcomes = block(tmp_path, source, 2, timeout=10, shared=[tmp_path]).block.outcomes
+    assert [outcome.status for outcome in outcomes] == ["ok", "ok"]
 
 
 @pytest.mark.parametrize(("call", "moved"), [("spin()", True), ("pool.submit(spin).result()", False)])
@@ -107,7 +110,7 @@ def test_slow_calls_get_few_samples_and_quick_ones_are_batched(tmp_path):
 def test_a_profile_needs_no_attaching(tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda *_, **__: "/bin/false")
     source = "def busy():\n    for _ in range(99999): pass\ndef workload(): busy()"
-    found = ProfileTask(SUBJECTS[0], workload(tmp_path, source), Setting(ProcessTransport(), 60))()
+    found = ProfileTask(SUBJECTS[0], workload(tmp_path, source), setting(tmp_path))()
     assert (max(found.functions, key=lambda item: item.own).name, found.native) == ("busy (w.py)", {})
     assert "could not attach" in found.note
 

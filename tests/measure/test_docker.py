@@ -43,14 +43,41 @@ def test_wheels_inside_a_base_image(user, base_image, shared_cache):
     user.write(
         "work.py",
         "import demo, os, shutil, sibling\nassert os.path.exists('/.dockerenv')\n"
-        "assert shutil.disk_usage('/dev/shm').total > 1e9\nopen('made', 'w')\n"
+        "assert shutil.disk_usage('/dev/shm').total > 1e9\nopen('made', 'w')\nopen('out/made', 'w')\n"
         "print('cost', demo.cost() * int(open('/data/scale').read()) * int(os.environ['MORE']))",
     )
     words = "--backend", "docker", "--base-image", base_image, "--mount", "data:/data:ro", "--env", "MORE=5"
-    done = user.bisect("1.0", "1.1", *words)
+    done = user.bisect("1.0", "1.1", *words, "--share", user.write("out/earlier", "").parent)
     assert (done.json["first_bad"], [row["value"] for row in done.json["measured"]]) == ("1.1", [10, 30])
-    assert (user.home / "made").stat().st_uid == os.getuid()
+    assert not (user.home / "made").exists()
+    assert (user.home / "out/made").stat().st_uid == os.getuid()
     assert done.events("built")[0]["environment"]["digest"].startswith("sha256:")
+
+
+@pytest.mark.docker
+@pytest.mark.slow
+@pytest.mark.parametrize("means", ["overlay", "copy"])
+def test_a_container_changes_only_what_is_shared(user, base_image, repository, means):
+    for version, cost in (("1.0", 1), ("1.1", 3)):
+        make_image(base_image, f"{repository}:{version}", release(version, cost))
+    theirs = [user.write(name, "precious") for name in ("model", "old/figure", "../data/set")]
+    log = user.write("out/log", "")
+    user.write(
+        "work.py",
+        """import demo, os
+for name in "model", "old/figure", "/data/set":
+    assert open(name).read() == "precious"
+    open(name, "w")
+os.rename("old", "older")
+log = open("out/log", "w")
+log.write("ran")
+print("cost", demo.cost())""",
+    )
+    words = "--image", f"{repository}:{{version}}", "--mount", f"{theirs[-1].parent}:/data", "--share", "out"
+    assert user.bisect("1.0", "1.1", *words, BISECTOR_VIEW=means).json["first_bad"] == "1.1"
+    assert {path.read_text() for path in theirs} == {"precious"}
+    assert log.read_text() == "ran"
+    assert not [volume for volume in engine().volumes.list() if str(user.cache) in str(volume.attrs)]
 
 
 @pytest.mark.docker
@@ -108,7 +135,7 @@ def test_a_stopped_run_leaves_no_container(user, base_image, repository, number)
         make_image(base_image, f"{repository}:{version}", release(version, 1))
     user.write("work.py", "import demo, time\nopen('began', 'w')\ntime.sleep(999)")
     words = "run", "--workload", "work.py", "--good", "1.0", "--bad", "1.1", "--image", f"{repository}:{{version}}"
-    with user.start(*words, *PRINTED, *user.house.options) as process:
+    with user.start(*words, "--share", ".", *PRINTED, *user.house.options) as process:
         wait_until((user.home / "began").exists)
         assert not containers_of(process.pid)[0].attrs["HostConfig"]["Privileged"]
         process.send_signal(number)

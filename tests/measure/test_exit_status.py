@@ -7,11 +7,11 @@ import pytest
 
 from bisector.measure.block import BlockTask
 from bisector.measure.exit_status import sign_of_no_work
-from bisector.measure.session import Setting, Subject
-from bisector.measure.transport import ProcessTransport
+from bisector.measure.session import Subject
 from bisector.model.candidate import Environment
 from bisector.model.question import Check
 from bisector.workload.read import read_workload
+from tests.conftest import setting
 
 SUBJECT = Subject("a", Environment("", sys.executable, "", ""))
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    f()\nKeyError: 3\n'
@@ -19,7 +19,7 @@ TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    f()\
 
 def run(file, **changes):
     check = Check(replace(read_workload(str(file)), **changes))
-    result = BlockTask(0, check, "test", (SUBJECT,), Setting(ProcessTransport(), 60))()
+    result = BlockTask(0, check, "test", (SUBJECT,), setting(file.parent))()
     return result.block.outcomes[0], result.output["a"]
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from bisector.measure.block import BlockTask
-from bisector.measure.session import Setting
 from bisector.measure.transport import ProcessTransport
 from bisector.model.measurement import Earlier, MemoryNeed
-from bisector.model.question import Check
+from bisector.model.question import THREAD_COUNTS, Check
+from tests.conftest import setting
 from tests.measure.test_block import SUBJECTS, block, workload
 
 COMPUTES = "import os, time\nbegan = time.monotonic()\nsum(range(10_000_000))\n"
@@ -46,11 +46,10 @@ def test_a_new_version_first_runs_alone(tmp_path):
     "source",
     [
         "import time\ntime.sleep(0.3)",
-        COMPUTES + "open('scratch', 'w').close()\nos.remove('scratch')",
         "import threading\nthreading.Thread(target=sum, args=[range(10_000_000)]).start()\nsum(range(10_000_000))",
         "import subprocess, sys\nsubprocess.run([sys.executable, '-c', 'sum(range(10_000_000))'])",
     ],
-    ids=["sleeps", "uses a file", "has a thread", "has a child"],
+    ids=["sleeps", "has a thread", "has a child"],
 )
 def test_a_script_that_does_more_than_compute_is_never_started_beside_another(tmp_path, source):
     measured = may_share(tmp_path, source).block
@@ -64,7 +63,10 @@ def test_scripts_that_prove_to_be_in_each_others_way_are_measured_again_alone(tm
     assert (measured.interleaved, [outcome.status for outcome in measured.outcomes]) == (False, ["ok", "ok"])
 
 
-def test_one_thread_holds_over_the_users_own_count(tmp_path):
+@pytest.mark.parametrize(("variables", "count"), [((), "1"), ((("OMP_NUM_THREADS", "8"),), "8")])
+def test_one_thread_gives_way_to_the_users_own_count(tmp_path, monkeypatch, variables, count):
+    for name in THREAD_COUNTS:
+        monkeypatch.delenv(name, raising=False)
     held = replace(workload(tmp_path, "import os\nprint(os.environ['OMP_NUM_THREADS'])"), on_one_thread=True)
-    setting = Setting(ProcessTransport((("OMP_NUM_THREADS", "8"),)), 60)
-    assert BlockTask(0, Check(held), "test", SUBJECTS[:1], setting)().output["a"].strip() == "1"
+    task = BlockTask(0, Check(held), "test", SUBJECTS[:1], setting(tmp_path, transport=ProcessTransport(variables)))
+    assert task().output["a"].strip() == count

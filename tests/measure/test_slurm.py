@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -14,13 +15,16 @@ from tests.wheelhouse import PRINTED
 
 pytestmark = pytest.mark.slurm
 SLURM = "--executor", "slurm", "--slurm-partition", "main", "--slurm-time", "10m"
-# One node is ten times slower than the other. The first job to find `hold` takes it, and waits.
-WORK = """import demo, os, time
-try:
-    os.rename("hold", "held-" + os.environ["SLURM_JOB_ID"])
+# One node is ten times slower than the other. The first job to find `hold` tells its port so, and waits.
+WORK = """import contextlib, demo, os, socket, time
+with contextlib.suppress(OSError):
+    port, only_one = open("hold").read(), socket.socket(socket.AF_UNIX)
+    only_one.bind("\\0" + port)
+    socket.socket(type=socket.SOCK_DGRAM).sendto(os.environ["SLURM_JOB_ID"].encode(), ("127.0.0.1", int(port)))
     time.sleep(999)
-except FileNotFoundError:
-    print("cost", demo.cost() * {"n1": 1, "n2": 10}[os.environ["SLURMD_NODENAME"]])
+assert not os.path.exists("checkpoint")
+open("checkpoint", "w")
+print("cost", demo.cost() * {"n1": 1, "n2": 10}[os.environ["SLURMD_NODENAME"]])
 """
 
 
@@ -40,9 +44,13 @@ def held_run(user, **variables):
     ends = "--good", "1.0", "--bad", "1.4", "--jobs", "2", "--out", "run", "--no-profile", "--no-explain"
     process = user.start("run", "--workload", "work.py", *ends, *PRINTED, *SLURM, *user.house.options, **variables)
     wait_until(lambda: events(user.home / "run", "timed"))
-    user.write("hold", "")
-    wait_until(lambda: list(user.home.glob("held-*")))
-    return process, next(user.home.glob("held-*")).name.removeprefix("held-")
+    with socket.socket(type=socket.SOCK_DGRAM) as ear:
+        ear.bind(("127.0.0.1", 0))
+        ear.settimeout(120)
+        hold = user.write("draft", str(ear.getsockname()[1])).rename(user.home / "hold")
+        job = ear.recv(20).decode()
+    hold.unlink()
+    return process, job
 
 
 def test_a_killed_job_is_tried_again_and_nodes_may_differ(user):
@@ -54,6 +62,7 @@ def test_a_killed_job_is_tried_again_and_nodes_may_differ(user):
     blocks = [event["block"] for event in events(user.home / "run", "timed")]
     assert len({block["machine"]["id"] for block in blocks}) == 2
     assert {outcome["status"] for block in blocks for outcome in block["outcomes"]} == {"ok"}
+    assert not (user.home / "checkpoint").exists()
 
 
 def test_an_interrupt_cancels_our_jobs_whatever_the_users_filters_hide(user):

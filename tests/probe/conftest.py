@@ -42,7 +42,7 @@ class Probe:
     def load(self, source, **more):
         job = {"path": str(self.folder / "work.py"), "source": source, "function": "workload", "modules": []}
         job |= {"args": [], "keywords": {}, "watch": False, "flush_subnormals": False, "core": None, "alone": False}
-        job |= {"timed_imports": more.get("modules", []), "named_paths": [], "private_folders": []}
+        job |= {"timed_imports": more.get("modules", []), "prefix": "", "time_to_exit": 5}
         job |= {"watch_memory": False, "has_company": False, "bare": False, "pinned": False}
         return self.ask("load", **(job | more))
 

@@ -6,9 +6,9 @@ import pytest
 
 from bisector import journal
 from bisector.measure.profile import ProfileTask
-from bisector.measure.session import Setting, Subject
-from bisector.measure.transport import ProcessTransport
+from bisector.measure.session import Subject
 from bisector.model.explaining import Tweak
+from tests.conftest import setting
 
 pytestmark = [pytest.mark.frameworks, pytest.mark.usefixtures("shared_cache")]
 JAX = "import jax, jax.numpy as jnp\nx = jnp.ones((900, 900))\nproduct = jax.jit(lambda x: x @ x @ x)\n"
@@ -32,7 +32,7 @@ def operators(user, source=None, tweaks=()):
     [built], workload = record.built.values(), record.checks[0].workload
     if source:
         workload = replace(workload, source=source, function="workload" if "def workload" in source else None)
-    profile = ProfileTask(Subject("", built.environment, tweaks), workload, Setting(ProcessTransport(), 120))()
+    profile = ProfileTask(Subject("", built.environment, tweaks), workload, setting(user.home, 120))()
     assert profile.operators, profile.note
     return [operator.name for operator in profile.operators]
 

@@ -138,7 +138,7 @@ def test_a_written_module_is_no_package_to_install(read, user, monkeypatch):
     cells = ["%%writefile written_here.py\nimport pytest\nN = 2", "%%writefile work.py.txt\nx", "import written_here"]
     [workload] = read([*cells, "%timeit log(written_here.N)"])
     assert (workload.imports, run(workload)[1]) == (("pytest",), [2])
-    assert not [*user.home.glob("written*"), *user.home.glob("*.txt")]
+    assert (user.home / "work.py.txt").read_text().strip() == "x"
 
 
 @pytest.mark.parametrize(
