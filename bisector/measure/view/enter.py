@@ -29,6 +29,8 @@ LANDLOCK_WITH_RENAMING, LANDLOCK_WITH_TRUNCATING = 2, 3
 """Its first version lets no file move to another folder."""
 OUT_OF_REACH = (errno.ENOENT, errno.EACCES, errno.ENOTCONN, errno.ESTALE)
 """A path that has gone since the plan was made, or that the workload could not use by hand either."""
+LOOKED_UP = 4000
+"""Files of the working folder, the nearest first. That takes about a fifth of the 0.15 s that an overlay may cost."""
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -94,6 +96,7 @@ def enter_overlays(
     mounts: list[Mount], needed: str, tree: str, stages: str, is_privileged: bool, offline: bool
 ) -> None:
     """Builds a new root from the mounts, which come outermost first. The one at `needed` has to take writes."""
+    folder = os.getcwd()
     _unshare(is_privileged, offline)
     steps = []
     # Innermost first: the kernel complains of a layer that lies within one that is in use.
@@ -118,6 +121,23 @@ def enter_overlays(
     os.chdir(root)
     _call("mount", ".", "/", None, MOVE, None)
     os.chroot(".")
+    os.chdir(folder)
+    _look_up_in_advance(folder)
+
+
+def _look_up_in_advance(top: str) -> None:
+    """A new overlay takes some microseconds to find each file for the first time, which would be timed."""
+    folders, left = [top], LOOKED_UP
+    for folder in folders:
+        try:
+            for entry in os.scandir(folder):
+                if (left := left - 1) < 0:
+                    return
+                entry.stat(follow_symlinks=False)
+                if entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                    folders.append(entry.path)
+        except OSError:
+            continue
 
 
 def refuse_other_writes(writable: list[str]) -> None:
@@ -138,10 +158,8 @@ def main(plan_file: str, descriptor: str, *command: str) -> None:
     os.set_inheritable(int(descriptor), False)
     with open(plan_file, "rb") as file:
         function, arguments = marshal.load(file)
-    folder = os.getcwd()
     try:
         globals()[function](*arguments)
-        os.chdir(folder)
     except OSError as error:
         os.write(int(descriptor), os.fsencode(error.strerror or "refused"))
         sys.exit(1)
