@@ -14,6 +14,7 @@ from statistics import median
 from unittest import mock
 
 from benchmarks.bench import call, project, table
+from bisector.cache import MARK
 from bisector.measure.block import BlockTask
 from bisector.measure.session import Subject
 from bisector.measure.view import View
@@ -68,8 +69,8 @@ def fill(folder):
 
 
 def own_setting(folder):
-    (folder / "cache").mkdir(exist_ok=True)
-    return setting(folder / "cache/views", ours=(str(folder / "cache"),))
+    (folder / f"cache{MARK}").mkdir(exist_ok=True)
+    return setting(folder / f"cache{MARK}/views")
 
 
 def block(folder, source, subjects, own, metric=DEFAULT_METRIC):

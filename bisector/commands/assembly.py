@@ -130,7 +130,7 @@ def assembled(
             machine = backend.machine_of(executor, question, cache)
             wanted = earlier.device if earlier else question.device
             device: backend.Device = "gpu" if dry and wanted == "gpu" else backend.device_on(machine, wanted, executor)
-            setting = Setting(transport, backend.views_for(question, scratch, cache, folder), question.timeout, device)
+            setting = Setting(transport, backend.views_for(question, scratch), question.timeout, device)
             uv = Uv(Index(question.indexes, cache), cache, activity)
             parts = _assemble(question, machine, executor, setting, recipes, uv, earlier)
             if why := parts.gpu_plan.why_not_on_the_gpu:

@@ -48,11 +48,10 @@ def transport_for(question: Question) -> Transport:
     return DockerTransport(workload_variables(question), question.mounts, question.container_memory)
 
 
-def views_for(question: Question, scratch: Path, cache: Cache, run_folder: Path) -> Views:
+def views_for(question: Question, scratch: Path) -> Views:
     mounts = (text.rsplit(":", 2) for text in question.mounts)
     mounted = tuple(os.path.realpath(source) for source, _, mode in mounts if mode == "rw")
-    ours = str(cache.root), str(run_folder.resolve())
-    return Views(scratch, question.shared, ours, None if question.backend == "venv" else mounted)
+    return Views(scratch, question.shared, None if question.backend == "venv" else mounted)
 
 
 def executor_for(question: Question, run_folder: Path, cache: Cache, activity: Activity) -> Executor:

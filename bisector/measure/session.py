@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bisector.activity import POLL
-from bisector.cache import digest, temporary_folder
+from bisector.cache import MARK, digest, temporary_folder
 from bisector.measure import exit_status, gpu
 from bisector.measure.device import timed_out_with_device, with_device
 from bisector.measure.endings import failed_outcome
@@ -27,7 +27,6 @@ from bisector.measure.transport import (
     users_variables,
 )
 from bisector.measure.view import Need, View, Views, in_the_best_view
-from bisector.measure.view.layer import is_under
 from bisector.measure.view.review import Review, refused_path
 from bisector.measure.working_folder import WorkingFolder
 from bisector.model.candidate import Environment
@@ -50,6 +49,8 @@ NO_WINDOWS = {"MPLBACKEND": "Agg", "BROWSER": "true"}
 ONLY_THE_CPU = {"CUDA_VISIBLE_DEVICES": "", "PJRT_DEVICE": "CPU"}
 SHARE_THE_GPU = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 """Left alone, TensorFlow and JAX take most of the card's memory at once, and leave none for the other side."""
+DOWNLOADS_IN_SIGHT = {"HF_HUB_DISABLE_XET": "1"}
+"""Hugging Face's client would otherwise download in native code, and so in every process."""
 
 
 @dataclass(frozen=True)
@@ -269,20 +270,10 @@ def session(
         caches.mkdir(parents=True, exist_ok=True)
         received = stack.enter_context(temporary_folder(views.folder)) if is_first else None
 
-        variables = {"PYTHONHASHSEED": str(seed), **NO_WINDOWS}
-        variables |= ONLY_THE_CPU if setting.device == "cpu" else SHARE_THE_GPU
-        modules = [*subject.environment.guarded_modules, *(guard.ONLY_WATCHED + name for name in watched)]
-        variables[guard.VARIABLE] = "\n".join([f"{folder}/imports", *modules])
-        if received:
-            variables |= {receiving.VARIABLE: str(received), guard.RECEIVING: receiving.__file__}
-        users = users_variables(setting.transport)
-        if received and "HF_HUB_DISABLE_XET" not in users:  # Xet downloads in native code, out of our sight
-            variables["HF_HUB_DISABLE_XET"] = "1"
-        if workload and users.keys().isdisjoint(workload.variables):
-            variables |= workload.variables
-
+        variables = _variables(subject.environment, setting, workload, folder, watched, received)
+        variables["PYTHONHASHSEED"] = str(seed)
         cards = gpu.given(setting.transport.variables) if setting.device == "gpu" else None
-        own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment, views)]
+        own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment)]
         cwd, working = (working_folder.path, working_folder.with_the_scripts) if working_folder else (str(folder), ())
         need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared)
 
@@ -299,7 +290,27 @@ def session(
         Review(view, name, received, has_failed=opened.failure is not None).learn()
 
 
-def _bytecode_folders(environment: Environment, views: Views) -> list[Path]:
+def _variables(
+    environment: Environment,
+    setting: Setting,
+    workload: Workload | None,
+    folder: Path,
+    watched: Sequence[str],
+    received: Path | None,
+) -> dict[str, str]:
+    modules = [*environment.guarded_modules, *(guard.ONLY_WATCHED + name for name in watched)]
+    variables = {guard.VARIABLE: "\n".join([f"{folder}/imports", *modules]), **NO_WINDOWS}
+    variables |= ONLY_THE_CPU if setting.device == "cpu" else SHARE_THE_GPU
+    if received:
+        variables |= {receiving.VARIABLE: str(received), guard.RECEIVING: receiving.__file__}
+    users = users_variables(setting.transport).keys()
+    for unless_set in (DOWNLOADS_IN_SIGHT if received else {}, workload.variables if workload else {}):
+        if users.isdisjoint(unless_set):
+            variables |= unless_set
+    return variables
+
+
+def _bytecode_folders(environment: Environment) -> list[Path]:
     """Ours alone. An interpreter or a base environment of the user's is in the view like any other file."""
-    in_the_cache = (folder for folder in environment.mounts if any(is_under(folder, own) for own in views.ours))
-    return [*map(Path, in_the_cache), *(() if environment.image else PROBE.rglob("__pycache__"))]
+    in_the_cache = (Path(folder) for folder in environment.mounts if f"{MARK}/" in f"{folder}/")
+    return [*in_the_cache, *(() if environment.image else PROBE.rglob("__pycache__"))]

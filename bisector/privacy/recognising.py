@@ -43,9 +43,10 @@ MAY_HOLD_A_KEY = re.compile(r"[A-Za-z\d]{16}|PRIVATE KEY")
 FURTHER_KEYS = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?(?:-----END [A-Z ]+-----|\Z)",
     r"\b(?:hf_|gsk_|r8_|github_pat_|AIza)[A-Za-z\d]\w{29}",
-    r"\bsk-(?=[\w-]*[A-Za-z\d]{20})[\w-]{20}",
+    r"\bsk-(?=[\w-]{0,100}[A-Za-z\d]{20})[\w-]{20}",
 )
 """A private key to its end, and the keys of model hubs and APIs that detect-secrets does not know."""
+REST_OF_A_KEY = re.compile(r"(?<=[\w.])[\w.+/-]*\w")
 OTHER_DETECTORS = ("IPPublicDetector", "BasicAuthDetector", "PrivateKeyDetector")
 """An address is no secret, a login is dropped whole, and of a private key that one finds only the first line."""
 
@@ -99,11 +100,12 @@ def well_known_keys(text: str) -> set[str]:
     """Those that their shape gives away. A pattern may stop short of the key's end."""
     keys = set()
     for pattern in _well_known_patterns() if MAY_HOLD_A_KEY.search(text) else ():
-        for found in pattern.finditer(text):
-            key, rest = found[0].strip(" \t\n=:\"'"), re.compile(r"(?<=[\w.])[\w.+/-]*\w").match(text, found.end())
-            is_inside_a_word = found[0][0].isalnum() and text[: found.start()][-1:].isalnum()
-            if not is_inside_a_word:
-                keys.add(key + (rest[0] if rest else ""))
+        end = 0
+        while found := pattern.search(text, end):
+            rest = REST_OF_A_KEY.match(text, found.end())
+            start, end = found.start(), (rest or found).end()
+            if not (text[start].isalnum() and text[start - 1 : start].isalnum()):  # it would be the end of a word
+                keys.add(text[start:end].strip(" \t\n=:\"'"))
     return keys
 
 

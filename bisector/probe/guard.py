@@ -19,8 +19,8 @@ VARIABLES = "variables"
 """The file beside the notes that gets the workload's own variables."""
 GIVEN = "BISECTOR_GIVEN"
 """The names of the variables that it started with."""
-MOST_VARIABLES = 500
-"""That one Python notes. A timed call may set one each time."""
+MOST_VALUES = 3
+"""Of one variable, that one Python notes. A timed call may set it each time."""
 RECEIVING = "BISECTOR_RECEIVING"
 """The path of `receiving.py`, in a process that is to load it."""
 
@@ -82,13 +82,13 @@ class Guard:
 
 
 def _note_variables(path):  # type: (str) -> None
-    noted = set()  # type: set[str]
+    noted = {}  # type: dict[str, set[str]]
 
     def note(name, value):  # type: (str, str) -> None
-        entry = "%s=%s\0" % (name, value)
-        if entry not in noted and len(noted) < MOST_VARIABLES:
-            noted.add(entry)
-            _append(path, entry)
+        values = noted.setdefault(name, set())
+        if value not in values and len(values) < MOST_VALUES:
+            values.add(value)
+            _append(path, "%s=%s\0" % (name, value))
 
     given = os.environ.setdefault(GIVEN, " ".join([GIVEN, *os.environ])).split()
     for name in set(os.environ).difference(given):  # set by a shell or another parent

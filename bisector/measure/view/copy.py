@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from bisector.cache import MARK
 from bisector.errors import CannotMeasure
 from bisector.measure.view.layer import FOLDER, Entry, Plan, is_under, parents, put
 from bisector.measure.view.overlay import KERNELS, listing
@@ -49,7 +50,7 @@ class _Copier:
     plan: Plan
 
     def _entry(self, found: os.DirEntry[str], largest: int) -> tuple[Entry, int]:
-        if found.path in self.left_out:
+        if found.path in self.left_out or found.name.endswith(MARK):
             return Entry("link", found.path), 0
         if found.is_symlink():
             target = os.readlink(found)

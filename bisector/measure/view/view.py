@@ -46,8 +46,6 @@ class Views:
     """It lasts as long as the command, and compute nodes can see it."""
     shared: tuple[str, ...] = ()
     """From `--share`, as real paths."""
-    ours: tuple[str, ...] = ()
-    """The cache and the run folder, which are never copied."""
     mounted: tuple[str, ...] | None = None
     """What `--mount` lets a container write to. None outside containers."""
     offline: bool = False
@@ -151,7 +149,7 @@ class View:
                 () if self.in_a_container else self._homes(),
                 tuple(outermost(filter(os.path.isdir, places))),
             )
-            left_out = (*self.views.ours, str(self.views.folder), *need.shared)
+            left_out = (str(self.views.folder), *need.shared)
             plan = dict(copy_plan(folders, homes, self.opened, left_out, guarded=self.means == "landlock"))
         else:
             places += [*self.opened, *self.edited, *(() if self.in_a_container else self._homes())]
@@ -193,7 +191,7 @@ class View:
         if not self.prefix:
             return text
         homes = () if is_code else (self._home, str(Path.home()))
-        unmoved = (*self.views.ours, str(self.views.folder), *self.need.own, *self.need.shared)
+        unmoved = (str(self.views.folder), *self.need.own, *self.need.shared)
         return moved(text, self.prefix, (*self.need.working, *homes), () if is_code else self.opened, unmoved)
 
     def moved_variables(self, variables: Mapping[str, str]) -> dict[str, str]:

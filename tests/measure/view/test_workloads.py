@@ -175,3 +175,11 @@ def test_the_users_modules_are_compiled_once(machine):
     machine.put("helper.py", "")
     assert machine.run("import os\nprint(os.path.isdir('__py' + 'cache__'))\nimport helper") == ["False", "True"]
     assert not (machine.project / "__pycache__").exists()
+
+
+def test_a_project_that_lies_in_the_caches_folder_is_still_the_users(user):
+    user.house.history([1, 3])
+    user.write("work.py", "import demo\nopen('model', 'w')\nprint('cost', demo.cost())")
+    model = user.write("model", "precious")
+    assert user.bisect("1.0", "1.1", BISECTOR_VIEW="copy", BISECTOR_CACHE_DIR=str(user.home)).json["first_bad"] == "1.1"
+    assert model.read_text() == "precious"
