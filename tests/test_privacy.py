@@ -9,6 +9,8 @@ from bisector.journal.keyring import Keyring
 from bisector.journal.secrets import taken_out
 from bisector.privacy import anonymous, could_be_hidden_from, hide_secrets
 from bisector.privacy.recognising import secret_arguments
+from bisector.workload.read import read_workload
+from bisector.workload.secrets import keep_secrets_of
 
 
 @pytest.fixture(autouse=True)
@@ -120,6 +122,11 @@ RANDOM = "x7Qm2Lp9Zk4Tb8Rw1Vn6"
         ('{{"client_secret": "{}"}}', "made up"),
         ('os.getenv("HF_TOKEN", "{}")', "made-up"),
         ('wandb.login(key="{}")', "0a1b2c3d4e5f6a7b8c9d"),
+        ('class Config:\n    password: str = "{}"', "marmalade"),
+        ('os.environ.setdefault("MY_TOKEN", "{}")', "marmalade"),
+        ('token = "{}"', "marmalade"),
+        ('parser.add_argument("--password", type=str, default="{}")', "tiger"),
+        ('PASSWORD = os.getenv("OTHER", "{}")', "tiger"),
         ('Client("{}")', f"acme_{RANDOM}"),
         ("# {}", "ghp_" + (2 * RANDOM)[:36]),
         ("login('{}')", "hf_" + "madeUp" * 6),
@@ -172,3 +179,11 @@ def test_a_token_in_the_path_of_an_index(path, shown):
     hidden = hide_secrets(address)
     assert hidden == f"https://example.org/{shown}"
     assert Keyring(addresses=[address]).restored_text(hidden, taken_out("index_url", [(address, hidden)])) == address
+
+
+def test_the_settings_near_a_workload_are_read_for_secrets(user, monkeypatch):
+    monkeypatch.chdir(user.home)
+    user.write("conf/base.yaml", "db:\n  password: marmalade\n  sort_key: customer_id")
+    user.write("conf/prod.env", f"SORT_KEY=time\nHOOK=https://example.org/services/{RANDOM}")
+    keep_secrets_of(read_workload("work.py"))
+    assert hide_secrets(f"marmalade customer_id time {RANDOM}") == "${PASSWORD} customer_id time ****"

@@ -158,6 +158,8 @@ def measure(
         )
     if junit and Path(junit).is_dir():
         raise InputError(f"--junit {junit} is a folder. Give a file's name.")
+    if junit and Path(junit).is_file() and Path(junit).read_bytes().strip()[:1] not in (b"", b"<"):
+        raise InputError(f"--junit {junit} would replace a file that is no XML. Give another name.")
     question = question_from(command, given)
     if dry_run:
         preview = start.dry_run(question, progress)

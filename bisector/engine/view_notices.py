@@ -27,9 +27,9 @@ def notices_of(event: events.Event) -> Iterator[Notice]:
             "With neither an overlay nor Landlock, the workload runs in a private copy of its folder. Whatever it "
             "writes outside that copy is really written.",
         )
-    if path := next(filter(None, (conduct.refused for conduct in conducts)), None):
+    if path := next(filter(None, (conduct.linked for conduct in conducts)), None):
         yield Notice(
-            "write-refused",
-            f"The workload was not allowed to write to {path}, and went on without. If it may change the real one, "
-            "give --share for it or for its folder.",
+            "linked-folder",
+            f"{path} has too many files to copy, so the workload sees a link to it. If the workload finds it by "
+            "walking the folder above, it may pass over that link and its work.",
         )

@@ -27,14 +27,15 @@ from bisector.measure.transport import (
     users_variables,
 )
 from bisector.measure.view import Need, View, Views, in_the_best_view
-from bisector.measure.view.review import Review, refused_path
+from bisector.measure.view.refusals import look_for_refusals
+from bisector.measure.view.review import Review
 from bisector.measure.working_folder import WorkingFolder
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
 from bisector.model.measurement import Conduct, Outcome
 from bisector.model.question import Workload
-from bisector.privacy import keep_secret
-from bisector.probe import guard, receiving
+from bisector.privacy import keep_found_secrets
+from bisector.probe import guard, package_calls
 
 Reply = dict[str, Any]
 LOST: Reply = {"status": "lost"}
@@ -96,7 +97,6 @@ class Session:
     pid: int = 0
     log: str = ""
     failure: Outcome | None = None
-    _refused: str = ""
     _workload: Workload | None = None
     _channel: socket.socket | None = None
     _unread: bytearray = field(default_factory=bytearray)
@@ -127,11 +127,14 @@ class Session:
         return None if self.failure else reply
 
     def _read_last_words(self, reason: str) -> None:
-        with contextlib.suppress(FileNotFoundError):
-            notes = os.fsdecode(Path(self.view.need.scratch, guard.VARIABLES).read_bytes())
-            keep_secret((), (entry.partition("=")[::2] for entry in notes.split("\0")))
+        keep_found_secrets(entry.partition("=")[::2] for entry in self._notes(guard.VARIABLES).split("\0"))
         typed = "\n".join([self._workload.source, *self._workload.args]) if self._workload else ""
-        self._refused = refused_path(self.view, f"{self.log}\n{reason}", self.failure is not None, typed)
+        refused = self._notes(guard.REFUSED).replace(f"'{self.view.prefix}/", "'/")
+        look_for_refusals(self.view, f"{refused}\n{self.log}\n{reason}", self.failure is not None, typed)
+
+    def _notes(self, name: str) -> str:
+        path = Path(self.view.need.scratch, name)
+        return os.fsdecode(path.read_bytes()) if path.exists() else ""
 
     @property
     def has_received(self) -> bool:
@@ -181,7 +184,8 @@ class Session:
         path = self._workload.path if self._workload else ""
         dropped = re.search(rf"^{re.escape(path)}:\d+: {NEVER_AWAITED}", self.log, re.MULTILINE)
         conduct["never_awaited"] = dropped["name"] if dropped else ""
-        conduct |= {"view": None if self.view.in_a_container else self.view.means, "refused": self._refused}
+        conduct["linked"] = self.view.linked
+        conduct["view"] = None if self.view.in_a_container else self.view.means
         if not self.subject.environment.mounts:  # a ready-made image has no guard
             conduct["child_loaded"] = None
         outcome = Outcome(
@@ -258,7 +262,7 @@ def session(
     other packages come from is noted.
     """
     views, name = setting.views, digest(subject.environment.key, workload and workload.name)
-    is_first = name not in views.lessons.about("watched")
+    is_first, is_second = name not in views.lessons.about("watched"), bool(views.lessons.about("did").get(name))
     working_folder = WorkingFolder(workload, views.lessons) if workload else None
     parent = None if len(tempfile.gettempdir()) < LONGEST_SOCKET_FOLDER else "/tmp"
     with contextlib.ExitStack() as stack:
@@ -268,7 +272,9 @@ def session(
         listener.listen(1)
         caches = folder / "compiled" if cold else views.compile_caches(subject.candidate)
         caches.mkdir(parents=True, exist_ok=True)
-        received = stack.enter_context(temporary_folder(views.folder)) if is_first else None
+        received = stack.enter_context(temporary_folder(views.folder)) if is_first or is_second else None
+        if received and is_second:
+            (received / package_calls.SECOND).touch()
 
         variables = _variables(subject.environment, setting, workload, folder, watched, received)
         variables["PYTHONHASHSEED"] = str(seed)
@@ -278,6 +284,8 @@ def session(
         need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared)
 
         def start(view: View) -> Started:
+            if view.means == "landlock":
+                (folder / guard.REFUSED).touch()
             launch = Launch(subject.environment, address, view, variables, caches, cards, not workload, subject.tweaks)
             return setting.transport.start(launch)
 
@@ -302,7 +310,7 @@ def _variables(
     variables = {guard.VARIABLE: "\n".join([f"{folder}/imports", *modules]), **NO_WINDOWS}
     variables |= ONLY_THE_CPU if setting.device == "cpu" else SHARE_THE_GPU
     if received:
-        variables |= {receiving.VARIABLE: str(received), guard.RECEIVING: receiving.__file__}
+        variables |= {guard.RECEIVED: str(received), guard.PROBE: str(PROBE)}
     users = users_variables(setting.transport).keys()
     for unless_set in (DOWNLOADS_IN_SIGHT if received else {}, workload.variables if workload else {}):
         if users.isdisjoint(unless_set):

@@ -92,8 +92,8 @@ class Conduct:
     """It is a script that kept one thread busy, and waited for little else."""
     view: Means | None = None
     """None in a container, which shuts out the rest of the disk by itself, and in a run of format 2 or before."""
-    refused: str = ""
-    """A path that the view did not let it write, and that it went on without."""
+    linked: str = ""
+    """A folder of the working folder that was too large for its copy, and was a link there."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,9 @@ from bisector.privacy.recognising import (
     ARGUMENT,
     PASSWORD_NAME,
     SECRET_IN_A_VALUE,
+    SHORTEST_GUESSED,
     holds_a_secret,
+    is_plainly_named,
     is_secret_name,
     secrets_in_text,
     tokens_in_path,
@@ -39,8 +41,6 @@ MASK = "****"
 SHORTEST_SECRET, SHORTEST_ANYWHERE = 3, 6
 """Characters. A plain word or number that is shorter than the second is hidden only where it stands alone."""
 SWITCHES = {"true", "false", "yes", "off", "none", "null"}
-SHORTEST_GUESSED_SECRET = 8
-"""For a variable that the user never mentioned, and that only has a name like a secret's."""
 TELLING_PART = 24
 """Characters. A part of a secret that is this long is hidden too. Shorter ones are often a common prefix."""
 SHORTEST_NAME = 4
@@ -88,9 +88,19 @@ def keep_secret(addresses: Iterable[str], variables: Iterable[tuple[str, str]] =
         _told_passwords.update(_passwords(address))
         _told_tokens.update(token for found in ADDRESS.findall(address) for token in tokens_in_path(found, False))
     for name, value in variables:
-        _told_passwords.update(_passwords(value))
+        keep_secret([value])
         if is_secret_name(name) or name.startswith(ARGUMENT) or holds_a_secret(value):
             _tell(name, value)
+
+
+def _is_no_chance(name: str, value: str) -> bool:
+    """For a variable that the user never mentioned. `SORT_KEY=time` would hide that word all over."""
+    return len(value) >= SHORTEST_GUESSED or is_plainly_named(name)
+
+
+def keep_found_secrets(variables: Iterable[tuple[str, str]]) -> None:
+    """Among those of a `.env` file, or those that a workload has set."""
+    keep_secret((), ((name, value) for name, value in variables if _is_no_chance(name, value)))
 
 
 def keep_indexes_secret(addresses: Iterable[str]) -> None:
@@ -157,11 +167,7 @@ def _secrets(
     environment: tuple[tuple[str, str], ...], variables: tuple[tuple[str, str], ...], passwords: frozenset[str]
 ) -> tuple[dict[str, str], re.Pattern[str]]:
     """Each with what is shown in its place, and a pattern that finds them all."""
-    named = [
-        (name, value)
-        for name, value in environment
-        if is_secret_name(name) and (len(value) >= SHORTEST_GUESSED_SECRET or PASSWORD_NAME.search(name))
-    ]
+    named = [(name, value) for name, value in environment if is_secret_name(name) and _is_no_chance(name, value)]
     named = [(name, value) for name, value in named if not value.startswith("/")] + list(variables)
     named = [(name, value) for name, value in named if _is_worth_hiding(value, name)]
     logins = filter(_is_worth_hiding, passwords.union(*(_passwords(value) for _, value in environment)))

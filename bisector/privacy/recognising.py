@@ -23,12 +23,16 @@ ARGUMENT = "ARG_"
 PASSWORD_NAME = re.compile(r"PASSW|PASSPHRASE|_PWD$|(?<!BY)PASS$|SECRET($|_KEY)", re.I)
 """Such a value is a secret however plain it looks."""
 KEY_NAME = re.compile(r"(API|ACCESS|AUTH|PRIVATE|BEARER|HF|HUB)[_-]?(KEY|TOKEN)$", re.I)
-"""In code, a mere `key` or `token` is mostly a column or a piece of text."""
-ASSIGNMENT = re.compile(
-    r"""(?<![\w-])(?P<name>[A-Za-z_][\w-]{0,60})(?:["']\]?\s*(?:=|:|,)|\s*(?::\s*[\w\[\]| ]{1,30})?=|:)\s*"""
-    r"""(?:[rbu]?(?P<quote>["'])(?P<quoted>[^"'\n]{1,500})(?P=quote)|(?P<bare>[^\s"',;]{1,500})(?=\s|$))"""
-)
-"""As in `NAME = "..."`, `environ["NAME"] = "..."`, `getenv("NAME", "...")`, a dict, or a line of a settings file."""
+"""In code, a mere `key` or `token` is often a column or a piece of text."""
+TOKEN_NAME = re.compile(r"(?<!PAD_|EOS_|BOS_|UNK_|SEP_|CLS_|END_)(?<!MASK_|STOP_)(?<!START_)TOKEN\d*$")
+SHORTEST_GUESSED = 8
+"""Characters of a value that the user never mentioned, and that only has a name like a secret's."""
+_NAME = r"(?<!\w)(?P<name>[A-Za-z_][\w-]{0,60})"
+_GETS = r"""(?:["']\]?[ \t]*[=:,]|[ \t]*(?::[ \t]*[\w\[\]| ]{1,30})?=|:)"""
+_BY_DEFAULT = r"""(?:["'][^()\n]{0,200}\bdefault[ \t]*=|[ \t]*=[ \t]*[\w.]+\([ \t]*["']\w+["'],)"""
+_VALUE = r"""(?:[rbu]?(?P<quote>["'])(?P<quoted>[^"'\n]{1,500})(?P=quote)|(?P<bare>[^\s"',;]{1,500})(?=\s|$))"""
+ASSIGNMENTS = [re.compile(rf"(?=(?P<head>{_NAME}{how}[ \t]*){_VALUE})") for how in (_GETS, _BY_DEFAULT)]
+"""As in `NAME = "..."`, `environ["NAME"] = "..."`, a dict, a line of a settings file, or the default of an option."""
 QUOTED_WORD = re.compile(r"""(?<=["'])[\w+=-]{20,200}(?=["'])""")
 CHANGE_OF_KIND = re.compile(r"(?=[a-z][A-Z\d]|[A-Z]\d|\d[A-Za-z])")
 """From small letter to capital, or between letter and digit. Names have few of these, and random keys many."""
@@ -114,17 +118,35 @@ def _is_random(word: str) -> bool:
     return not is_a_name and CHARACTERS_FOR_A_CHANGE * len(CHANGE_OF_KIND.findall(word)) >= len(word)
 
 
-def secrets_in_text(text: str, is_code: bool) -> Iterator[tuple[str, str]]:
-    """Each with a name for it. In code, a value that is not in quotes is an expression."""
-    for found in ASSIGNMENT.finditer(text):
+def named_secrets(text: str, is_code: bool) -> Iterator[tuple[str, str]]:
+    """Each with its name. In code, a value that is not in quotes is an expression."""
+    for found in (found for pattern in ASSIGNMENTS for found in pattern.finditer(text)):
         name, value = re.sub(r"\W", "_", found["name"]).upper(), found["quoted"] or ("" if is_code else found["bare"])
-        # `["user", "password", "email"]` is a list, and a default follows only a variable's name.
-        is_a_list = found[0].partition(value or "\0")[0].rstrip("rbu\"' \n").endswith(",") and name != found["name"]
-        if not value or is_a_list or not is_secret_name(name) or re.fullmatch(r"[A-Z]+(_[A-Z]+)+|[/~$<{].*", value):
+        # `["user", "password", "email"]` is a list, and `getenv("NAME", "...")` has a default.
+        is_a_list = re.fullmatch(r"[\w-]+.\]?\s*,\s*", found["head"]) and name != found["name"]
+        if not value or is_a_list or not is_secret_name(name) or re.fullmatch(r"[A-Z]+(_[A-Z]+)+|[/~$<{[].*", value):
             continue
-        is_plainly_named = PASSWORD_NAME.search(name) or KEY_NAME.search(name)
-        if is_plainly_named or holds_a_secret(value) or (len(value) >= SHORTEST_TOKEN and _is_random(value)):
+        is_long = len(value) >= SHORTEST_GUESSED
+        is_no_word = (
+            is_long
+            and (
+                TOKEN_NAME.search(name)
+                or (found["name"].isupper() and CHANGE_OF_KIND.search(value))
+                or _is_random(value)
+            )
+            and " " not in value
+        )
+        if is_plainly_named(name) or is_no_word or holds_a_secret(value):
             yield name, value
+
+
+def is_plainly_named(name: str) -> bool:
+    return bool(PASSWORD_NAME.search(name) or KEY_NAME.search(name))
+
+
+def secrets_in_text(text: str, is_code: bool) -> Iterator[tuple[str, str]]:
+    """Each with a name for it."""
+    yield from named_secrets(text, is_code)
     yield from (("KEY", key) for key in sorted(well_known_keys(text)))
     for word in QUOTED_WORD.findall(text):
         if _is_random(re.sub(r"^([a-z]+[_-])+", "", word)) and LOOKS_RANDOM.search(word) and not HASH.fullmatch(word):

@@ -9,6 +9,10 @@ nothing outside a measurement. It imports only what a bare interpreter has loade
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
 VARIABLE = "BISECTOR_GUARD"
 """The file for the notes, and then the package's modules, with a line end between each."""
 ONLY_WATCHED = "?"
@@ -21,8 +25,10 @@ GIVEN = "BISECTOR_GIVEN"
 """The names of the variables that it started with."""
 MOST_VALUES = 3
 """Of one variable, that one Python notes. A timed call may set it each time."""
-RECEIVING = "BISECTOR_RECEIVING"
-"""The path of `receiving.py`, in a process that is to load it."""
+RECEIVED, PROBE = "BISECTOR_RECEIVED", "BISECTOR_PROBE"
+"""In a process that is watched for downloads: the folder for what it receives, and the probe's own."""
+REFUSED = "refused"
+"""The file beside the notes that gets the writes which Landlock refused. It is there if they are to be noted."""
 
 
 def _setting():  # type: () -> str
@@ -103,18 +109,49 @@ def _note_variables(path):  # type: (str) -> None
     kind.__setitem__ = noted_and_set  # type: ignore[method-assign]
 
 
+class _Noted:
+    """An object and not a function, so that it does not become a method where a class holds it, as `open` does not."""
+
+    def __init__(self, function, notes):  # type: (Any, str) -> None
+        self.__wrapped__, self.__name__, self._notes = function, function.__name__, notes
+        self.__module__ = function.__module__
+
+    def __call__(self, *arguments, **keywords):  # type: (object, object) -> object
+        try:
+            return self.__wrapped__(*arguments, **keywords)
+        except PermissionError as error:
+            _append(self._notes, "Permission denied: '%s'\n" % os.path.abspath(os.fsdecode(error.filename or "")))
+            raise
+
+    def __reduce__(self):  # type: () -> str
+        return str(self.__name__)
+
+
+def _note_refusals(path):  # type: (str) -> None
+    """A workload may go on without a word, and without the work that it was about to do."""
+    io = sys.modules["io"]  # type: Any
+    sys.modules["builtins"].open = sys.modules["_io"].open = io.open = _Noted(io.open, path)  # type: ignore[attr-defined]
+    os.mkdir = sys.modules["posix"].mkdir = _Noted(os.mkdir, path)  # type: ignore[attr-defined,assignment]
+
+
+def _of_the_probe(name):  # type: (str) -> Any
+    module = type(sys)("_bisector_probe." + name)
+    module.__file__ = os.path.join(os.environ[PROBE], name + ".py")
+    sys.modules["_frozen_importlib_external"].SourceFileLoader(module.__name__, module.__file__).exec_module(module)
+    return module
+
+
 def watch_this_python():  # type: () -> None
-    notes = _setting().partition("\n")[0]
+    notes, *modules = _setting().split("\n")
     if not notes or type(os.environ).__setitem__.__name__ == "noted_and_set":
         return
-    _note_variables(os.path.join(os.path.dirname(notes), VARIABLES))
-    if RECEIVING in os.environ:
-        name = "_bisector_probe.receiving"
-        loader = sys.modules["_frozen_importlib_external"].SourceFileLoader(name, os.environ[RECEIVING])
-        module = type(sys)(name)
-        module.__file__ = loader.path
-        loader.exec_module(module)
-        module.watch()
+    folder = os.path.dirname(notes)
+    _note_variables(os.path.join(folder, VARIABLES))
+    if RECEIVED in os.environ and PROBE in os.environ:
+        _of_the_probe("receiving").watch()
+        _of_the_probe("package_calls").watch(os.environ[RECEIVED], [name.lstrip(ONLY_WATCHED) for name in modules])
+        if os.path.exists(os.path.join(folder, REFUSED)):
+            _note_refusals(os.path.join(folder, REFUSED))
 
 
 def install():  # type: () -> None

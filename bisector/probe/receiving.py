@@ -9,7 +9,7 @@ import os
 import sys
 
 VARIABLE = "BISECTOR_RECEIVED"
-"""The folder for the records. Each holds one response."""
+"""As in `guard.py`: the folder for the records. Each holds one response."""
 SERVES, NEARBY, FAR = "serves", ".nearby", ".far"
 """A file that says that the workload is a server itself; and the endings of records from this machine and others."""
 RESPONSE = b"HTTP/1."
@@ -17,6 +17,8 @@ MOST_RECORDS, LEAST_FREE = 5000, 1 << 30
 """For one process, and bytes of disk. A load test or an endless stream must not fill it."""
 INTERNET = (2, 10)
 """The families of IPv4 and IPv6."""
+RECEIVED = 23
+"""As in `package_calls.py`."""
 PROGRAMS = ("curl", "wget")
 
 _records = {}  # type: dict[int, str]
@@ -26,6 +28,7 @@ _count = 0
 def _new_record(ending):  # type: (str) -> str
     global _count
     _count += 1
+    os.killpg(0, RECEIVED)
     return os.path.join(_folder, "%d-%d%s" % (os.getpid(), _count, ending)) if _count <= MOST_RECORDS else ""
 
 

@@ -47,7 +47,7 @@ def main(address: str) -> None:
     channel = socket.socket(socket.AF_UNIX)
     channel.connect(address)
     guard.watch_this_python()  # a ready-made image has no guard of its own
-    if guard.RECEIVING in os.environ:
+    if guard.RECEIVED in os.environ:
         from . import receiving
 
         receiving.stand_in_for_programs(os.path.dirname(address))

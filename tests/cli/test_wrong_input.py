@@ -106,3 +106,9 @@ def test_help_imports_nothing_heavy():
 )
 def test_printed_numbers(text, number):
     assert read_number(text) == number
+
+
+def test_junit_replaces_no_other_kind_of_file_and_what_is_shared_has_to_exist(user):
+    words = "--workload", "work.py", "--baseline", "1.0", "--candidate", "1.1"
+    assert "would replace a file that is no XML" in user.measure("gate", *words, "--junit", "work.py").err
+    assert "--share results: there is no such" in user.measure("gate", *words, "--share", "results").err

@@ -10,12 +10,12 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 from bisector.cache import MARK
 from bisector.errors import CannotMeasure
 from bisector.measure.view.layer import FOLDER, Entry, Plan, is_under, parents, put
 from bisector.measure.view.overlay import KERNELS, listing
-from bisector.words import size_text
 
 MARKS_OF_AN_ENVIRONMENT = {"pyvenv.cfg", "conda-meta"}
 """A venv in the working folder is large, and no candidate runs from it."""
@@ -24,103 +24,112 @@ ABSOLUTE_PATH = re.compile(r"""(?<![^\s"'=,(\[<>])/[^\s"',:;)\]<>|&]*""")
 
 @dataclass(frozen=True)
 class Limits:
-    """For one folder. What it holds is copied whole or linked whole, the smallest first."""
+    """For one folder. The smallest things come first, and what is past the limits is linked."""
 
     entries: int
+    """A folder in it is taken whole or linked whole, so that a walk of that folder finds everything."""
     size: int
-    largest: int
-    """A larger file is always linked."""
 
 
-WITH_LANDLOCK = Limits(20_000, 1 << 30, 1 << 27)
-"""A few seconds of copying. Landlock refuses a write through a link, and that file is then copied after all."""
-ALONE = Limits(200_000, 1 << 32, 1 << 32)
+WITH_LANDLOCK = Limits(100_000, 1 << 30)
+"""Some seconds of copying. Landlock refuses a write through a link, and that place is then copied after all."""
+ALONE = Limits(200_000, 1 << 32)
 """Nothing guards a link then, so a working folder is copied whole or not at all. More would take minutes."""
-AT_HOME = Limits(500, 1 << 25, 1 << 22)
-ONLY_FOLDERS = Limits(500, 0, -1)
-"""Where Landlock guards the links, the keys and passwords in the home need not be copied."""
-NOTHING = Limits(0, 0, -1)
+AT_HOME = Limits(1000, 1 << 24)
+NOTHING = Limits(0, 0)
 
 
-@dataclass
-class _Copier:
-    left_out: Collection[str]
-    is_moved: bool
-    """The workload sees it at another path. A container sees it at the real one, and has nothing to link to."""
-    plan: Plan
+class Copy:
+    """`is_moved` says that the workload sees it at another path. A container does not, and has nothing to link to."""
 
-    def _entry(self, found: os.DirEntry[str], largest: int) -> tuple[Entry, int]:
-        if found.path in self.left_out or found.name.endswith(MARK):
-            return Entry("link", found.path), 0
+    def __init__(self, left_out: Collection[str], is_moved: bool) -> None:
+        self._left_out, self._is_moved = {*left_out, *KERNELS}, is_moved
+        self.plan: Plan = {}
+        self.linked: list[str] = []
+        """What was too large in the working folders."""
+
+    def _entry(self, found: os.DirEntry[str]) -> Entry:
+        if found.path in self._left_out or found.name.endswith(MARK):
+            return Entry("link", found.path)
         if found.is_symlink():
             target = os.readlink(found)
-            return Entry("link within" if self.is_moved and os.path.isabs(target) else "link", target), 0
+            return Entry("link within" if self._is_moved and os.path.isabs(target) else "link", target)
         if found.is_dir():
-            return FOLDER, 0
-        if found.is_file() and (size := found.stat().st_size) <= largest and os.access(found, os.R_OK):
-            return Entry("copy", found.path), size
-        return Entry("link", found.path), 0
+            return FOLDER
+        return Entry("copy" if found.is_file() and os.access(found, os.R_OK) else "link", found.path)
 
-    def _whole(self, top: os.DirEntry[str], limits: Limits) -> tuple[Plan, int]:
-        """With its size. It stops once that passes the limits."""
-        plan, total, waiting = {}, 0, [top]
+    def _whole(self, top: os.DirEntry[str], most: int) -> Plan | None:
+        """None if it has more entries."""
+        plan, waiting = {}, [top]
         for found in waiting:
             with contextlib.suppress(OSError):
-                entry, size = self._entry(found, limits.largest)
-                inside = listing(found.path) if entry == FOLDER and limits.entries else []
+                entry = self._entry(found)
+                inside = listing(found.path) if entry == FOLDER and most else []
                 if not MARKS_OF_AN_ENVIRONMENT.isdisjoint(inner.name for inner in inside):
                     entry, inside = Entry("link", found.path), []
-                plan[found.path], total = entry, total + size
+                plan[found.path] = entry
                 waiting += inside
-            if len(waiting) > limits.entries or total > limits.size:
-                return plan, limits.size + 1
-        return plan, total
+            if len(waiting) > most and not top.is_symlink():
+                return None
+        return plan
 
     def fill(self, folder: str, limits: Limits) -> list[str]:
         """Returns what was too large, and so is linked."""
-        if any(is_under(folder, other) for other in self.left_out):
+        if any(is_under(folder, other) for other in self._left_out):
             return []
         for above in parents(folder):
-            if self.plan.get(above) != FOLDER:
-                self.fill(above, NOTHING) if self.is_moved else self.plan.update({above: FOLDER})
+            if self.plan.get(above) != FOLDER and self._is_moved:
+                self.fill(above, NOTHING)
+            self.plan[above] = FOLDER
         self.plan[folder] = FOLDER
-        entries, size, linked = limits.entries, limits.size, []
-        parts = [(found, *self._whole(found, limits)) for found in listing(folder)]
-        for found, part, its_size in sorted(parts, key=lambda one: (one[2] > limits.size, len(one[1]), one[2])):
-            if len(part) <= entries and its_size <= size:
-                entries, size = entries - len(part), size - its_size
-            elif not found.is_symlink():
-                part = {found.path: Entry("link", found.path)}
-                linked.append(found.path)
-            for path, entry in part.items():
-                if entry.kind != "link" or (self.is_moved or entry.source != path):
-                    self.plan[path] = entry if self.plan.get(path, entry).kind == "link" else self.plan.get(path, entry)
+
+        parts = {found.path: self._whole(found, limits.entries) for found in listing(folder)}
+        new: Plan = {}
+        linked = []
+        for path, part in sorted(parts.items(), key=lambda item: len(item[1] or ())):
+            if part is not None and (len(new) + len(part) <= limits.entries or os.path.islink(path)):
+                new |= part
+            else:
+                linked.append(path)
+        sizes = {path: _size(path) for path, entry in new.items() if entry.kind == "copy"}
+        by_size = sorted(sizes, key=sizes.__getitem__)
+        linked += [
+            path for path, total in zip(by_size, accumulate(sorted(sizes.values())), strict=True) if total > limits.size
+        ]
+
+        for path, entry in (new | {path: Entry("link", path) for path in linked}).items():
+            real = Entry("link", path)
+            if self.plan.get(path, real) == real and (self._is_moved or entry != real):
+                self.plan[path] = entry
         return linked
 
 
+def _size(path: str) -> int:
+    with contextlib.suppress(OSError):
+        return os.path.getsize(path)
+    return 0
+
+
 @lru_cache(maxsize=8)
-def copy_plan(
+def plan_a_copy(
     working: tuple[str, ...], homes: tuple[str, ...], opened: tuple[str, ...], left_out: tuple[str, ...], guarded: bool
-) -> Plan:
+) -> Copy:
     """`opened` are paths at which Landlock refused an earlier process. Without `homes`, it is for a container."""
-    copier = _Copier({*left_out, *KERNELS}, bool(homes), {"/": FOLDER})
-    copier.fill("/", NOTHING) if homes else None
-    for folder in homes:
-        copier.fill(folder, ONLY_FOLDERS if guarded else AT_HOME)
-    for path in opened:
-        copier.fill(path if os.path.isdir(path) else os.path.dirname(path), ONLY_FOLDERS)
-        if os.path.isfile(path):
-            put(copier.plan, path, Entry("copy", path))
+    copy = Copy(left_out, is_moved=bool(homes))
+    for folder in (*homes, *(path if os.path.isdir(path) else os.path.dirname(path) for path in opened)):
+        copy.fill(folder, AT_HOME)
+    for path in filter(os.path.isfile, opened):
+        put(copy.plan, path, Entry("copy", path))
     for folder in working:
-        # Without a limit for one file, so that a large one makes its folder too large, and is not linked.
-        limits = WITH_LANDLOCK if guarded else Limits(ALONE.entries, ALONE.size, 1 << 63)
-        if (linked := copier.fill(folder, limits)) and not guarded:
+        copy.linked += copy.fill(folder, WITH_LANDLOCK if guarded else ALONE)
+        if copy.linked and not guarded:
+            largest = os.path.join(folder, os.path.relpath(copy.linked[-1], folder).partition(os.sep)[0])
             raise CannotMeasure(
-                f"This machine can keep your files safe only by copying {folder}, and {linked[-1]} takes that past "
-                f"{size_text(ALONE.size)} or {ALONE.entries:,} files. If the workload only reads it, give "
-                f"--share {linked[-1]}. Or start from a smaller folder."
+                f"This machine can keep your files safe only by copying {folder}, and {largest} takes that past "
+                f"{ALONE.size >> 30} GB or {ALONE.entries:,} files. If the workload only reads it, give "
+                f"--share {largest}. Or start from a smaller folder."
             )
-    return copier.plan
+    return copy
 
 
 def moved(text: str, tree: str, folders: Sequence[str], opened: Sequence[str], unmoved: Sequence[str]) -> str:

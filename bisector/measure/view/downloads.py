@@ -1,6 +1,6 @@
 """Which of the files that a process wrote it fetched: those whose bytes are what it received, or were packed in that.
 
-`probe/receiving.py` keeps what it received. A name, a size or a time proves nothing, and none is asked.
+`probe/receiving.py` keeps what it received. A name, a size or a time proves nothing.
 """
 
 import contextlib
@@ -12,7 +12,7 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -89,24 +89,28 @@ def _pieces(record: Path, sizes: Collection[int]) -> Iterator[tuple[int, Piece]]
             return
 
 
-def _is_made_of(path: str, size: int, pieces: Collection[Piece]) -> bool:
-    reached = 0
+def _take_pieces(path: str, size: int, pieces: Counter[Piece]) -> bool:
+    """Whether they make up the file. Each then serves no other, since a copy of a download has been computed."""
+    reached, taken = 0, []
     with contextlib.suppress(OSError), open(path, "rb") as file:
-        for start, length in sorted({piece[:2] for piece in pieces}):
+        for start, length in sorted({piece[:2] for piece in +pieces}):
             file.seek(start)
-            if start <= reached and _piece(file, start, length) in pieces:
+            if start <= reached and pieces[piece := _piece(file, start, length)] > 0:
                 reached = max(reached, start + length)
+                taken.append(piece)
+    if reached == size:
+        pieces.subtract(taken)
     return reached == size
 
 
 def fetched(written: Mapping[str, int], tree: str, records: Path) -> list[str]:
-    """`written` has the size of each file."""
+    """`written` has the size of each file, the oldest first."""
     sizes = set(written.values()) - {0}
     # What a server of the workload's own sends has been computed.
-    left_out = (receiving.SERVES, receiving.NEARBY) if (records / receiving.SERVES).exists() else ()
-    by_size = defaultdict(set)
-    for record in records.iterdir() if sizes else ():
+    endings = (receiving.FAR,) if (records / receiving.SERVES).exists() else (receiving.FAR, receiving.NEARBY)
+    by_size: defaultdict[int, Counter[Piece]] = defaultdict(Counter)
+    for record in (record for record in records.iterdir() if sizes and record.suffix in endings):
         with contextlib.suppress(*BROKEN, *CUT_SHORT):
-            for size, piece in () if record.name.endswith(left_out) else _pieces(record, sizes):
-                by_size[size].add(piece)
-    return [path for path, size in written.items() if size and _is_made_of(tree + path, size, by_size[size])]
+            for size, piece in _pieces(record, sizes):
+                by_size[size][piece] += 1
+    return [path for path, size in written.items() if size and _take_pieces(tree + path, size, by_size[size])]

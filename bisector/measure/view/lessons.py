@@ -12,7 +12,7 @@ from bisector.errors import CannotMeasure
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Kind = Literal["unusable", "opened", "edited", "watched", "ran", "computed", "fetches anew", "folder"]
+Kind = Literal["unusable", "opened", "edited", "watched", "ran", "did", "fetches anew", "folder"]
 MOST_STARTS = 30
 """Each new start needs a new lesson, and there are far fewer than this."""
 

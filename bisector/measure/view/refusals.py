@@ -11,6 +11,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from bisector.errors import CannotMeasure
+from bisector.measure.view.layer import is_under
+from bisector.measure.view.lessons import StartAgain
+from bisector.measure.view.overlay import is_privileged
+from bisector.measure.view.view import CONTAINERS_OWN, View
+
 Kind = Literal["write", "rename", "replace"]
 NOT_WRITTEN = "cannot be opened|unable to open database file|readonly database"
 """PyTorch's and SQLite's words, which do not give the error's own."""
@@ -19,12 +25,17 @@ UNDER_AN_OVERLAY: dict[Kind, str] = {
     "rename": "Invalid cross-device link",
     "replace": "Device or resource busy",
 }
-UNDER_LANDLOCK: dict[Kind, str] = {"write": f"Permission denied|{NOT_WRITTEN}"}
+IN_A_COPY: dict[Kind, str] = {"replace": "Cannot call rmtree on a symbolic link"}
+UNDER_LANDLOCK: dict[Kind, str] = {"write": f"Permission denied|{NOT_WRITTEN}", **IN_A_COPY}
 QUOTED = re.compile(r"""(?<!\w)['"‘`]([^'"’`\n]+)['"’`]""")
 WORD = re.compile(r"""[^\s'"‘’`:,()]*[/.][^\s'"‘’`:,()]*\w""")
 SHELLS_TARGET = re.compile(r": (?:cannot create )?([^:]+): Permission denied$")
 SQLITE = b"SQLite format 3"
 LONGEST_LINE = 300
+MOST_OPENED = 12
+"""Paths that are made private after a refusal. Each costs a process."""
+CODE = re.compile(r"-packages/|/__pycache__|\.py$")
+"""Libraries try to write beside their code, and expect that to fail. A warning names its source file too."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,7 @@ def _may_be_a_database(path: str) -> bool:
     return not os.path.exists(path)
 
 
-def refusals_in(words: str, signs: dict[Kind, str], workload: str, cwd: str) -> Iterator[Refusal]:
+def _refusals_in(words: str, signs: dict[Kind, str], workload: str, cwd: str) -> Iterator[Refusal]:
     """The last first. SQLite names no file, so that is looked for in the `workload`'s text."""
     for kind, sign in signs.items():
         for line in reversed([line for line in words.splitlines() if re.search(sign, line, re.IGNORECASE)]):
@@ -53,7 +64,73 @@ def refusals_in(words: str, signs: dict[Kind, str], workload: str, cwd: str) -> 
             yield Refusal(kind, line.strip()[:LONGEST_LINE], tuple(reversed(paths)))
 
 
-def nearest_that_exists(path: str) -> str:
+def _nearest_that_exists(path: str) -> str:
     while not os.path.exists(path):
         path = os.path.dirname(path)
     return path
+
+
+def look_for_refusals(view: View, words: str, has_failed: bool, workload: str) -> None:
+    """Raises StartAgain if another view would do, and CannotMeasure if none would.
+
+    A workload that goes on after a refused write is stopped too, since it may have skipped the work to be timed.
+    """
+    signs = {"overlay": UNDER_AN_OVERLAY, "landlock": UNDER_LANDLOCK, "copy": IN_A_COPY}[view.means]
+    for refusal in () if view.views.offline else _refusals_in(words, signs, workload, view.need.cwd):
+        if refusal.kind == "write":
+            if (path := _refused(view, refusal)) and (has_failed or not CODE.search(path)):
+                _writing_failed(view, refusal, path)
+        elif has_failed:
+            _moving_failed(view, refusal)
+
+
+def _refused(view: View, refusal: Refusal) -> str:
+    """The first of its paths that the user may write by hand, and that the view may be keeping from the process."""
+    takes_every_write = view.means == "overlay" and (view.in_a_container or is_privileged())
+    if view.in_a_container or (takes_every_write and re.search(NOT_WRITTEN, refusal.line)):
+        return ""
+    for text in refusal.paths:
+        typed = os.path.join(view.need.cwd, text)
+        for path in map(os.path.realpath, (view.prefix + typed, *([typed] if text == typed else []))):
+            is_free = any(is_under(path, folder) for folder in view.writable)
+            if not is_free and os.access(_nearest_that_exists(path), os.W_OK):
+                return path
+    return ""
+
+
+def _writing_failed(view: View, refusal: Refusal, path: str) -> None:
+    lessons, place = view.views.lessons, _nearest_that_exists(path)
+    if place not in view.opened and len(view.opened) < MOST_OPENED:
+        lessons.add("opened", place)
+        raise StartAgain
+    if view.means == "overlay":
+        _leave_the_overlay(view, refusal)
+    raise CannotMeasure(
+        f"The workload writes to {path}, which cannot be made private on this machine, so that was refused "
+        f"({refusal.line}). If it may change the real one, give --share {place}."
+    )
+
+
+def _moving_failed(view: View, refusal: Refusal) -> None:
+    if refusal.kind == "rename" and view.in_a_container and CONTAINERS_OWN in refusal.line:
+        raise CannotMeasure(
+            f"In a container, the home and temporary folders are on a file system of their own ({refusal.line}). Have "
+            "the workload use shutil.move, or give --env TMPDIR=. to keep its temporary files in the current folder."
+        )
+    if refusal.kind == "rename":
+        _leave_the_overlay(view, refusal)
+    for path in view.need.shared:
+        if os.path.basename(path) in refusal.line or (view.prefix and os.path.isdir(path)):
+            raise replaces_what_is_shared(path)
+
+
+def _leave_the_overlay(view: View, refusal: Refusal) -> None:
+    view.views.lessons.add("unusable", "overlay", value=refusal.line)
+    raise StartAgain
+
+
+def replaces_what_is_shared(path: str) -> CannotMeasure:
+    return CannotMeasure(
+        f"The workload removes or replaces {path}, which needs the folder that holds it. Give "
+        f"--share {os.path.dirname(path)} in its place."
+    )

@@ -12,7 +12,7 @@ from pathlib import Path
 from bisector.cache import digest, files_under
 from bisector.errors import CannotMeasure
 from bisector.measure.view import enter
-from bisector.measure.view.copy import copy_plan, moved
+from bisector.measure.view.copy import Copy, moved, plan_a_copy
 from bisector.measure.view.layer import FOLDER, Entry, Layer, Plan, is_under, outermost, put
 from bisector.measure.view.lessons import Lessons
 from bisector.measure.view.overlay import Overlays, mount_points
@@ -122,7 +122,7 @@ class View:
 
     def _homes(self) -> tuple[str, ...]:
         folders = (self._home, *(f"{self._home}/{name}" for name in IN_A_HOME), tempfile.gettempdir())
-        return tuple(os.path.realpath(folder) for folder in folders if os.path.isdir(folder))
+        return () if self.in_a_container else tuple(map(os.path.realpath, filter(os.path.isdir, folders)))
 
     def prepare(self) -> None:
         """Fills the layer, and notes how to enter it."""
@@ -140,19 +140,30 @@ class View:
             self._way_in.write_bytes(marshal.dumps((enter.refuse_other_writes.__name__, (self.writable,))))
         self.layer.put_right(plan)
 
+    @cached_property
+    def _places(self) -> list[str]:
+        """The user's, that have to be private."""
+        places = [*self.mounted, *(self.views.mounted or ())] if self.in_a_container else self.need.working
+        return [place for place in places if not any(is_under(place, shared) for shared in self.need.shared)]
+
+    @cached_property
+    def _copy(self) -> Copy:
+        folders = tuple(outermost(filter(os.path.isdir, self._places)))
+        left_out = str(self.views.folder), *self.need.shared
+        return plan_a_copy(folders, self._homes(), self.opened, left_out, guarded=self.means == "landlock")
+
+    @cached_property
+    def linked(self) -> str:
+        """A folder that a walk of the working folder would pass over. Tools skip the hidden ones in any case."""
+        linked = self._copy.linked if self.means == "landlock" else ()
+        return next((path for path in linked if os.path.isdir(path) and not Path(path).name.startswith(".")), "")
+
     def _plan(self) -> Plan:
-        need, plan = self.need, {"/": FOLDER}
-        places = [*self.mounted, *(self.views.mounted or ())] if self.in_a_container else list(need.working)
-        places = [place for place in places if not any(is_under(place, shared) for shared in need.shared)]
-        if self.means != "overlay":
-            homes, folders = (
-                () if self.in_a_container else self._homes(),
-                tuple(outermost(filter(os.path.isdir, places))),
-            )
-            left_out = (str(self.views.folder), *need.shared)
-            plan = dict(copy_plan(folders, homes, self.opened, left_out, guarded=self.means == "landlock"))
+        need, plan, places = self.need, {"/": FOLDER}, self._places
+        if self.means == "overlay":
+            places = [*places, *self.opened, *self.edited, *self._homes()]
         else:
-            places += [*self.opened, *self.edited, *(() if self.in_a_container else self._homes())]
+            plan |= self._copy.plan
         for path in filter(os.path.exists, places):
             put(plan, path, FOLDER if os.path.isdir(path) else Entry("copy", path))
         if self.in_a_container:  # the engine would make its mount points as root

@@ -8,13 +8,14 @@ import pytest
 
 from bisector.measure.block import BlockTask
 from bisector.measure.session import Subject
-from bisector.measure.view import overlay, review
+from bisector.measure.view import overlay, refusals
 from bisector.model.candidate import Environment
 from bisector.model.question import Check
 from bisector.workload.read import read_workload
 from tests.conftest import setting, unavailable
 
-SUBJECTS = tuple(Subject(name, Environment(name, sys.executable, "", "")) for name in "ab")
+# A module of the standard library stands for the package under test.
+SUBJECTS = tuple(Subject(name, Environment(name, sys.executable, "", "", modules=("colorsys",))) for name in "ab")
 
 
 class Machine:
@@ -59,7 +60,7 @@ def machine(means, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     monkeypatch.chdir(made.project)
     if means == "rootless":
-        for module in (overlay, review):
+        for module in (overlay, refusals):
             monkeypatch.setattr(module, "is_privileged", lambda: False)
     elif means == "overlay" and not overlay.is_privileged():
         unavailable(f"user {os.geteuid()} may not mount")

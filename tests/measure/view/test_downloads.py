@@ -102,13 +102,31 @@ def test_two_that_take_turns_fetch_once_also_in_their_first_call(machine, hub):
     [
         "open(path, 'wb').write(web.urlopen(url).read()[:-1] + b'!')",
         "web.urlretrieve(url, path); open('features', 'w').write('computed')",
+        "web.urlretrieve(url, path); import colorsys; colorsys.rgb_to_hls(1, 0, 0)",
+        "os.system(f'curl -s {url} -o {path}'); import colorsys; colorsys.rgb_to_hls(1, 0, 0)",
         "import http.server as own, threading; open('result', 'w').write('computed'); "
         "server = own.HTTPServer(('127.0.0.1', 0), own.SimpleHTTPRequestHandler); "
         "threading.Thread(target=server.handle_request).start(); "
         "web.urlretrieve(f'http://127.0.0.1:{server.server_port}/result', path); os.remove('result')",
     ],
-    ids=["changed after the download", "work that is skipped with the download", "from its own server"],
+    ids=[
+        "changed after the download",
+        "a result made with it",
+        "a call made with it",
+        "a call after curl",
+        "from its own server",
+    ],
 )
 def test_no_process_is_spared_its_work(machine, hub, fetch):
     printed = machine.run(if_missing(f"{fetch}; print('worked')", hub))
     assert ["worked" in text for text in printed] == [True, True]
+
+
+@pytest.mark.parametrize("means", ["overlay"])
+def test_a_copy_of_a_download_is_computed_and_later_calls_do_not_cost_the_download(machine, hub):
+    copying = (
+        "import colorsys, time\nif not os.path.exists('clean'):\n    colorsys.rgb_to_hls(1, 0, 0); time.sleep(0.02)\n"
+    )
+    copying += "    shutil.copy(path, 'clean'); print('worked')"
+    assert machine.run(if_missing("web.urlretrieve(url, path)", hub) + copying) == ["worked", "worked"]
+    assert hub.requests == 1

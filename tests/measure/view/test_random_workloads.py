@@ -93,7 +93,7 @@ def test_the_users_tree_is_the_same_to_the_byte(user, in_c, means, seed):
         ear.settimeout(120)
         user.write(project / "job.py", workload(chance, places, in_c, ear.getsockname()[1]))
         # Landlock has no say in a file's mode.
-        before = snapshot(project), snapshot(home, elsewhere, modes=means != "landlock")
+        before = snapshot(project, home), snapshot(elsewhere, modes=means != "landlock")
         words = "run", "--workload", "job.py", "--good", "1.0", "--bad", "1.1", *PRINTED, "--out", user.home / "run"
         command = [*LAUNCHERS[means], sys.executable, "-m", "bisector", *words, *user.house.options]
         variables = user.variables | {"HOME": str(home), "MPLCONFIGDIR": str(user.home / "plots")}
@@ -104,7 +104,7 @@ def test_the_users_tree_is_the_same_to_the_byte(user, in_c, means, seed):
                 subprocess.run(["kill", "-9", str(worker)], stderr=subprocess.DEVNULL)
             run.send_signal(chance.choice([signal.SIGINT, signal.SIGKILL]))
     wait_until(lambda: not user.processes())
-    assert (snapshot(project), snapshot(home, elsewhere, modes=means != "landlock")) == before
+    assert (snapshot(project, home), snapshot(elsewhere, modes=means != "landlock")) == before
 
 
 @pytest.mark.parametrize(

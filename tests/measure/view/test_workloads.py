@@ -86,9 +86,27 @@ def test_a_refused_write_is_named_and_can_be_shared(machine, name, source):
 
 
 @pytest.mark.parametrize("means", ["landlock"])
-def test_a_refusal_that_the_workload_survives_is_on_record(machine):
-    source = f"try: open('{machine.elsewhere}/log', 'w')\nexcept OSError as error: print(error)"
-    assert machine.block(source).block.outcomes[0].conduct.refused == f"{machine.elsewhere}/log"
+def test_a_workload_that_goes_on_after_a_refusal_is_not_timed(machine):
+    with pytest.raises(CannotMeasure, match=f"writes to {machine.elsewhere}/log, .* --share {machine.elsewhere}"):
+        machine.block(f"try: open('{machine.elsewhere}/log', 'w')\nexcept OSError: pass")
+
+
+@pytest.mark.parametrize("means", ["landlock"])
+@pytest.mark.parametrize(("entries", "found", "linked"), [(100, "20", ""), (10, "0", "data")])
+def test_a_walk_finds_files_that_are_too_large_to_copy_or_is_warned_of(machine, monkeypatch, entries, found, linked):
+    monkeypatch.setattr(copy, "WITH_LANDLOCK", copy.Limits(entries, size=100))
+    for number in range(20):
+        machine.put(f"data/train/{number}.txt")
+    result = machine.block("import pathlib\nprint(len(list(pathlib.Path().rglob('*.txt'))))", sides=1)
+    assert result.output["a"].strip() == found
+    assert os.path.basename(result.block.outcomes[0].conduct.linked) == linked
+
+
+@pytest.mark.parametrize("means", ["overlay", "copy"])
+def test_removing_a_shared_folder_names_the_one_to_share(machine):
+    machine.share(machine.put("out/log").parent)
+    with pytest.raises(CannotMeasure, match=f"--share {machine.project} in its place"):
+        machine.block("import shutil\nshutil.rmtree('out')")
 
 
 @pytest.mark.parametrize(("means", "used"), [("overlay", "overlay"), ("rootless", "landlock")])
@@ -124,9 +142,9 @@ def test_with_nothing_to_guard_a_link_large_data_has_to_be_shared(machine):
 
 @pytest.mark.parametrize("means", ["landlock"])
 def test_a_linked_checkpoint_is_copied_once_it_is_written(machine):
-    checkpoint = large(machine.put("checkpoint"), copy.WITH_LANDLOCK.largest + 1)
+    checkpoint = large(machine.put("checkpoint"), copy.WITH_LANDLOCK.size + 1)
     assert machine.run("print(open('checkpoint', 'w').write('trial'))") == ["5", "5"]
-    assert checkpoint.stat().st_size == copy.WITH_LANDLOCK.largest + 1
+    assert checkpoint.stat().st_size == copy.WITH_LANDLOCK.size + 1
 
 
 @pytest.mark.parametrize("means", ["overlay"])
