@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bisector.measure.session import Reply, Session, Setting, Subject, session
+from bisector.measure.session import Reply, Session, Setting, Subject
+from bisector.measure.starting import session
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.measurement import Outcome
 from bisector.model.question import Workload

@@ -16,7 +16,8 @@ from bisector.measure.card_watch import CardWatch
 from bisector.measure.machine import describe_machine
 from bisector.measure.outcomes import Reader, rounded_span
 from bisector.measure.sampling import LOOKS, Sampler, take_turns
-from bisector.measure.session import Reply, Session, Setting, Subject, session
+from bisector.measure.session import Reply, Session, Setting, Subject
+from bisector.measure.starting import session
 from bisector.measure.view.lessons import StartAgain, started_again_as_needed
 from bisector.model.measurement import Block, Contact, Earlier, Effort, MemoryNeed, Outcome, Span
 from bisector.model.metrics.tracked import Tracked

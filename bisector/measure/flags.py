@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from bisector.measure.session import Setting, Subject, session
+from bisector.measure.session import Setting, Subject
+from bisector.measure.starting import session
 from bisector.measure.view.lessons import started_again_as_needed
 
 LONGEST_WAIT = 30.0

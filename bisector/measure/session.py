@@ -5,37 +5,30 @@ import json
 import os
 import re
 import socket
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from bisector.activity import POLL
-from bisector.cache import MARK, digest, temporary_folder
 from bisector.measure import exit_status, gpu
 from bisector.measure.device import timed_out_with_device, with_device
 from bisector.measure.endings import failed_outcome
 from bisector.measure.transport import (
-    PROBE,
     TIME_TO_EXIT,
     TIME_TO_EXIT_IF_IT_SHARES,
-    Launch,
     Started,
     Transport,
-    users_variables,
 )
-from bisector.measure.view import Need, View, Views, in_the_best_view
+from bisector.measure.view import View, Views
 from bisector.measure.view.refusals import look_for_refusals
-from bisector.measure.view.review import Review
-from bisector.measure.working_folder import WorkingFolder
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
 from bisector.model.measurement import Conduct, Outcome
 from bisector.model.question import Workload
 from bisector.privacy import keep_found_secrets
-from bisector.probe import guard, package_calls
+from bisector.probe import guard, opening
 
 Reply = dict[str, Any]
 LOST: Reply = {"status": "lost"}
@@ -43,15 +36,6 @@ TIME_TO_CONNECT = 60.0
 """Seconds. A container can take long to start on a busy engine."""
 NEVER_AWAITED = r"RuntimeWarning: coroutine '(?P<name>[^']+)' was never awaited"
 READ_SIZE = 1 << 20
-LONGEST_SOCKET_FOLDER = 60
-"""A socket's path holds 108 bytes at most, and ours adds about 25 to the temporary folder's."""
-NO_WINDOWS = {"MPLBACKEND": "Agg", "BROWSER": "true"}
-"""A plot must not wait for someone to close it."""
-ONLY_THE_CPU = {"CUDA_VISIBLE_DEVICES": "", "PJRT_DEVICE": "CPU"}
-SHARE_THE_GPU = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-"""Left alone, TensorFlow and JAX take most of the card's memory at once, and leave none for the other side."""
-DOWNLOADS_IN_SIGHT = {"HF_HUB_DISABLE_XET": "1"}
-"""Hugging Face's client would otherwise download in native code, and so in every process."""
 
 
 @dataclass(frozen=True)
@@ -127,14 +111,15 @@ class Session:
         return None if self.failure else reply
 
     def _read_last_words(self, reason: str) -> None:
-        keep_found_secrets(entry.partition("=")[::2] for entry in self._notes(guard.VARIABLES).split("\0"))
+        keep_found_secrets(entry.partition("=")[::2] for entry in self.notes(guard.VARIABLES).split("\0"))
         typed = "\n".join([self._workload.source, *self._workload.args]) if self._workload else ""
-        refused = self._notes(guard.REFUSED).replace(f"'{self.view.prefix}/", "'/")
+        refused = self.notes(opening.REFUSED)
         look_for_refusals(self.view, f"{refused}\n{self.log}\n{reason}", self.failure is not None, typed)
 
-    def _notes(self, name: str) -> str:
+    def notes(self, name: str) -> str:
+        """What the guard has noted, with the user's own paths."""
         path = Path(self.view.need.scratch, name)
-        return os.fsdecode(path.read_bytes()) if path.exists() else ""
+        return os.fsdecode(path.read_bytes()).replace(self.view.prefix, "") if path.exists() else ""
 
     @property
     def has_received(self) -> bool:
@@ -244,81 +229,3 @@ class Session:
             self._channel.close()
         self.listener.close()
         self.probe.stop()
-
-
-@contextlib.contextmanager
-def session(
-    subject: Subject,
-    setting: Setting,
-    workload: Workload | None,
-    seed: int = 0,
-    while_waiting: Callable[[], None] = lambda: None,
-    cold: bool = False,
-    watched: Sequence[str] = (),
-) -> Iterator[Session]:
-    """Start a probe. With no workload, it is only there to try the new environment's imports.
-
-    A `cold` one finds nothing that its candidate has cached on disk before. Where the `watched` modules of
-    other packages come from is noted.
-    """
-    views, name = setting.views, digest(subject.environment.key, workload and workload.name)
-    is_first, is_second = name not in views.lessons.about("watched"), bool(views.lessons.about("did").get(name))
-    working_folder = WorkingFolder(workload, views.lessons) if workload else None
-    parent = None if len(tempfile.gettempdir()) < LONGEST_SOCKET_FOLDER else "/tmp"
-    with contextlib.ExitStack() as stack:
-        folder = stack.enter_context(temporary_folder(parent))
-        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-        listener.bind(address := f"{folder}/probe")
-        listener.listen(1)
-        caches = folder / "compiled" if cold else views.compile_caches(subject.candidate)
-        caches.mkdir(parents=True, exist_ok=True)
-        received = stack.enter_context(temporary_folder(views.folder)) if is_first or is_second else None
-        if received and is_second:
-            (received / package_calls.SECOND).touch()
-
-        variables = _variables(subject.environment, setting, workload, folder, watched, received)
-        variables["PYTHONHASHSEED"] = str(seed)
-        cards = gpu.given(setting.transport.variables) if setting.device == "gpu" else None
-        own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment)]
-        cwd, working = (working_folder.path, working_folder.with_the_scripts) if working_folder else (str(folder), ())
-        need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared)
-
-        def start(view: View) -> Started:
-            if view.means == "landlock":
-                (folder / guard.REFUSED).touch()
-            launch = Launch(subject.environment, address, view, variables, caches, cards, not workload, subject.tweaks)
-            return setting.transport.start(launch)
-
-        view, probe = stack.enter_context(in_the_best_view(views, need, start))
-        opened = Session(subject, setting, probe, listener, while_waiting, view, received, cards)
-        with contextlib.closing(opened):
-            yield opened
-        if working_folder:
-            working_folder.check(view, has_failed=opened.failure is not None)
-        Review(view, name, received, has_failed=opened.failure is not None).learn()
-
-
-def _variables(
-    environment: Environment,
-    setting: Setting,
-    workload: Workload | None,
-    folder: Path,
-    watched: Sequence[str],
-    received: Path | None,
-) -> dict[str, str]:
-    modules = [*environment.guarded_modules, *(guard.ONLY_WATCHED + name for name in watched)]
-    variables = {guard.VARIABLE: "\n".join([f"{folder}/imports", *modules]), **NO_WINDOWS}
-    variables |= ONLY_THE_CPU if setting.device == "cpu" else SHARE_THE_GPU
-    if received:
-        variables |= {guard.RECEIVED: str(received), guard.PROBE: str(PROBE)}
-    users = users_variables(setting.transport).keys()
-    for unless_set in (DOWNLOADS_IN_SIGHT if received else {}, workload.variables if workload else {}):
-        if users.isdisjoint(unless_set):
-            variables |= unless_set
-    return variables
-
-
-def _bytecode_folders(environment: Environment) -> list[Path]:
-    """Ours alone. An interpreter or a base environment of the user's is in the view like any other file."""
-    in_the_cache = (Path(folder) for folder in environment.mounts if f"{MARK}/" in f"{folder}/")
-    return [*in_the_cache, *(() if environment.image else PROBE.rglob("__pycache__"))]

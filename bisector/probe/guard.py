@@ -1,6 +1,7 @@
 """Makes every Python of a venv import the package under test from that venv, and notes that it did.
 
-It also notes the variables that the workload sets, which may be secrets, and has what it receives kept.
+It also notes the variables that the workload sets, which may be secrets. In an environment's first process, it
+loads the parts of the probe that watch for the view's sake.
 
 A copy of this file is in each venv, where a .pth file loads it, so it also acts in the workload's children. It does
 nothing outside a measurement. It imports only what a bare interpreter has loaded already.
@@ -27,8 +28,6 @@ MOST_VALUES = 3
 """Of one variable, that one Python notes. A timed call may set it each time."""
 RECEIVED, PROBE = "BISECTOR_RECEIVED", "BISECTOR_PROBE"
 """In a process that is watched for downloads: the folder for what it receives, and the probe's own."""
-REFUSED = "refused"
-"""The file beside the notes that gets the writes which Landlock refused. It is there if they are to be noted."""
 
 
 def _setting():  # type: () -> str
@@ -109,31 +108,6 @@ def _note_variables(path):  # type: (str) -> None
     kind.__setitem__ = noted_and_set  # type: ignore[method-assign]
 
 
-class _Noted:
-    """An object and not a function, so that it does not become a method where a class holds it, as `open` does not."""
-
-    def __init__(self, function, notes):  # type: (Any, str) -> None
-        self.__wrapped__, self.__name__, self._notes = function, function.__name__, notes
-        self.__module__ = function.__module__
-
-    def __call__(self, *arguments, **keywords):  # type: (object, object) -> object
-        try:
-            return self.__wrapped__(*arguments, **keywords)
-        except PermissionError as error:
-            _append(self._notes, "Permission denied: '%s'\n" % os.path.abspath(os.fsdecode(error.filename or "")))
-            raise
-
-    def __reduce__(self):  # type: () -> str
-        return str(self.__name__)
-
-
-def _note_refusals(path):  # type: (str) -> None
-    """A workload may go on without a word, and without the work that it was about to do."""
-    io = sys.modules["io"]  # type: Any
-    sys.modules["builtins"].open = sys.modules["_io"].open = io.open = _Noted(io.open, path)  # type: ignore[attr-defined]
-    os.mkdir = sys.modules["posix"].mkdir = _Noted(os.mkdir, path)  # type: ignore[attr-defined,assignment]
-
-
 def _of_the_probe(name):  # type: (str) -> Any
     module = type(sys)("_bisector_probe." + name)
     module.__file__ = os.path.join(os.environ[PROBE], name + ".py")
@@ -145,13 +119,12 @@ def watch_this_python():  # type: () -> None
     notes, *modules = _setting().split("\n")
     if not notes or type(os.environ).__setitem__.__name__ == "noted_and_set":
         return
-    folder = os.path.dirname(notes)
+    folder, compared = os.path.dirname(notes), [name.lstrip(ONLY_WATCHED) for name in modules]
     _note_variables(os.path.join(folder, VARIABLES))
     if RECEIVED in os.environ and PROBE in os.environ:
         _of_the_probe("receiving").watch()
-        _of_the_probe("package_calls").watch(os.environ[RECEIVED], [name.lstrip(ONLY_WATCHED) for name in modules])
-        if os.path.exists(os.path.join(folder, REFUSED)):
-            _note_refusals(os.path.join(folder, REFUSED))
+        _of_the_probe("package_calls").watch(os.environ[RECEIVED], compared)
+        _of_the_probe("opening").watch(lambda name, line: _append(os.path.join(folder, name), line), compared)
 
 
 def install():  # type: () -> None

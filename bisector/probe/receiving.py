@@ -8,10 +8,16 @@ or wget.
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
 VARIABLE = "BISECTOR_RECEIVED"
 """As in `guard.py`: the folder for the records. Each holds one response."""
 SERVES, NEARBY, FAR = "serves", ".nearby", ".far"
 """A file that says that the workload is a server itself; and the endings of records from this machine and others."""
+CUT_OFF = "cut-off"
+"""A file among the records. With it, the process is stopped as by Ctrl-C when it turns to the network."""
 RESPONSE = b"HTTP/1."
 MOST_RECORDS, LEAST_FREE = 5000, 1 << 30
 """For one process, and bytes of disk. A load test or an endless stream must not fill it."""
@@ -86,6 +92,17 @@ def _watch_module(name):  # type: (str) -> None
             _append(os.path.join(_folder, SERVES), b"")
 
     module.socket.listen = serve
+    if os.path.exists(os.path.join(_folder, CUT_OFF)):
+        module.socket.connect = module.socket.connect_ex = _stopping(module.socket.connect)
+
+
+def _stopping(connect):  # type: (Any) -> Any
+    def stop_or_connect(connection, address):  # type: (Any, object) -> None
+        if connection.family in INTERNET:
+            raise KeyboardInterrupt  # an error would be tried again, for minutes
+        connect(connection, address)
+
+    return stop_or_connect
 
 
 class _OnImport:
@@ -160,5 +177,5 @@ def _stand_in(command):  # type: (list[str]) -> int
 
 if __name__ == "__main__":
     _folder = sys.argv[1]
-    sys.exit(_stand_in(sys.argv[2:]))
+    sys.exit(os.path.exists(os.path.join(_folder, CUT_OFF)) or _stand_in(sys.argv[2:]))
 _folder = os.environ.get(VARIABLE, "")

@@ -11,7 +11,7 @@ import sys
 import traceback
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence
 
-from . import clock, ending, imports, loading, origins, processes, returned, timing, work
+from . import clock, ending, imports, loading, opening, origins, processes, returned, timing, work
 from .adapters import Frameworks
 from .background import Background
 from .one_core import OneCore
@@ -258,6 +258,7 @@ class Worker:
     def do_sample(self, command: Message) -> Message:
         """With `linger`, it then watches for that many seconds whether work goes on between the calls."""
         assert self.function
+        opening.stop_watching()
         self.enter("call")
         if self.benchmark and self.benchmark.sets_up:
             return self.benchmark.samples(command)

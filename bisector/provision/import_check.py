@@ -4,7 +4,8 @@ from pathlib import Path
 
 from bisector.activity import Activity
 from bisector.errors import Unusable
-from bisector.measure.session import Setting, Subject, session
+from bisector.measure.session import Setting, Subject
+from bisector.measure.starting import session
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
 

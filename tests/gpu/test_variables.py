@@ -10,7 +10,8 @@ import pytest
 
 from bisector.errors import CannotMeasure
 from bisector.measure import compile_caches, docker
-from bisector.measure.session import Subject, session
+from bisector.measure.session import Subject
+from bisector.measure.starting import session
 from bisector.measure.transport import ProcessTransport
 from bisector.model.candidate import Environment
 from tests import conftest

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from bisector.measure.profile import ProfileTask
-from bisector.measure.session import session
+from bisector.measure.starting import session
 from tests.gpu.tasks import FOUR, SUBJECTS, driver_notes, on_the_gpu, outcome, workload
 
 KERNEL = 0.15

@@ -22,7 +22,7 @@ COPIED_BY_CP = 1 << 22
 
 
 class Entry(NamedTuple):
-    kind: Literal["folder", "copy", "link", "link within", "empty"]
+    kind: Literal["folder", "copy", "link", "link within", "empty", "gone"]
     source: str = ""
     """The file to copy, or the link's target."""
 
@@ -138,6 +138,8 @@ class Layer:
                 os.symlink(entry.source, own)
             case "link within":
                 os.symlink(self.tree + entry.source, own)
+            case "gone":  # an overlay's mark for a file that has been removed
+                os.mknod(own, stat.S_IFCHR, 0)
             case "empty":
                 Path(own).touch()
         if os.geteuid() == 0:  # git and ssh look at who owns a thing

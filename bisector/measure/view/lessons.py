@@ -12,7 +12,17 @@ from bisector.errors import CannotMeasure
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Kind = Literal["unusable", "opened", "edited", "watched", "ran", "did", "fetches anew", "folder"]
+Kind = Literal[
+    "unusable",  # a means that the kernel refused, or that the workload cannot run in
+    "opened",  # a path at which a write was refused
+    "edited",  # a file that the workload opens for writing
+    "watched",  # an environment and a workload whose first process is over
+    "did",  # what that process did besides downloading, until a second has been compared with it
+    "fetches anew",  # a workload that cannot be given its downloads
+    "old cache",  # a file in the user's cache folder, and whether it is one
+    "folder",  # where a script runs
+    "ran",  # a candidate that has had the chance to fill its compile caches
+]
 MOST_STARTS = 30
 """Each new start needs a new lesson, and there are far fewer than this."""
 

@@ -6,17 +6,18 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from bisector.cache import remove_tree
+from bisector.cache import remove_tree, temporary_folder
 from bisector.errors import CannotMeasure
 from bisector.measure.view.downloads import fetched
 from bisector.measure.view.lessons import StartAgain
+from bisector.measure.view.old_caches import OldCaches
 from bisector.measure.view.refusals import replaces_what_is_shared
-from bisector.measure.view.view import BYTECODE, DOWNLOADS, View
-from bisector.probe import package_calls
+from bisector.measure.view.view import BYTECODE, DOWNLOADS, View, Views
+from bisector.probe import package_calls, receiving
 from bisector.words import size_text
 
 COMPILED = re.compile(r"(.*)/__pycache__/([^/.]+)\.[^/]+\.pyc")
@@ -27,6 +28,19 @@ SHARE_OF_THE_DISK = 1 / 3
 SAMPLE = 4096
 
 
+@contextlib.contextmanager
+def watching(views: Views, subject: str, tries_old_caches: bool) -> Iterator[Path | None]:
+    """The folder for what the subject's next process receives, with a mark for its task. None if it is not watched."""
+    is_second = views.lessons.about("did").get(subject)
+    if subject in views.lessons.about("watched") and not (is_second or tries_old_caches):
+        yield None
+        return
+    with temporary_folder(views.folder) as received:
+        if tries_old_caches or is_second:
+            (received / (receiving.CUT_OFF if tries_old_caches else package_calls.SECOND)).touch()
+        yield received
+
+
 @dataclass(frozen=True)
 class Review:
     """Of a process that has ended."""
@@ -35,7 +49,9 @@ class Review:
     subject: str
     """Names its environment and its workload."""
     received: Path | None
-    """None unless it was watched. The first of a subject is, and so is the second if the first fetched something."""
+    """None unless it was watched. The first of a subject is, and so are those that check what it showed."""
+    read: Collection[str]
+    """What the package opened in the user's cache folder."""
     has_failed: bool
 
     def learn(self) -> None:
@@ -50,12 +66,17 @@ class Review:
             return
         written = view.layer.written()
         files = {path: written[path].st_size for path in sorted(written, key=lambda path: written[path].st_mtime_ns)}
+        old_caches = OldCaches(lessons)
+        if view.need.tried_without:
+            old_caches.judge(view.need.tried_without, made_again=() if self.has_failed else files)
+            raise StartAgain
         if (self.received / package_calls.SECOND).exists():
             self._check_downloads(files, self.received)
             raise StartAgain
         lessons.add("watched", self.subject)
         self._keep_bytecode(files)
-        if self._keep_downloads(files, self.received) | self._note_edits(files):
+        has_suspects = old_caches.suspect(self.read, self.subject, view.need.shared)
+        if self._keep_downloads(files, self.received) | self._note_edits(files) | has_suspects:
             raise StartAgain
 
     def _keep(self, paths: Collection[str], name: str) -> None:

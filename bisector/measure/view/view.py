@@ -15,6 +15,7 @@ from bisector.measure.view import enter
 from bisector.measure.view.copy import Copy, moved, plan_a_copy
 from bisector.measure.view.layer import FOLDER, Entry, Layer, Plan, is_under, outermost, put
 from bisector.measure.view.lessons import Lessons
+from bisector.measure.view.old_caches import OldCaches
 from bisector.measure.view.overlay import Overlays, mount_points
 from bisector.model.measurement import Means
 
@@ -77,6 +78,8 @@ class Need:
     own: tuple[str, ...]
     """Our folders, which are real for it: the scratch, its environment, and where it keeps what it compiles."""
     shared: tuple[str, ...]
+    tried_without: tuple[str, ...] = ()
+    """Files that may be caches. The process only shows whether it makes them again."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,11 @@ class View:
         plan = self._plan()
         for path, entry in self.views.kept_for_all():
             put(plan, path, entry)
+        for path in (*OldCaches(self.views.lessons).found(), *self.need.tried_without):
+            if self.means == "overlay":
+                put(plan, path, Entry("gone"))
+            else:
+                plan.pop(path, None)
         if self.means == "overlay" and not self.in_a_container:
             overlays = Overlays(plan, [*self.need.working, *self._homes(), *self.opened])
             hidden = str(self.layer.folder.parent)
@@ -150,7 +158,9 @@ class View:
     def _copy(self) -> Copy:
         folders = tuple(outermost(filter(os.path.isdir, self._places)))
         left_out = str(self.views.folder), *self.need.shared
-        return plan_a_copy(folders, self._homes(), self.opened, left_out, guarded=self.means == "landlock")
+        of_old_caches = map(os.path.dirname, self.views.lessons.about("old cache"))
+        opened = tuple(dict.fromkeys((*self.opened, *of_old_caches)))
+        return plan_a_copy(folders, self._homes(), opened, left_out, guarded=self.means == "landlock")
 
     @cached_property
     def linked(self) -> str:

@@ -130,3 +130,25 @@ def test_a_copy_of_a_download_is_computed_and_later_calls_do_not_cost_the_downlo
     copying += "    shutil.copy(path, 'clean'); print('worked')"
     assert machine.run(if_missing("web.urlretrieve(url, path)", hub) + copying) == ["worked", "worked"]
     assert hub.requests == 1
+
+
+LIBRARY = """import os, urllib.request
+def load(url):
+    model, kernel = (os.path.expanduser(f"~/.cache/{name}/file") for name in ("hub", "kernels"))
+    if not os.path.exists(model):
+        urllib.request.urlretrieve(url, model)
+    if not os.path.exists(kernel):
+        with open(kernel, "w") as file:
+            file.write("compiled")
+    return open(model).read(), open(kernel).read()
+"""
+
+
+@EVERY_MEANS
+def test_the_users_model_is_used_and_what_their_runs_compiled_is_not(machine, hub):
+    machine.put("colorsys.py", LIBRARY)
+    theirs = [machine.put(machine.home / ".cache" / name / "file", "theirs") for name in ("hub", "kernels")]
+    source = f"import sys\nsys.path.insert(0, '.')\nimport colorsys\nprint(*colorsys.load({hub.url!r}))"
+    assert machine.run(source) == ["theirs compiled"] * 2
+    assert hub.requests == 0
+    assert {path.read_text() for path in theirs} == {"theirs"}

@@ -1,0 +1,112 @@
+"""Starts a probe in a view, and learns from it once it has ended."""
+
+import contextlib
+import os
+import socket
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from bisector.cache import MARK, digest, temporary_folder
+from bisector.measure import gpu
+from bisector.measure.session import Session, Setting, Subject
+from bisector.measure.transport import (
+    PROBE,
+    Launch,
+    Started,
+    users_variables,
+)
+from bisector.measure.view import Need, View, in_the_best_view
+from bisector.measure.view.old_caches import OldCaches, users_cache_folder
+from bisector.measure.view.review import Review, watching
+from bisector.measure.working_folder import WorkingFolder
+from bisector.model.candidate import Environment
+from bisector.model.question import Workload
+from bisector.probe import guard, opening
+
+LONGEST_SOCKET_FOLDER = 60
+"""A socket's path holds 108 bytes at most, and ours adds about 25 to the temporary folder's."""
+NO_WINDOWS = {"MPLBACKEND": "Agg", "BROWSER": "true"}
+"""A plot must not wait for someone to close it."""
+ONLY_THE_CPU = {"CUDA_VISIBLE_DEVICES": "", "PJRT_DEVICE": "CPU"}
+SHARE_THE_GPU = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+"""Left alone, TensorFlow and JAX take most of the card's memory at once, and leave none for the other side."""
+DOWNLOADS_IN_SIGHT = {"HF_HUB_DISABLE_XET": "1"}
+"""Hugging Face's client would otherwise download in native code, and so in every process."""
+
+
+@contextlib.contextmanager
+def session(
+    subject: Subject,
+    setting: Setting,
+    workload: Workload | None,
+    seed: int = 0,
+    while_waiting: Callable[[], None] = lambda: None,
+    cold: bool = False,
+    watched: Sequence[str] = (),
+) -> Iterator[Session]:
+    """Start a probe. With no workload, it is only there to try the new environment's imports.
+
+    A `cold` one finds nothing that its candidate has cached on disk before. Where the `watched` modules of
+    other packages come from is noted.
+    """
+    views, name = setting.views, digest(subject.environment.key, workload and workload.name)
+    untried = OldCaches(views.lessons).to_try(name)
+    working_folder = WorkingFolder(workload, views.lessons) if workload else None
+    parent = None if len(tempfile.gettempdir()) < LONGEST_SOCKET_FOLDER else "/tmp"
+    with contextlib.ExitStack() as stack:
+        folder = stack.enter_context(temporary_folder(parent))
+        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+        listener.bind(address := f"{folder}/probe")
+        listener.listen(1)
+        caches = folder / "compiled" if cold else views.compile_caches(subject.candidate)
+        caches.mkdir(parents=True, exist_ok=True)
+        received = stack.enter_context(watching(views, name, bool(untried)))
+
+        variables = _variables(subject.environment, setting, workload, folder, watched, received)
+        variables["PYTHONHASHSEED"] = str(seed)
+        cards = gpu.given(setting.transport.variables) if setting.device == "gpu" else None
+        own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment)]
+        cwd, working = (working_folder.path, working_folder.with_the_scripts) if working_folder else (str(folder), ())
+        shared = () if untried else views.shared
+        need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), shared, untried)
+
+        def start(view: View) -> Started:
+            its_own = variables | {opening.CACHES: view.moved(users_cache_folder())} if workload else variables
+            launch = Launch(subject.environment, address, view, its_own, caches, cards, not workload, subject.tweaks)
+            return setting.transport.start(launch)
+
+        view, probe = stack.enter_context(in_the_best_view(views, need, start))
+        opened = Session(subject, setting, probe, listener, while_waiting, view, received, cards)
+        with contextlib.closing(opened):
+            yield opened
+        has_failed = opened.failure is not None
+        if working_folder and not untried:
+            working_folder.check(view, has_failed)
+        Review(view, name, received, opened.notes(opening.READ).splitlines(), has_failed).learn()
+
+
+def _variables(
+    environment: Environment,
+    setting: Setting,
+    workload: Workload | None,
+    folder: Path,
+    watched: Sequence[str],
+    received: Path | None,
+) -> dict[str, str]:
+    modules = [*environment.guarded_modules, *(guard.ONLY_WATCHED + name for name in watched)]
+    variables = {guard.VARIABLE: "\n".join([f"{folder}/imports", *modules]), **NO_WINDOWS}
+    variables |= ONLY_THE_CPU if setting.device == "cpu" else SHARE_THE_GPU
+    if received:
+        variables |= {guard.RECEIVED: str(received), guard.PROBE: str(PROBE)}
+    users = users_variables(setting.transport).keys()
+    for unless_set in (DOWNLOADS_IN_SIGHT if received else {}, workload.variables if workload else {}):
+        if users.isdisjoint(unless_set):
+            variables |= unless_set
+    return variables
+
+
+def _bytecode_folders(environment: Environment) -> list[Path]:
+    """Ours alone. An interpreter or a base environment of the user's is in the view like any other file."""
+    in_the_cache = (Path(folder) for folder in environment.mounts if f"{MARK}/" in f"{folder}/")
+    return [*in_the_cache, *(() if environment.image else PROBE.rglob("__pycache__"))]
