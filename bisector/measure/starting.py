@@ -68,8 +68,7 @@ def session(
         cards = gpu.given(setting.transport.variables) if setting.device == "gpu" else None
         own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment)]
         cwd, working = (working_folder.path, working_folder.with_the_scripts) if working_folder else (str(folder), ())
-        shared = () if untried else views.shared
-        need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), shared, untried)
+        need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared, untried)
 
         def start(view: View) -> Started:
             its_own = variables | {opening.CACHES: view.moved(users_cache_folder())} if workload else variables

@@ -68,7 +68,7 @@ class Review:
         files = {path: written[path].st_size for path in sorted(written, key=lambda path: written[path].st_mtime_ns)}
         old_caches = OldCaches(lessons)
         if view.need.tried_without:
-            old_caches.judge(view.need.tried_without, made_again=() if self.has_failed else files)
+            old_caches.judge(view.need.tried_without, made_again=[path for path in files if files[path]])
             raise StartAgain
         if (self.received / package_calls.SECOND).exists():
             self._check_downloads(files, self.received)
@@ -103,17 +103,19 @@ class Review:
         new = {path: size for path, size in files.items() if not os.path.lexists(path) and not COMPILED.fullmatch(path)}
         if not lessons.about("fetches anew") and (downloads := fetched(new, self.view.layer.tree, received)):
             self._keep(downloads, DOWNLOADS)
-            if not self.has_failed:
-                did = _results(files) - len(downloads), sorted(_calls(received))
-                lessons.add("did", self.subject, value=json.dumps(did))
+            did = _results(files) - len(downloads), sorted(_calls(received)), self.has_failed
+            lessons.add("did", self.subject, value=json.dumps(did))
         return True
 
     def _check_downloads(self, files: Mapping[str, int], received: Path) -> None:
         """A workload may take a download as the sign that all else is done too. It then has to fetch for itself."""
         lessons = self.view.views.lessons
-        results, calls = json.loads(lessons.about("did")[self.subject] or "[0, []]")
+        if not (did := lessons.about("did")[self.subject]):  # the block's other process has settled it
+            return
+        results, calls, first_failed = json.loads(did)
         lessons.add("did", self.subject, value="")
-        if self.has_failed or _results(files) < results or not _calls(received).issuperset(calls):
+        does_less = _results(files) < results or not _calls(received).issuperset(calls)
+        if does_less or (self.has_failed and not first_failed):
             lessons.add("fetches anew", self.subject)
             remove_tree(self.view.views.folder / DOWNLOADS)
 

@@ -36,7 +36,7 @@ class NoView(Exception):
 
 
 class NoOfflineView(CannotMeasure):
-    pass
+    """No means here can take the network away."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Need:
 
     cwd: str
     working: tuple[str, ...]
-    """The current folder and the workload's. None where there is no workload."""
+    """The current folder and the workload's. Empty where there is no workload."""
     scratch: str
     """It lasts as long as the process."""
     own: tuple[str, ...]

@@ -152,3 +152,12 @@ def test_the_users_model_is_used_and_what_their_runs_compiled_is_not(machine, hu
     assert machine.run(source) == ["theirs compiled"] * 2
     assert hub.requests == 0
     assert {path.read_text() for path in theirs} == {"theirs"}
+
+
+@pytest.mark.parametrize("means", ["overlay"])
+def test_an_old_cache_is_found_in_a_tool_that_exits_with_1(machine, hub):
+    machine.put("colorsys.py", LIBRARY)
+    for name in ("hub", "kernels"):
+        machine.put(machine.home / ".cache" / name / "file", "theirs")
+    source = f"import sys\nsys.path.insert(0, '.')\nimport colorsys\nprint(*colorsys.load({hub.url!r}))\nsys.exit(1)"
+    assert machine.block(source, sides=1).output["a"].strip() == "theirs compiled"
