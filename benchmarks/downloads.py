@@ -18,7 +18,8 @@ from benchmarks.throttle import throttled
 RUN = "from bisector.cli import main; main()"
 PROGRAMS = {
     "ahead": RUN,
-    "when needed": f"from bisector.index.prefetch import Downloads; Downloads.look_ahead = lambda *_: None; {RUN}",
+    "when needed": "from bisector.packages.index.prefetch import Downloads\n"
+    f"Downloads.look_ahead = lambda *_: None\n{RUN}",
 }
 
 

@@ -24,7 +24,7 @@ from benchmarks.cases import bisect
 from benchmarks.throttle import throttled
 from bisector.activity import Activity
 from bisector.cache import Cache
-from bisector.provision.interpreter import obtain
+from bisector.environments.interpreter import obtain
 
 ONE_RUN = """
 import timeit, workload

@@ -36,7 +36,7 @@ from pathlib import Path
 from bisector.index.download import hashed
 from bisector.model.candidate import Candidate
 from bisector.model.source import Source
-from bisector.provision.interpreter import OURS
+from bisector.environments.interpreter import OURS
 from bisector.sources.supplier import Axis, Supplier
 
 @dataclass(frozen=True)

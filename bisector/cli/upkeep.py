@@ -15,10 +15,10 @@ from bisector.commands.comment import comment_on
 from bisector.commands.comment import post as post_comment
 from bisector.commands.doctor import examine
 from bisector.errors import InputError
-from bisector.index.settings import settle
 from bisector.model.result import FORMAT
 from bisector.options.quantities import seconds, size
 from bisector.options.question import index_options_from
+from bisector.packages.index.settings import settle
 from bisector.report.text import aligned
 from bisector.words import counted, size_text
 from bisector.workload.read import bundled

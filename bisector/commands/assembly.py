@@ -16,9 +16,9 @@ from bisector.engine.gpu_plan import GpuPlan, plan_gpu_builds
 from bisector.engine.listing import Lister
 from bisector.engine.package import choose_package, find_needs
 from bisector.engine.scheduler import Scheduler
+from bisector.environments.recipes import Recipes
+from bisector.environments.target import Needs
 from bisector.errors import CannotMeasure
-from bisector.index.listing import Index
-from bisector.index.prefetch import Downloads
 from bisector.inquiry import COMMANDS
 from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
@@ -29,14 +29,14 @@ from bisector.model.events import Started
 from bisector.model.measurement import Machine
 from bisector.model.question import Question
 from bisector.model.result import Notice
+from bisector.packages.index.listing import Index
+from bisector.packages.index.prefetch import Downloads
+from bisector.packages.uv import Uv
 from bisector.privacy import keep_secret
 from bisector.privacy.recognising import secret_arguments
-from bisector.provision.recipes import Recipes
-from bisector.provision.target import Needs
-from bisector.provision.uv import Uv
 from bisector.report.text import event_line, stamped
-from bisector.sources import Suppliers
-from bisector.sources.supplier import Axis
+from bisector.versions.sources import Suppliers
+from bisector.versions.sources.supplier import Axis
 from bisector.workload.secrets import keep_secrets_of
 
 DISK_IS_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -13,8 +13,11 @@ from statistics import pstdev
 from packaging.version import Version
 
 from bisector.cache import Cache
+from bisector.environments.gpu.cuda import why_not
+from bisector.environments.interpreter import inspect, installed_paths, known_pythons
+from bisector.environments.recipes import Recipe, Recipes
+from bisector.environments.target import Target
 from bisector.errors import BisectorError
-from bisector.index.listing import Index
 from bisector.measure import gpu
 from bisector.measure.block import BlockTask
 from bisector.measure.machine import describe_machine
@@ -25,10 +28,7 @@ from bisector.model.candidate import Environment
 from bisector.model.measurement import Block
 from bisector.model.metrics import DEFAULT_METRIC
 from bisector.model.question import DEFAULT_THRESHOLD, DEFAULT_TIMEOUT, Check, IndexOptions, Workload
-from bisector.provision.cuda import why_not
-from bisector.provision.interpreter import inspect, installed_paths, known_pythons
-from bisector.provision.recipes import Recipe, Recipes
-from bisector.provision.target import Target
+from bisector.packages.index.listing import Index
 from bisector.report.text import machine_text
 from bisector.stats.blocks import observations
 from bisector.words import listed, size_text

@@ -9,13 +9,13 @@ from pathlib import Path
 
 from bisector.commands.assembly import machine_faults
 from bisector.engine.scheduler import Scheduler
+from bisector.environments.existing.environment import forget_existing, lender
 from bisector.errors import BisectorError, InputError
 from bisector.journal import read
 from bisector.journal.folder import LOG, RunFolder
 from bisector.model.events import BudgetEnded
 from bisector.model.record import Record
 from bisector.model.result import Result
-from bisector.provision.existing import forget_existing, lender
 from bisector.report.document import document
 from bisector.report.junit import junit
 from bisector.report.markdown import markdown

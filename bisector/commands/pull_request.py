@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from requests.adapters import HTTPAdapter
 
 from bisector.errors import CannotMeasure
-from bisector.index.http import BACKOFF, LONGEST_RETRY_AFTER, PASSING_FAULTS, RETRIES, longest_silence
+from bisector.packages.index.http import BACKOFF, LONGEST_RETRY_AFTER, PASSING_FAULTS, RETRIES, longest_silence
 
 PER_PAGE = 100
 """The most that GitHub gives."""

@@ -12,7 +12,6 @@ from bisector.commands.finish import Done, finish, now, write_reports
 from bisector.commands.listener import Listener
 from bisector.commands.saved_workload import saved_workload
 from bisector.errors import InputError
-from bisector.index.settings import configured
 from bisector.inquiry import is_settled
 from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
@@ -22,9 +21,10 @@ from bisector.model.measurement import Machine
 from bisector.model.question import IndexOptions, Question
 from bisector.model.record import Record
 from bisector.model.result import Notice
+from bisector.packages.index.settings import configured
 from bisector.privacy import ADDRESS, anonymous, keep_indexes_secret, keep_secret, with_encoded_login
-from bisector.sources import read_end
 from bisector.text import read_text
+from bisector.versions.sources import read_end
 
 MORE_PATIENCE = 2
 """A run that ended without an answer may spend this many times the blocks when it is resumed."""

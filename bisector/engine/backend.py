@@ -11,6 +11,12 @@ from typing import Literal
 
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
+from bisector.environments.existing.base_env import read_base
+from bisector.environments.existing.environment import place_of_environment
+from bisector.environments.recipes import Recipes
+from bisector.environments.target import Needs, Target
+from bisector.environments.venv.building import VenvBuilder
+from bisector.environments.venv.import_check import ImportCheck
 from bisector.errors import CannotMeasure
 from bisector.measure import gpu
 from bisector.measure.executor import Executor, LocalExecutor
@@ -19,13 +25,7 @@ from bisector.measure.transport import ProcessTransport, Transport, clean_variab
 from bisector.measure.view import Views
 from bisector.model.measurement import Machine
 from bisector.model.question import Question
-from bisector.provision.base_env import read_base
-from bisector.provision.existing import place_of_environment
-from bisector.provision.import_check import ImportCheck
-from bisector.provision.recipes import Recipes
-from bisector.provision.target import Needs, Target
-from bisector.provision.uv import Uv
-from bisector.provision.venvs import VenvBuilder
+from bisector.packages.uv import Uv
 
 DEFAULT_IMAGE = "debian:12-slim"
 DEFAULT_GPU_IMAGE = "buildpack-deps:bookworm"
@@ -92,7 +92,7 @@ def target_for(question: Question, device: Device, machine: Machine, cache: Cach
         return replace(target, python=base.python.minor, requires_python=only_its_python, base_env=base)
     if question.backend == "venv" or question.image:
         return target
-    from bisector.provision.images import base_image
+    from bisector.environments.images import base_image
 
     glibc = base_image(question.base_image, cache, activity).glibc if question.base_image else None
     default_image = DEFAULT_GPU_IMAGE if device == "gpu" else DEFAULT_IMAGE
@@ -107,7 +107,7 @@ def venv_builder(
     check_import = None if imports_elsewhere or a_failure_is_sought else ImportCheck(setting, uv.activity)
     if question.backend == "venv":
         return VenvBuilder(uv, recipes, target, needs, check_import)
-    from bisector.provision.images import base_image
+    from bisector.environments.images import base_image
 
     look_into = partial(base_image, cache=uv.cache, activity=uv.activity)
     return VenvBuilder(uv, recipes, target, needs, check_import, look_into)

@@ -10,17 +10,17 @@ from dataclasses import replace
 from functools import partial
 
 from bisector.activity import POLL, Activity
-from bisector.axes.changes import other_pins
+from bisector.environments.gpu.frameworks import versions_in
+from bisector.environments.sizes import Weight, already_fetched, weigh
+from bisector.environments.venv.building import VenvBuilder
 from bisector.errors import BisectorError, Unusable
-from bisector.index.files import File
-from bisector.index.prefetch import Downloads
 from bisector.measure.session import Subject
 from bisector.model.candidate import Candidate, Side
 from bisector.model.events import Built
-from bisector.provision.frameworks import versions_in
-from bisector.provision.sizes import Weight, already_fetched, weigh
-from bisector.provision.venvs import VenvBuilder
-from bisector.sources import Suppliers
+from bisector.packages.index.files import File
+from bisector.packages.index.prefetch import Downloads
+from bisector.versions.ordering.changes import other_pins
+from bisector.versions.sources import Suppliers
 
 LEAST_AT_ONCE = 2
 """Even on one core, since much of a build is waiting for the network."""

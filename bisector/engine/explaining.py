@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bisector.activity import Activity
-from bisector.axes.history import PackageHistory
 from bisector.cache import Cache, digest
 from bisector.engine.building import Builds
+from bisector.environments.recipes import Recipes
 from bisector.errors import Unusable
+from bisector.explain.history import PackageHistory
+from bisector.explain.settings import settings_to_try
+from bisector.explain.settings.known import Flags
 from bisector.inquiry import wants
 from bisector.journal.folder import RunFolder
 from bisector.measure.block import BlockTask
@@ -22,10 +25,7 @@ from bisector.model import events
 from bisector.model.candidate import Candidate, Side
 from bisector.model.explaining import Variant
 from bisector.model.record import Record
-from bisector.provision.recipes import Recipes
-from bisector.provision.settings import settings_to_try
-from bisector.provision.settings.known import Flags
-from bisector.provision.source_clone import Unreachable
+from bisector.packages.git.source_clone import Unreachable
 
 LEAST_SECONDS_TO_FETCH = 20.0
 """For one commit's files, however little of the search's time is left."""

@@ -7,18 +7,18 @@ from itertools import groupby, pairwise
 
 from packaging.version import Version
 
-from bisector.axes.catalogue import Catalogue
-from bisector.axes.gpu_builds import with_builds
 from bisector.engine.building import Builds
+from bisector.environments.gpu.cuda import why_not
+from bisector.environments.gpu.frameworks import Framework, frameworks_in
+from bisector.environments.gpu.lock import is_pinned, pins_its_cuda
+from bisector.environments.recipes import Recipe
+from bisector.environments.target import Target
 from bisector.model.candidate import Candidate, GpuBuild
 from bisector.model.question import Question, Workload
 from bisector.model.result import Notice
-from bisector.provision.cuda import why_not
-from bisector.provision.frameworks import Framework, frameworks_in
-from bisector.provision.gpu_lock import is_pinned, pins_its_cuda
-from bisector.provision.recipes import Recipe
-from bisector.provision.target import Target
-from bisector.sources.supplier import Supplier
+from bisector.versions.ordering.catalogue import Catalogue
+from bisector.versions.ordering.gpu_builds import with_builds
+from bisector.versions.sources.supplier import Supplier
 from bisector.words import listed
 
 OTHER_GPU_LIBRARIES = ("cupy", "numba", "triton", "onnxruntime", "pycuda", "cuda", "cudf", "cuml", "tensorrt", "warp")

@@ -4,17 +4,17 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bisector.axes.changes import dependency_axis, pinned_back, swap_axis
-from bisector.axes.rivals import rivals
 from bisector.errors import BisectorError, CannotMeasure, InputError
-from bisector.index.listing import Index
 from bisector.inquiry import wants
 from bisector.inquiry.stages import looks_beyond
 from bisector.model.candidate import Candidate
 from bisector.model.question import Question
 from bisector.model.result import Notice
-from bisector.sources import Suppliers
-from bisector.sources.supplier import Axis
+from bisector.packages.index.listing import Index
+from bisector.versions.ordering.changes import dependency_axis, pinned_back, swap_axis
+from bisector.versions.package.other_packages import rivals
+from bisector.versions.sources import Suppliers
+from bisector.versions.sources.supplier import Axis
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,11 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from bisector.axes.own_code import OwnCode, own_code
-from bisector.axes.package import (
+from bisector.environments.recipes import Recipes
+from bisector.environments.target import Needs
+from bisector.model.question import ENVIRONMENT, Question
+from bisector.packages.index.listing import Index
+from bisector.versions.package.choice import (
     EVERYWHERE,
     check_used,
     has_versions,
@@ -15,11 +18,8 @@ from bisector.axes.package import (
     only_package,
     package_as_typed,
 )
-from bisector.index.listing import Index
-from bisector.model.question import ENVIRONMENT, Question
-from bisector.provision.recipes import Recipes
-from bisector.provision.target import Needs
-from bisector.sources import Suppliers
+from bisector.versions.package.own_code import OwnCode, own_code
+from bisector.versions.sources import Suppliers
 
 
 def choose_package(question: Question, suppliers: Suppliers, recipes: Recipes, index: Index) -> str:

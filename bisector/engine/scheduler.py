@@ -30,7 +30,7 @@ from bisector.model.candidate import Candidate
 from bisector.model.record import Record
 from bisector.model.result import Notice
 from bisector.model.stage import CANDIDATES, Stage
-from bisector.sources.supplier import Axis
+from bisector.versions.sources.supplier import Axis
 from bisector.words import counted
 
 

@@ -14,7 +14,7 @@ from bisector.journal.keyring import WithheldByField
 from bisector.model.events import Event
 from bisector.model.metrics import Metric, metric_named
 from bisector.model.source import Source
-from bisector.sources import SUPPLIERS
+from bisector.versions.sources import SUPPLIERS
 
 
 @dataclass(frozen=True)

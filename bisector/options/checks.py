@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from bisector.axes.own_project import project_name
 from bisector.errors import InputError
 from bisector.model.metrics import DEFAULT_METRIC, Metric, metric_named
 from bisector.model.question import Check, Workload
 from bisector.options.given import Options
 from bisector.options.validation import Table, validated
 from bisector.options.values import SPELT_OUT, Arguments, Text, Threshold
+from bisector.versions.package.own_project import project_name
 from bisector.workload.parameters import read_sweep, with_parameter
 from bisector.workload.read import Reading, read_command, read_workloads, shown
 

@@ -7,19 +7,19 @@ from typing import Any, Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from bisector.axes.own_project import read_project
+from bisector.environments.existing.base_env import python_of
+from bisector.environments.interpreter import minor_of
 from bisector.errors import InputError
-from bisector.index.settings import settle
 from bisector.model.forge import forge_page
 from bisector.model.question import Check, IndexOptions, Question, Slurm
 from bisector.options.checks import read_checks
 from bisector.options.given import IndexFlags, Options, flag_name, flags_that_are_set, read_options
 from bisector.options.settings import project_settings
 from bisector.options.validation import validated
+from bisector.packages.index.settings import settle
 from bisector.privacy import with_encoded_login
-from bisector.provision.base_env import python_of
-from bisector.provision.interpreter import minor_of
-from bisector.sources import read_end
+from bisector.versions.package.own_project import read_project
+from bisector.versions.sources import read_end
 from bisector.workload.parameters import read_sweep
 
 GIT_ADDRESS = re.compile(r"\w+://\S+|\w[\w.@-]*:[^:\s]\S*")

@@ -9,8 +9,8 @@ import sysconfig
 
 import pytest
 
-from bisector.axes.history.addresses import repository_in
-from bisector.axes.history.release_tags import tag_of
+from bisector.explain.history.addresses import repository_in
+from bisector.explain.history.release_tags import tag_of
 from tests.conftest import events, unavailable
 from tests.repository import Repository
 from tests.wheelhouse import costing

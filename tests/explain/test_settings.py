@@ -2,11 +2,11 @@
 
 import pytest
 
+from bisector.explain.settings import flags, libraries, python_source
+from bisector.explain.settings.known import known_settings
+from bisector.explain.settings.safety import may_be_tried
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
-from bisector.provision.settings import flags, libraries, python_source
-from bisector.provision.settings.known import known_settings
-from bisector.provision.settings.safety import may_be_tried
 from tests.conftest import launch_of
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 
-from bisector.axes.changes import swap_axis
+from bisector.environments.recipes import Recipes
 from bisector.inquiry import next_want, wants
 from bisector.model import events
 from bisector.model.candidate import Candidate, Environment, Installed, Swap
@@ -12,8 +12,8 @@ from bisector.model.metrics import metric_named
 from bisector.model.profile import Profile
 from bisector.model.question import Check, Question, Workload
 from bisector.model.record import Record
-from bisector.provision.recipes import Recipes
-from bisector.sources.release import FromIndex
+from bisector.versions.ordering.changes import swap_axis
+from bisector.versions.sources.release import FromIndex
 
 MACHINE = Machine("id", "Linux", "CPU", 2, 1 << 30, 0.0)
 WORKLOAD = Workload("work.py", "/work.py", "work.py", "", "workload", "/")

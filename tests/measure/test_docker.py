@@ -12,8 +12,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from bisector.axes.tags import registry_tags
 from bisector.measure.docker import engine
+from bisector.versions.ordering.tags import registry_tags
 from tests.conftest import unavailable, wait_until
 from tests.images import archive, containers_of, make_image, remove_images
 from tests.wheelhouse import PRINTED, costing

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from bisector.environments.existing.base_env import read_base
 from bisector.measure import gpu
-from bisector.provision.base_env import read_base
 from oncard.needs import ROOT
 from oncard.run import SETTINGS
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bisector import privacy
-from bisector.axes.programs import distribution_with
 from bisector.errors import InputError
+from bisector.versions.package.programs import distribution_with
 from bisector.workload.read import Reading, read_command, read_workload
 from bisector.workload.shell.words import commands_in
 

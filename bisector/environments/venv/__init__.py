@@ -1,0 +1,1 @@
+"""From a candidate to a venv in the cache. `building` is the way in."""

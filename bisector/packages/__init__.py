@@ -1,0 +1,1 @@
+"""What `environments`, `versions` and `explain` all need to know of packages, wherever those are kept."""

@@ -1,0 +1,1 @@
+"""Our own clones of git repositories. The user's is only read."""

@@ -1,0 +1,1 @@
+"""Reads the packages of an environment from its files, without running them."""

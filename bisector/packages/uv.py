@@ -1,0 +1,135 @@
+"""Runs uv, apart from the user's own settings, and tells a broken candidate from a broken network."""
+
+import errno
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from bisector.activity import Activity
+from bisector.cache import Cache
+from bisector.errors import CannotMeasure, Unusable
+from bisector.measure.transport import clean_variables
+from bisector.model.question import IndexOptions
+from bisector.packages.index.http import longest_silence
+from bisector.packages.index.listing import Index
+from bisector.packages.index.settings import local_path
+
+NETWORK = re.compile(
+    r"Failed to fetch|error sending request|Request failed after|HTTP status (server|client) error"
+    r"|lack of valid authentication|403 Forbidden|network timeout|error decoding response body"
+    r"|end of file before message length|Failed to download `"
+)
+"""uv has no structured errors, and exits with 1 for most of these, just as it does for a conflict of versions."""
+WRONG_FILE = re.compile(r"(Hash|Size) mismatch")
+UNEXPECTED_FAILURE = 2
+"""uv's exit status for a fault of the network or the machine. An install also has it for a wheel that is broken."""
+FULL = re.compile(r"No space left on device|Disk quota exceeded")
+KEPT_SETTINGS = ("UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_INSECURE_HOST", "UV_KEYRING_PROVIDER")
+"""These say how to reach an index, and not what to install."""
+LONGEST_GIST = 400
+"""Characters. The whole output is in the run folder's logs/."""
+
+
+class UvFailed(Unusable):
+    def __init__(self, doing: str, output: str) -> None:
+        super().__init__(f"{doing}: {gist(output)}", output)
+
+
+def gist(output: str) -> str:
+    """The line that tells most: a build's own last error, or else uv's explanation."""
+    raised = re.findall(r"^\W*(\w*(?:Error|Exception): .*|\S+: (?:fatal )?error: .*)", output, re.M)
+    explanation = output[max(output.find("error:"), 0) :].split("hint:")[0]
+    explanation = re.sub(r"error: (No solution found when resolving dependencies)?|cause: ", "", explanation)
+    return " ".join((raised[-1] if raised else explanation).split())[:LONGEST_GIST]
+
+
+def raise_if_disk_is_full(output: str) -> None:
+    if FULL.search(output):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def raise_if_not_its_fault(output: str) -> None:
+    raise_if_disk_is_full(output)
+    if WRONG_FILE.search(output):
+        raise CannotMeasure(f"A file does not match its hash or size: {gist(output)}. Check the index.")
+    if NETWORK.search(output):
+        raise CannotMeasure(f"The index did not answer properly: {gist(output)}. Check the network, then try again.")
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where one candidate's files come from, beyond the user's own places."""
+
+    indexes: tuple[str, ...] = ()
+    find_links: tuple[str, ...] = ()
+    stubs: str = ""
+    """The folder that stands for a base environment. It is for resolving, and nothing is installed from it."""
+
+
+ONLY_THE_USERS = Places()
+
+
+@dataclass(frozen=True)
+class Uv:
+    index: Index
+    cache: Cache
+    activity: Activity
+
+    def with_places(self, places: IndexOptions) -> "Uv":
+        return replace(self, index=self.index.with_places(places))
+
+    def _down(self, places: Places) -> list[str]:
+        return self.index.down([*places.indexes, *places.find_links])
+
+    def variables(self, places: Places = ONLY_THE_USERS) -> dict[str, str]:
+        """Addresses go by the environment, where other users cannot read their credentials."""
+        options, stubs = self.index.options, [places.stubs] if places.stubs else []
+        found = {
+            "UV_CACHE_DIR": str(self.cache.own("uv")),
+            "UV_NO_CONFIG": "1",
+            "UV_PYTHON_DOWNLOADS": "never",
+            "UV_INDEX_STRATEGY": "unsafe-best-match",  # as pip does
+            "UV_HTTP_TIMEOUT": str(max(1, round(longest_silence()))),
+            "UV_FIND_LINKS": ",".join(map(_address, [*stubs, *options.find_links, *places.find_links])),
+            "PYTHONDONTWRITEBYTECODE": "1",  # a build may run on the Python of an environment of the user's
+            "NO_COLOR": "1",
+            "SSL_CERT_FILE": self.index.http.certificates or "",
+        }
+        if not options.no_index:
+            found["UV_DEFAULT_INDEX"] = _address(options.index_url) if options.index_url else ""
+            found["UV_INDEX"] = " ".join(map(_address, [*options.extra_index_urls, *places.indexes]))
+        if self._down(places):  # uv fails on a place that does not answer, unless it asks none
+            found["UV_OFFLINE"] = "1"
+        found |= {name: os.environ.get(name, "") for name in KEPT_SETTINGS}
+        return clean_variables() | {name: value for name, value in found.items() if value}
+
+    def __call__(
+        self, failure: str, arguments: Sequence[str | Path], places: Places = ONLY_THE_USERS, cwd: Path | None = None
+    ) -> None:
+        """`failure` begins the reason why the candidate is unusable, should uv fail."""
+        command = [find_uv_bin(), *map(str, arguments)]
+        if self.index.options.no_index and arguments[0] != "venv" and "uninstall" not in arguments:
+            command.append("--no-index")
+        status, output = self.activity.run(command, self.variables(places), cwd or self.cache.root)
+        if status == 0:
+            return
+        if status < 0:
+            raise CannotMeasure(f"uv was killed by signal {-status}. Is the machine short of memory?")
+        raise_if_not_its_fault(output)
+        if down := self._down(places):
+            raise CannotMeasure(
+                f"There is no answer from {self.index.describe(down)}, and the cache lacks a package. "
+                "Try again when it answers, or leave it out."
+            )
+        if status == UNEXPECTED_FAILURE and "compile" in arguments:
+            raise CannotMeasure(f"uv could not resolve: {gist(output)}. Check the network and the requirements.")
+        raise UvFailed(failure, output)
+
+
+def _address(location: str) -> str:
+    path = local_path(location)
+    return path.as_uri().replace(",", "%2C") if path else location

@@ -1,0 +1,1 @@
+"""A lock file as a version. `packages/lockfiles` reads its text."""

@@ -1,0 +1,124 @@
+"""A repository's commits in order: first parents, and then the inside of a merge."""
+
+import contextlib
+import difflib
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+
+from bisector.errors import CannotMeasure, InputError
+from bisector.packages.git.repository import FetchFailed, Repository, git
+from bisector.packages.index.files import moment
+from bisector.versions.ordering.ranges import check_count
+
+DEEPEN = (
+    "It is a shallow clone. Run `git fetch --unshallow --tags` in it "
+    "(on GitHub Actions, check out with fetch-depth: 0)."
+)
+HASH = re.compile(r"[0-9a-f]{4,40}")
+WHOLE_HASH = re.compile(r"[0-9a-f]{40}")
+
+
+@dataclass(frozen=True)
+class Commit:
+    hash: str
+    date: str
+    subject: str
+
+
+class History:
+    def __init__(self, repository: Repository, paths: Sequence[str]) -> None:
+        """It is fetched first. With `paths`, a line of commits leaves out those that touch none of them."""
+        self._repository, self._paths = repository, paths
+        self.failed_fetch = ""
+        """Why the clone is only as new as an earlier run left it."""
+        try:
+            repository.fetch()
+        except FetchFailed as error:
+            self.failed_fetch = str(error)
+        self._clone = repository.clone.git
+        # A local repository has names of its own, such as a stash or a detached HEAD.
+        self._names = git.Repo(repository.origin).git if repository.is_local else self._clone
+        self._is_shallow = self._names.rev_parse("--is-shallow-repository") == "true"
+
+    def resolve(self, ref: str) -> str:
+        if self.failed_fetch and self._may_have_moved(ref):
+            raise CannotMeasure(
+                f"{self.failed_fetch}. The clone in the cache may be behind, so what {ref} is now is not known. "
+                "Try again when the repository answers, or give a commit or a tag that the clone has."
+            )
+        for form in (ref, f"origin/{ref}"):
+            with contextlib.suppress(git.GitCommandError):
+                commit: str = self._names.rev_parse("--verify", "--end-of-options", f"{form}^{{commit}}")
+                if self._repository.has_commit(commit):
+                    return commit
+        if WHOLE_HASH.fullmatch(ref) and self._repository.fetch_commit(ref):
+            return ref
+        raise InputError(f"The repository has no ref {ref}. {self._hint(ref)}")
+
+    def _may_have_moved(self, ref: str) -> bool:
+        """Tags and hashes that the clone has stay where they are. So does a commit counted back from one."""
+        start = re.split(r"[~^]", ref)[0]
+        refs = self._clone.for_each_ref("--format=%(refname)").splitlines()
+        if f"refs/tags/{start.removeprefix('refs/').removeprefix('tags/')}" in refs:
+            return False
+        is_a_hash = HASH.fullmatch(start) and f"refs/heads/{start}" not in refs
+        return not (is_a_hash and self._repository.has_commit(start))
+
+    def _hint(self, ref: str) -> str:
+        if self._is_shallow:
+            return DEEPEN
+        names = self._clone.for_each_ref("--format=%(refname:short)").splitlines()
+        if close := difflib.get_close_matches(ref, names):
+            return f"Did you mean {' or '.join(close)}?"
+        return "Give a tag, a branch or a commit; fetch it if it is new."
+
+    def project(self, commit: str, subdirectory: str) -> dict[str, str]:
+        """The `[project]` table of its pyproject.toml. Empty when it has none."""
+        path = PurePosixPath(subdirectory.strip("/"), "pyproject.toml")
+        with contextlib.suppress(git.GitCommandError, ValueError):
+            project: dict[str, str] = tomllib.loads(self._clone.show(f"{commit}:{path}")).get("project", {})
+            return project
+        return {}
+
+    def _log(self, *revisions: str) -> list[Commit]:
+        commits = []
+        for line in filter(None, self._clone.log("--format=%H%x00%ct%x00%s", *revisions).split("\n")):
+            commit, seconds, subject = line.split("\0")
+            commits.append(Commit(commit, moment(datetime.fromtimestamp(int(seconds), UTC)), subject))
+        return commits
+
+    def commit(self, commit: str) -> Commit:
+        return self._log("-1", commit)[0]
+
+    def line(self, start: str, end: str) -> list[Commit]:
+        """`start`, the first parents on the way, and `end`."""
+        check_count(int(self._clone.rev_list("--count", "--first-parent", f"{start}..{end}")))
+        on_the_way = self._log("--first-parent", "--reverse", f"{start}..{end}", "--", *self._paths)
+        return [self.commit(start), *(commit for commit in on_the_way if commit.hash != end), self.commit(end)]
+
+    def touches_the_paths(self, start: str, end: str) -> bool:
+        return bool(self._clone.rev_list("-1", f"{start}..{end}", "--", *self._paths))
+
+    def merge_base(self, one: str, other: str) -> str:
+        try:
+            return str(self._clone.merge_base(one, other))
+        except git.GitCommandError:
+            hint = DEEPEN if self._is_shallow else "Choose two refs of one project."
+            raise InputError(f"The two refs have no history in common. {hint}") from None
+
+    def inside(self, before: str, merge: str) -> list[Commit]:
+        """The branch that a merge brought in, from where it left. Empty for a plain commit."""
+        self._repository.make_sure_of(merge)
+        _, *parents = self._clone.rev_list("--parents", "-1", merge).split()
+        if len(parents) != 2:
+            return []
+        _, branch = parents
+        try:
+            base = self.merge_base(before, branch)
+            return self.line(base, branch) if base != branch else []
+        except InputError:  # a history of its own, or one too long to list
+            return []

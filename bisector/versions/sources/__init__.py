@@ -1,0 +1,86 @@
+"""Where candidates come from. A new source is a file here, and a line in SUPPLIERS."""
+
+from functools import cached_property
+
+from bisector.environments.existing.base_env import BaseEnv
+from bisector.environments.existing.environment import forget_existing, spelling_as_environment
+from bisector.environments.recipes import Recipes
+from bisector.environments.target import Target
+from bisector.errors import InputError
+from bisector.model.candidate import Candidate
+from bisector.model.question import Question
+from bisector.packages.index.prefetch import Downloads
+from bisector.packages.uv import Uv
+from bisector.versions.sources.commit import CommitSupplier
+from bisector.versions.sources.environment import EnvironmentSupplier
+from bisector.versions.sources.image import ImageSupplier
+from bisector.versions.sources.lock import LockSupplier
+from bisector.versions.sources.release import ReleaseSupplier
+from bisector.versions.sources.supplier import End, Supplier
+from bisector.versions.sources.wheel import WheelSupplier
+from bisector.words import base_name
+
+SUPPLIERS: list[type[Supplier]] = [
+    CommitSupplier,
+    ImageSupplier,
+    ReleaseSupplier,
+    WheelSupplier,
+    LockSupplier,
+    EnvironmentSupplier,
+]
+"""The first one that recognises a version takes it. Of two ends' suppliers, the later one lists the axis."""
+
+
+def read_end(typed: str) -> End:
+    """A version as people type it."""
+    for supplier in SUPPLIERS:
+        if text := supplier.recognise(typed.strip()):
+            return End(supplier, text)
+    *forms, last = (supplier.forms for supplier in SUPPLIERS if supplier.forms)
+    raise InputError(f"{typed!r} is neither a version nor a file that exists. Give {', '.join(forms)} or {last}.")
+
+
+class Suppliers:
+    """One of each for a run, and the way to the right one."""
+
+    def __init__(self, question: Question, target: Target, recipes: Recipes, downloads: Downloads, uv: Uv) -> None:
+        self._question = question
+        self._target = target
+        forget_existing()  # the Python interface can start many runs in one process
+        self._each = {kind: kind(question, target, recipes, downloads, uv) for kind in SUPPLIERS}
+
+    @cached_property
+    def ends(self) -> list[End]:
+        for supplier in SUPPLIERS:
+            if supplier.is_chosen_by(self._question):
+                return [End(supplier, text) for text in self._question.ends]
+        return [read_end(text) for text in self._question.ends]
+
+    @cached_property
+    def base_env(self) -> BaseEnv | None:
+        """What is at hand with no index: `--base-env`, or an end where all the ends are existing environments."""
+        existing = [self.of_end(end).environment_of(end) for end in self.ends]
+        return existing[-1] if existing and all(existing) else self._target.base_env
+
+    def other_readings(self) -> list[str]:
+        """A venv may be named like a release, or lie in a project's own top folder."""
+        others = (
+            typed
+            for typed, end in zip(self._question.ends, self.ends, strict=True)
+            if end.supplier is not EnvironmentSupplier
+        )
+        return [
+            f"{base_name(typed)} is not taken as the environment in that folder. Give {python} for that."
+            for typed in others
+            if (python := spelling_as_environment(typed))
+        ]
+
+    def of_end(self, end: End) -> Supplier:
+        return self._each[end.supplier]
+
+    def of_axis(self) -> Supplier:
+        """`diagnose` without a version has no end, and takes a release."""
+        return self._each[max((end.supplier for end in self.ends), key=SUPPLIERS.index, default=ReleaseSupplier)]
+
+    def of_candidate(self, candidate: Candidate) -> Supplier:
+        return next(supplier for supplier in self._each.values() if supplier.source is type(candidate.source))
