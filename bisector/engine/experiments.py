@@ -10,7 +10,7 @@ from bisector.measure.experiment import Experiment
 from bisector.measure.session import Setting, Subject
 from bisector.model.events import Tried
 from bisector.model.question import Question, Workload
-from bisector.workload.parameters import with_parameter
+from bisector.workload.python.parameters import with_parameter
 
 
 def experiment_task(

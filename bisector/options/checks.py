@@ -13,7 +13,7 @@ from bisector.options.given import Options
 from bisector.options.validation import Table, validated
 from bisector.options.values import SPELT_OUT, Arguments, Text, Threshold
 from bisector.versions.package.own_project import project_name
-from bisector.workload.parameters import read_sweep, with_parameter
+from bisector.workload.python.parameters import read_sweep, with_parameter
 from bisector.workload.read import Reading, read_command, read_workloads, shown
 
 

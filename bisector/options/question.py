@@ -20,7 +20,7 @@ from bisector.packages.index.settings import settle
 from bisector.privacy import with_encoded_login
 from bisector.versions.package.own_project import read_project
 from bisector.versions.sources import read_end
-from bisector.workload.parameters import read_sweep
+from bisector.workload.python.parameters import read_sweep
 
 GIT_ADDRESS = re.compile(r"\w+://\S+|\w[\w.@-]*:[^:\s]\S*")
 """With a scheme, or as ssh spells one."""

@@ -18,17 +18,17 @@ from bisector.privacy import anonymous, keep_secrets_in
 from bisector.text import MEGABYTE, read_text
 from bisector.words import printable
 from bisector.workload.forms import forms
-from bisector.workload.header import read_header
-from bisector.workload.idle import does_work
-from bisector.workload.imports import Imports, find_imports
-from bisector.workload.package_module import files_it_needs, module_name, root_of
+from bisector.workload.python.header import read_header
+from bisector.workload.python.idle import does_work
+from bisector.workload.python.imports import Imports, find_imports
+from bisector.workload.python.package_module import files_it_needs, module_name, root_of
+from bisector.workload.python.syntax import is_python, parse
+from bisector.workload.python.uncalled import with_its_work
 from bisector.workload.reproducer import Program, Reproducer
 from bisector.workload.shell.programs import of_command
 from bisector.workload.shell.uses import Uses, remember_secrets
 from bisector.workload.shell.words import commands_in
 from bisector.workload.suite_files import suite_imports
-from bisector.workload.syntax import is_python, parse
-from bisector.workload.uncalled import with_its_work
 
 RELATIVE_PATH = re.compile(r"\w[\w ./-]{0,100}")
 """A string that may name a data file. It is kept short, since asking for a name over 255 bytes is an error."""

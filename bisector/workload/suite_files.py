@@ -10,9 +10,9 @@ from pathlib import Path
 
 from bisector.errors import InputError
 from bisector.text import decode, read_bytes
-from bisector.workload.imports import Imports, find_imports
+from bisector.workload.python.imports import Imports, find_imports
+from bisector.workload.python.syntax import Function, parse
 from bisector.workload.reproducer import CODING_LINE
-from bisector.workload.syntax import Function, parse
 
 NOT_SOURCE = {"__pycache__", "site-packages", "node_modules", "build", "dist", "bisect-runs"}
 OF_A_SUITE = re.compile(r"(test|bench|asv|perf)", re.IGNORECASE)

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bisector.errors import InputError
 from bisector.model.question import Workload
-from bisector.workload.parameters import with_parameter
+from bisector.workload.python.parameters import with_parameter
 
 SOURCE = """NAME = 'café'; SIZE = 4
 ROWS, COLUMNS = 2, 3

@@ -17,7 +17,7 @@ from bisector.errors import InputError
 from bisector.model.question import Workload
 from bisector.text import read_text
 from bisector.versions.package.users_packages import distribution_of, users_packages
-from bisector.workload.imports import find_imports
+from bisector.workload.python.imports import find_imports
 
 SOURCE_FOLDERS = ("src", ".", "lib", "python")
 FOLDERS_ABOVE = 4

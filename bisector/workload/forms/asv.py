@@ -11,7 +11,8 @@ from bisector.model.question import Timing
 from bisector.model.suite import Suite
 from bisector.probe.suites.asv import KIND
 from bisector.workload.forms.function import USUAL_NAME
-from bisector.workload.idle import never_used
+from bisector.workload.python.idle import never_used
+from bisector.workload.python.syntax import Function, top_level
 from bisector.workload.reproducer import Form, Program, Reproducer
 from bisector.workload.suite_files import (
     OF_A_SUITE,
@@ -23,7 +24,6 @@ from bisector.workload.suite_files import (
     text_of,
     tree_of,
 )
-from bisector.workload.syntax import Function, top_level
 
 SETTINGS = ("asv.conf.json", "asv.conf.jsonc")
 USUAL_FOLDER = "benchmarks"

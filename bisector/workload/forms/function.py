@@ -3,8 +3,8 @@
 import ast
 
 from bisector.errors import InputError
+from bisector.workload.python.syntax import Function, parse, required_parameters, top_level
 from bisector.workload.reproducer import Form, Program, Reproducer
-from bisector.workload.syntax import Function, parse, required_parameters, top_level
 
 USUAL_NAME = "workload"
 

@@ -9,10 +9,10 @@ from bisector.errors import InputError
 from bisector.model.question import Timing
 from bisector.model.suite import Suite
 from bisector.workload.forms.function import USUAL_NAME
-from bisector.workload.idle import never_used
+from bisector.workload.python.idle import never_used
+from bisector.workload.python.syntax import Function, required_parameters, top_level
 from bisector.workload.reproducer import Form, Program, Reproducer
 from bisector.workload.suite_files import TIMED_FUNCTION, description, python_files, shown, text_of, tree_of
-from bisector.workload.syntax import Function, required_parameters, top_level
 
 FIXTURES = frozenset({"benchmark", "benchmark_weave"})
 REQUIRES = ("pytest", "pytest-benchmark")

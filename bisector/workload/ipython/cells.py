@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bisector.workload.syntax import is_python
+from bisector.workload.python.syntax import is_python
 
 Lines = list[tuple[int, str]]
 """Each with its number in the file."""

@@ -7,9 +7,9 @@ import tokenize
 from dataclasses import dataclass, field
 
 from bisector.errors import InputError
-from bisector.workload.editing import replaced, text_of, with_statements
 from bisector.workload.ipython.cells import Cell
-from bisector.workload.syntax import is_python, parse
+from bisector.workload.python.editing import replaced, text_of, with_statements
+from bisector.workload.python.syntax import is_python, parse
 
 MARK = "_timed_magic_"
 """With its index, it stands where a `%time` or `%timeit` stood."""

@@ -4,8 +4,8 @@ import ast
 import contextlib
 from collections.abc import Iterator
 
-from bisector.workload.editing import same_scope
-from bisector.workload.syntax import Function
+from bisector.workload.python.editing import same_scope
+from bisector.workload.python.syntax import Function
 
 Loop = ast.For | ast.AsyncFor | ast.While
 SAME_LENGTH = ("enumerate", "list", "tuple", "sorted", "reversed", "tqdm")

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from bisector.errors import InputError
 from bisector.model.question import Timing
-from bisector.workload import statement
 from bisector.workload.forms.function import function_to_time
-from bisector.workload.header import BLOCK
 from bisector.workload.ipython.cells import Cell
 from bisector.workload.ipython.magics import Translator
 from bisector.workload.ipython.support import runnable
 from bisector.workload.ipython.timed import Timed, each_run_once, each_timed
+from bisector.workload.python import statement
+from bisector.workload.python.header import BLOCK
 from bisector.workload.reproducer import Program, Reproducer, numbered
 
 

@@ -3,8 +3,8 @@
 import ast
 import re
 
-from bisector.workload.editing import awaits, global_line, indented, replaced, text_of
-from bisector.workload.syntax import parse
+from bisector.workload.python.editing import awaits, global_line, indented, replaced, text_of
+from bisector.workload.python.syntax import parse
 
 PIECES = {
     "display": """

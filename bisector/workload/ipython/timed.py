@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bisector.workload import statement
-from bisector.workload.editing import INDENT, indented, names_set, replaced, text_of, with_statements
 from bisector.workload.ipython.magics import MARK, Timer, with_its_value_in
 from bisector.workload.ipython.passes import Loop, Outline
-from bisector.workload.syntax import Function, parse
+from bisector.workload.python import statement
+from bisector.workload.python.editing import INDENT, indented, names_set, replaced, text_of, with_statements
+from bisector.workload.python.syntax import Function, parse
 
 MOST_PASSES = 12
 """Each pass of a loop is a check of its own, with its own processes. More than this are timed together."""

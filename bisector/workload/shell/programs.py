@@ -6,7 +6,8 @@ from pathlib import Path
 
 from bisector.errors import InputError
 from bisector.model.question import Timing
-from bisector.workload import statement
+from bisector.workload.python import statement
+from bisector.workload.python.syntax import parse
 from bisector.workload.reproducer import Program, Reproducer, numbered
 from bisector.workload.shell.uses import (
     is_a_path,
@@ -16,7 +17,6 @@ from bisector.workload.shell.uses import (
     without_installing,
 )
 from bisector.workload.shell.words import ASSIGNMENT, Command, PythonCall, commands_in, python_call
-from bisector.workload.syntax import parse
 
 PROMPT = re.compile(r"^(?:\([\w.-]+\) )?\$ ((?:.*\\\n)*.*)", re.MULTILINE)
 READ_AT_START = re.compile(r"PYTHON|LD_|MALLOC_")

@@ -13,8 +13,8 @@ from bisector.privacy import anonymous, keep_secret, keep_secrets_in
 from bisector.privacy.recognising import secret_arguments
 from bisector.text import read_text
 from bisector.words import base_name
+from bisector.workload.python.syntax import is_python
 from bisector.workload.shell.words import Command, PythonCall, commands_in, python_call
-from bisector.workload.syntax import is_python
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _OF_THE_SHELL = """alias break case cd command continue declare done echo esac eval exit export false fi for function

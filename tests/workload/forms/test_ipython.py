@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bisector.errors import InputError
-from bisector.workload.editing import indented
+from bisector.workload.python.editing import indented
 from bisector.workload.read import Reading, read_workloads
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from bisector.errors import InputError
 from bisector.words import listed
-from bisector.workload.idle import Definition, does_work, never_used
+from bisector.workload.python.idle import Definition, does_work, never_used
+from bisector.workload.python.syntax import Function, required_parameters
 from bisector.workload.reproducer import Program
-from bisector.workload.syntax import Function, required_parameters
 
 
 def with_its_work(program: Program, tree: ast.Module, file: str) -> Program:

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 
-from bisector.workload.syntax import Function, parse
+from bisector.workload.python.syntax import Function, parse
 
 INDENT = "    "
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)

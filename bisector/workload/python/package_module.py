@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bisector.errors import InputError
 from bisector.text import read_text
-from bisector.workload.syntax import parse
+from bisector.workload.python.syntax import parse
 
 
 def module_name(tree: ast.Module, path: Path) -> str:

@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Collection
 
-from bisector.workload.editing import (
+from bisector.workload.python.editing import (
     awaits,
     global_line,
     indented,
@@ -12,7 +12,7 @@ from bisector.workload.editing import (
     replaced,
     text_of,
 )
-from bisector.workload.syntax import parse
+from bisector.workload.python.syntax import parse
 
 NAME = "timed_statement"
 """Not `workload`, which the code around it may use for its data."""

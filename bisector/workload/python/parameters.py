@@ -7,8 +7,8 @@ from typing import Any
 
 from bisector.errors import InputError
 from bisector.model.question import Sweep, Workload
-from bisector.workload.editing import replaced
-from bisector.workload.syntax import Function, parse, top_level
+from bisector.workload.python.editing import replaced
+from bisector.workload.python.syntax import Function, parse, top_level
 
 
 def read_sweep(sweep: str) -> Sweep:

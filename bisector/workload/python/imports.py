@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bisector.text import read_text
-from bisector.workload.quoted_code import quoted_code
+from bisector.workload.python.quoted_code import quoted_code
 
 # Standard in some Python from 3.6 on, though perhaps not in ours.
 ONCE_STANDARD = """aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils imghdr imp

@@ -4,8 +4,8 @@ import ast
 import builtins
 from collections.abc import Iterator
 
-from bisector.workload.imports import INDIRECT_CALLS, INDIRECT_MODULES, STANDARD
-from bisector.workload.syntax import Function
+from bisector.workload.python.imports import INDIRECT_CALLS, INDIRECT_MODULES, STANDARD
+from bisector.workload.python.syntax import Function
 
 RUN_OTHER_CODE = {"exec", "eval", "__import__", "globals", "vars"}
 HARMLESS = (set(dir(builtins)) | {"__file__"}) - RUN_OTHER_CODE

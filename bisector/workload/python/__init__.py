@@ -1,0 +1,1 @@
+"""Reads and edits a workload's Python, without running it."""
