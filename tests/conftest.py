@@ -14,9 +14,9 @@ from hypothesis import settings
 from platformdirs import user_cache_path
 
 from bisector.errors import CannotMeasure
-from bisector.measure.docker import engine
 from bisector.measure.session import Setting
-from bisector.measure.transport import Launch, ProcessTransport
+from bisector.measure.transports import Launch, ProcessTransport
+from bisector.measure.transports.docker import engine
 from bisector.measure.view import Need, View, Views
 from bisector.measure.view.layer import Layer
 from tests import forked

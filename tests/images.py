@@ -4,7 +4,7 @@ import contextlib
 import io
 import tarfile
 
-from bisector.measure.docker import OWNER, engine
+from bisector.measure.transports.docker import OWNER, engine
 
 
 def archive(files=(), folders=()):

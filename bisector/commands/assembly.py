@@ -23,7 +23,7 @@ from bisector.inquiry import COMMANDS
 from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
 from bisector.journal.lines import Line
-from bisector.measure.executor import Executor
+from bisector.measure.executors import Executor
 from bisector.measure.session import Setting
 from bisector.model.events import Started
 from bisector.model.measurement import Machine

@@ -18,11 +18,11 @@ from bisector.environments.interpreter import inspect, installed_paths, known_py
 from bisector.environments.recipes import Recipe, Recipes
 from bisector.environments.target import Target
 from bisector.errors import BisectorError
-from bisector.measure import gpu
 from bisector.measure.block import BlockTask
+from bisector.measure.gpu import visible
 from bisector.measure.machine import describe_machine
 from bisector.measure.session import Setting, Subject
-from bisector.measure.transport import ProcessTransport, clean_variables
+from bisector.measure.transports import ProcessTransport, clean_variables
 from bisector.measure.view import Views
 from bisector.model.candidate import Environment
 from bisector.model.measurement import Block
@@ -61,9 +61,9 @@ class Examined:
 def _gpu() -> Seen:
     cards = [
         f"{card.name} (driver {card.driver}, {size_text(card.free)} free, {card.other_users} other users)"
-        for card in gpu.cards()
+        for card in visible.cards()
     ]
-    return bool(cards), "; ".join(cards) or f"none: {gpu.why_none()}"
+    return bool(cards), "; ".join(cards) or f"none: {visible.why_none()}"
 
 
 def _gpu_builds(recipe: Recipe, target: Target) -> Seen:
@@ -84,7 +84,7 @@ def _gpu_builds(recipe: Recipe, target: Target) -> Seen:
 
 
 def _docker() -> Seen:
-    from bisector.measure.docker import engine
+    from bisector.measure.transports.docker import engine
 
     info = engine().info()
     runtime = "with" if "nvidia" in info.get("Runtimes", {}) else "without"
@@ -151,7 +151,7 @@ def _noise(cache: Cache) -> Seen:
 
 def examine(options: IndexOptions) -> Iterator[Examined]:
     yield Examined("machine", True, machine_text(describe_machine(with_gpu=False)))
-    target = Target("gpu", cards=tuple(gpu.cards()), library_path=clean_variables().get("LD_LIBRARY_PATH", ""))
+    target = Target("gpu", cards=tuple(visible.cards()), library_path=clean_variables().get("LD_LIBRARY_PATH", ""))
     frameworks = Recipes().with_gpu_builds() if target.cards else []
     with contextlib.closing(Cache()) as cache:
         looks: dict[str, Callable[[], Seen]] = {

@@ -18,10 +18,10 @@ from bisector.environments.target import Needs, Target
 from bisector.environments.venv.building import VenvBuilder
 from bisector.environments.venv.import_check import ImportCheck
 from bisector.errors import CannotMeasure
-from bisector.measure import gpu
-from bisector.measure.executor import Executor, LocalExecutor
+from bisector.measure.executors import Executor, LocalExecutor
+from bisector.measure.gpu import visible
 from bisector.measure.session import Setting
-from bisector.measure.transport import ProcessTransport, Transport, clean_variables
+from bisector.measure.transports import ProcessTransport, Transport, clean_variables
 from bisector.measure.view import Views
 from bisector.model.measurement import Machine
 from bisector.model.question import Question
@@ -42,7 +42,7 @@ def workload_variables(question: Question) -> tuple[tuple[str, str], ...]:
 def transport_for(question: Question) -> Transport:
     if question.backend == "venv":
         return ProcessTransport(workload_variables(question))
-    from bisector.measure.docker import DockerTransport, remove_abandoned
+    from bisector.measure.transports.docker import DockerTransport, remove_abandoned
 
     remove_abandoned()
     return DockerTransport(workload_variables(question), question.mounts, question.container_memory)
@@ -57,7 +57,7 @@ def views_for(question: Question, scratch: Path) -> Views:
 def executor_for(question: Question, run_folder: Path, cache: Cache, activity: Activity) -> Executor:
     if question.executor == "local":
         return LocalExecutor()
-    from bisector.measure.slurm import SlurmExecutor
+    from bisector.measure.executors.slurm import SlurmExecutor
 
     jobs_folder = cache.own("notes") / f"jobs-{digest(str(run_folder.resolve()))}"
     return SlurmExecutor(question.slurm, jobs_folder, activity.announce)
@@ -73,7 +73,7 @@ def machine_of(executor: Executor, question: Question, cache: Cache) -> Machine:
 
 def device_on(machine: Machine, wanted: str, executor: Executor) -> Device:
     if wanted == "gpu" and machine.gpu is None:
-        why = gpu.why_none() if executor.shares_our_cores else "the compute node has none; ask with --slurm-gpus 1"
+        why = visible.why_none() if executor.shares_our_cores else "the compute node has none; ask with --slurm-gpus 1"
         raise CannotMeasure(f"There is no GPU to measure on: {why}. Use --device cpu, or see `bisector doctor`.")
     return "gpu" if machine.gpu and wanted != "cpu" else "cpu"
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
 from bisector.engine.building import Builds
-from bisector.engine.experiments import experiment_task
-from bisector.engine.explaining import Explainer
+from bisector.engine.diagnose import experiment_task
+from bisector.engine.explain import Explainer
 from bisector.engine.listing import Lister, with_unique_ids
 from bisector.engine.progress import SearchProgress, search_progress
 from bisector.engine.suites import chosen_benchmarks
@@ -19,12 +19,12 @@ from bisector.inquiry import next_want, wants
 from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
 from bisector.journal.lines import Line
-from bisector.measure.benchmarks import DiscoveryTask
 from bisector.measure.block import BlockTask
-from bisector.measure.executor import Executor, run_one
+from bisector.measure.executors import Executor, run_one
 from bisector.measure.profile import ProfileTask
-from bisector.measure.screen import ScreenTask
 from bisector.measure.session import OutOfTime, Setting
+from bisector.measure.suites.benchmarks import DiscoveryTask
+from bisector.measure.suites.screen import ScreenTask
 from bisector.model import events
 from bisector.model.candidate import Candidate
 from bisector.model.record import Record

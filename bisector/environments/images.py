@@ -16,8 +16,8 @@ from bisector.environments.recipes import Recipe
 from bisector.environments.venv.resolve import GLIBC_LEVELS
 from bisector.environments.venv.specification import BaseImage
 from bisector.errors import CannotMeasure, Unusable
-from bisector.measure.docker import create, engine, engine_errors, remove
-from bisector.measure.transport import PROBE
+from bisector.measure.transports import PROBE
+from bisector.measure.transports.docker import create, engine, engine_errors, remove
 from bisector.model.candidate import Environment, Installed
 
 MISSING = re.compile(r"not found|manifest unknown|does not exist|no matching manifest", re.I)

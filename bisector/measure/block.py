@@ -10,14 +10,14 @@ from itertools import combinations
 import psutil
 
 from bisector.cache import files_under
-from bisector.measure import gpu
-from bisector.measure.benchmarks import failure_of, share_one_set_up, suite_job
-from bisector.measure.card_watch import CardWatch
+from bisector.measure.gpu import visible
+from bisector.measure.gpu.watch import CardWatch
 from bisector.measure.machine import describe_machine
 from bisector.measure.outcomes import Reader, rounded_span
 from bisector.measure.sampling import LOOKS, Sampler, take_turns
 from bisector.measure.session import Reply, Session, Setting, Subject
 from bisector.measure.starting import session
+from bisector.measure.suites.benchmarks import failure_of, share_one_set_up, suite_job
 from bisector.measure.view.lessons import StartAgain, started_again_as_needed
 from bisector.model.measurement import Block, Contact, Earlier, Effort, MemoryNeed, Outcome, Span
 from bisector.model.metrics.tracked import Tracked
@@ -77,7 +77,7 @@ class BlockTask:
         began = time.monotonic()
         variables = self.setting.transport.variables
         machine = describe_machine(self._on_gpu, variables)
-        card_watch = CardWatch(gpu.devices(variables) if self._on_gpu else ())
+        card_watch = CardWatch(visible.devices(variables) if self._on_gpu else ())
         # Whatever going first costs or gains falls on each side in turn.
         subjects = self.subjects[::-1] if self.number % 2 else self.subjects
         self._reader = Reader(self.check.metric, self.earlier.unit)
@@ -155,7 +155,7 @@ class BlockTask:
         return outcomes if all(map(self.check.metric.may_share_a_core, outcomes)) else None
 
     def _fits(self, need: MemoryNeed) -> bool:
-        cards = gpu.cards(self.setting.transport.variables) if self._on_gpu else []
+        cards = visible.cards(self.setting.transport.variables) if self._on_gpu else []
         if any(card.exclusive for card in cards):
             return False
         if cards and cards[0].memory and HEADROOM * need.gpu >= cards[0].free:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from bisector.measure import gpu
+from bisector.measure.gpu import visible
 from bisector.model.measurement import Machine
 
 
@@ -20,9 +20,9 @@ def _cpu() -> str:
     return found[1] if found else platform.machine()
 
 
-def describe_machine(with_gpu: bool = True, variables: gpu.Variables = ()) -> Machine:
+def describe_machine(with_gpu: bool = True, variables: visible.Variables = ()) -> Machine:
     name = os.environ.get("SLURMD_NODENAME") or socket.gethostname()
-    cards = gpu.cards(variables) if with_gpu else []
+    cards = visible.cards(variables) if with_gpu else []
     return Machine(
         id=hashlib.sha256(f"{name} {_cpu()}".encode()).hexdigest()[:8],
         system=f"Linux {platform.release().split('-')[0]} {platform.machine()}",

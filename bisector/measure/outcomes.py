@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from bisector.measure import results
-from bisector.measure.figures import read_figures
+from bisector.measure.printed import read_figures
 from bisector.measure.session import Reply, Session
 from bisector.model.measurement import Outcome, Span
 from bisector.model.metrics import Metric

@@ -12,15 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from bisector.activity import POLL
-from bisector.measure import exit_status, gpu
-from bisector.measure.device import timed_out_with_device, with_device
-from bisector.measure.endings import failed_outcome
-from bisector.measure.transport import (
-    TIME_TO_EXIT,
-    TIME_TO_EXIT_IF_IT_SHARES,
-    Started,
-    Transport,
-)
+from bisector.measure.failures import exit_status
+from bisector.measure.failures.reasons import failed_outcome
+from bisector.measure.gpu import visible
+from bisector.measure.gpu.device import timed_out_with_device, with_device
+from bisector.measure.transports import TIME_TO_EXIT, TIME_TO_EXIT_IF_IT_SHARES, Started, Transport
 from bisector.measure.view import View, Views
 from bisector.measure.view.refusals import look_for_refusals
 from bisector.model.candidate import Environment
@@ -75,7 +71,7 @@ class Session:
     view: View
     received: Path | None = None
     """Where the first process of an environment and a workload keeps what it gets from the network."""
-    cards: gpu.Given | None = None
+    cards: visible.Given | None = None
     stalled: bool = False
     """It did nothing for seconds while the other side's process was alive."""
     pid: int = 0

@@ -8,14 +8,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from bisector.cache import MARK, digest, temporary_folder
-from bisector.measure import gpu
+from bisector.measure.gpu import visible
 from bisector.measure.session import Session, Setting, Subject
-from bisector.measure.transport import (
-    PROBE,
-    Launch,
-    Started,
-    users_variables,
-)
+from bisector.measure.transports import PROBE, Launch, Started, users_variables
 from bisector.measure.view import Need, View, in_the_best_view
 from bisector.measure.view.old_caches import OldCaches, users_cache_folder
 from bisector.measure.view.review import Review, watching
@@ -65,7 +60,7 @@ def session(
 
         variables = _variables(subject.environment, setting, workload, folder, watched, received)
         variables["PYTHONHASHSEED"] = str(seed)
-        cards = gpu.given(setting.transport.variables) if setting.device == "gpu" else None
+        cards = visible.given(setting.transport.variables) if setting.device == "gpu" else None
         own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment)]
         cwd, working = (working_folder.path, working_folder.with_the_scripts) if working_folder else (str(folder), ())
         need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared, untried)

@@ -169,7 +169,7 @@ def _backend(given: Options) -> Literal["venv", "docker"]:
 def _mounts(mounts: Sequence[str]) -> tuple[str, ...]:
     if not mounts:
         return ()
-    from bisector.measure.docker import read_mount  # late, since most runs never need Docker's client
+    from bisector.measure.transports.docker import read_mount  # late, since most runs never need Docker's client
 
     return tuple(map(read_mount, mounts))
 

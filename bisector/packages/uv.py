@@ -12,7 +12,7 @@ from uv import find_uv_bin
 from bisector.activity import Activity
 from bisector.cache import Cache
 from bisector.errors import CannotMeasure, Unusable
-from bisector.measure.transport import clean_variables
+from bisector.measure.transports import clean_variables
 from bisector.model.question import IndexOptions
 from bisector.packages.index.http import longest_silence
 from bisector.packages.index.listing import Index

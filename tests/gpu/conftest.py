@@ -9,7 +9,7 @@ from pathlib import Path
 import pynvml
 import pytest
 
-from bisector.measure import gpu, nvml
+from bisector.measure.gpu import nvml, visible
 from tests.conftest import unavailable
 from tests.gpu.frameworks import Frameworks
 from tests.gpu.machines import CARD_MODULE, MACHINES
@@ -58,7 +58,7 @@ def this_machine(standins, tmp_path, monkeypatch):
 
     def forget():
         nvml.library.cache_clear()
-        gpu.least_busy_first.cache_clear()
+        visible.least_busy_first.cache_clear()
 
     def give(machine, **changes):
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from bisector.measure.causes import DRIVER_TOO_OLD
+from bisector.measure.gpu.causes import DRIVER_TOO_OLD
 from bisector.model.measurement import CPU_ONLY_BUILD
 from tests.gpu.tasks import driver_notes, outcome, write
 

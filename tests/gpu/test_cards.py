@@ -2,7 +2,7 @@
 
 import pytest
 
-from bisector.measure import gpu
+from bisector.measure.gpu import visible as gpu
 from bisector.measure.machine import describe_machine
 from tests.gpu.machines import MACHINES, uuid
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bisector.measure.causes import DRIVER_TOO_OLD, of_falling_back
+from bisector.measure.gpu.causes import DRIVER_TOO_OLD, of_falling_back
 from bisector.model.measurement import CPU_ONLY_BUILD
 from bisector.probe.adapters.base import CPU_ONLY
 

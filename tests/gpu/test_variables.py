@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from bisector.errors import CannotMeasure
-from bisector.measure import compile_caches, docker
+from bisector.measure import compile_caches
 from bisector.measure.session import Subject
 from bisector.measure.starting import session
-from bisector.measure.transport import ProcessTransport
+from bisector.measure.transports import ProcessTransport, docker
 from bisector.model.candidate import Environment
 from tests import conftest
 from tests.gpu.machines import uuid

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from bisector.measure.docker import engine
+from bisector.measure.transports.docker import engine
 from bisector.versions.ordering.tags import registry_tags
 from tests.conftest import unavailable, wait_until
 from tests.images import archive, containers_of, make_image, remove_images

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bisector.measure.block import BlockTask
-from bisector.measure.exit_status import sign_of_no_work
+from bisector.measure.failures.exit_status import sign_of_no_work
 from bisector.measure.session import Subject
 from bisector.model.candidate import Environment
 from bisector.model.question import Check

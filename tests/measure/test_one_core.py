@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from bisector.measure.block import BlockTask
-from bisector.measure.transport import ProcessTransport
+from bisector.measure.transports import ProcessTransport
 from bisector.model.measurement import Earlier, MemoryNeed
 from bisector.model.question import THREAD_COUNTS, Check
 from tests.conftest import setting

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from bisector.measure.slurm import FILE_LAG, QUEUE_POLL
+from bisector.measure.executors.slurm import FILE_LAG, QUEUE_POLL
 from tests.conftest import events, unavailable, wait_until
 from tests.wheelhouse import PRINTED
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from bisector.environments.existing.base_env import read_base
-from bisector.measure import gpu
+from bisector.measure.gpu import visible
 from oncard.needs import ROOT
 from oncard.run import SETTINGS
 
@@ -72,11 +72,11 @@ def base():
     """The environment that runs the tests. With `./dev test-gpu`, the pack is on PYTHONPATH and no part of it."""
     if os.environ.get("PYTEST_XDIST_WORKER"):
         pytest.fail("Timings must have the card to themselves. Use ./dev test-gpu, or -n 0.", pytrace=False)
-    cards = gpu.cards()
+    cards = visible.cards()
     if GIVEN.on_card and not cards:
         if SETTINGS in os.environ:
-            pytest.exit(f"There is no GPU: {gpu.why_none()}. --rehearse uses the CPU.", returncode=1)
-        pytest.skip(f"no GPU: {gpu.why_none()}")
+            pytest.exit(f"There is no GPU: {visible.why_none()}. --rehearse uses the CPU.", returncode=1)
+        pytest.skip(f"no GPU: {visible.why_none()}")
     found = read_base(sys.executable)
     held = {module: found.held.get(found.provider_of(module)) for module in LIBRARIES}
     if not any(held.values()):

@@ -10,7 +10,7 @@ import tomllib
 import pytest
 from uv import find_uv_bin
 
-from bisector.measure.docker import engine
+from bisector.measure.transports.docker import engine
 from tests.conftest import ROOT, User
 from tests.images import archive, make_image, remove_images
 from tests.wheelhouse import PRINTED

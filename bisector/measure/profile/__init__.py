@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bisector.measure.benchmarks import share_one_set_up, suite_job
 from bisector.measure.profile.graph import allocations_from, functions_from
 from bisector.measure.profile.names import Names
 from bisector.measure.profile.native import with_native_frames
 from bisector.measure.session import Reply, Session, Setting, Subject
 from bisector.measure.starting import session
+from bisector.measure.suites.benchmarks import share_one_set_up, suite_job
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
 from bisector.model.metrics.memory import CALLS_TO_PEAK

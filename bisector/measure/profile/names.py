@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bisector.definitions import behaviour_of, defined_at
-from bisector.measure.transport import PROBE
+from bisector.measure.transports import PROBE
 from bisector.model.candidate import Environment
 from bisector.model.profile import TOP_LEVEL, WAITING, Code
 from bisector.words import base_name

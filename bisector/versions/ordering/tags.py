@@ -9,7 +9,7 @@ import requests
 from packaging.version import InvalidVersion, Version
 
 from bisector.errors import InputError
-from bisector.measure.docker import engine
+from bisector.measure.transports.docker import engine
 from bisector.packages.index.http import longest_silence
 from bisector.versions.ordering.ranges import check_count
 

@@ -10,9 +10,9 @@ from typing import Any
 import psutil
 
 from bisector.findings.queueing import UNWAITED, WAITED
-from bisector.measure.benchmarks import suite_job
 from bisector.measure.session import OutOfTime, Reply, Session, Setting, Subject
 from bisector.measure.starting import session
+from bisector.measure.suites.benchmarks import suite_job
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.events import Tried
 from bisector.model.measurement import Series

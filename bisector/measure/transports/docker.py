@@ -16,8 +16,8 @@ import requests
 
 from bisector.cache import digest
 from bisector.errors import CannotMeasure, InputError
-from bisector.measure import gpu
-from bisector.measure.transport import PROBE, TIME_TO_CLEAN_UP, Launch, Started
+from bisector.measure.gpu import visible
+from bisector.measure.transports import PROBE, TIME_TO_CLEAN_UP, Launch, Started
 from bisector.measure.view import NoView, View
 from bisector.measure.view.layer import is_under
 from bisector.measure.view.view import CONTAINERS_OWN
@@ -186,7 +186,7 @@ class DockerTransport:
         found = {name: value for name, value in found.items() if name not in unset}
         variables = launch.variables_over(found, dict(self.variables), is_venv)
         if launch.cards:  # a container numbers its cards anew, so the user's numbers would name others there
-            variables[gpu.VISIBLE] = ",".join(launch.cards.uuids)
+            variables[visible.VISIBLE] = ",".join(launch.cards.uuids)
         return {**dict.fromkeys(unset), **variables}
 
     def start(self, launch: Launch) -> Started:

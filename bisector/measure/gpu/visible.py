@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
-from bisector.measure import nvml
-from bisector.measure.nvml import Device
+from bisector.measure.gpu import nvml
+from bisector.measure.gpu.nvml import Device
 from bisector.model.measurement import Gpu
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bisector.measure.figures import read_figures
+from bisector.measure.printed import read_figures
 from bisector.probe.adapters import Frameworks
 from bisector.probe.stopwatch import Stopwatch
 

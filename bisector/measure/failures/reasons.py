@@ -4,8 +4,8 @@ import re
 import signal
 from typing import Any
 
-from bisector.measure import causes
-from bisector.measure.transport import Started
+from bisector.measure.gpu import causes
+from bisector.measure.transports import Started
 from bisector.model.measurement import Outcome
 
 OUT_OF_MEMORY = re.compile(r"MemoryError|out of memory|RESOURCE_EXHAUSTED|ResourceExhausted|bad_alloc", re.I)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bisector.measure.nvml import Device
+from bisector.measure.gpu.nvml import Device
 from bisector.model.measurement import Gpu, Machine
 
 LOOK_EVERY = 0.1

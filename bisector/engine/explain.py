@@ -16,11 +16,11 @@ from bisector.explain.settings.known import Flags
 from bisector.inquiry import wants
 from bisector.journal.folder import RunFolder
 from bisector.measure.block import BlockTask
-from bisector.measure.cut_off import CutOffTask, cut_off
-from bisector.measure.executor import Executor, run_one
-from bisector.measure.flags import FlagsTask
+from bisector.measure.executors import Executor, run_one
 from bisector.measure.session import Setting, Subject
-from bisector.measure.transport import users_variables
+from bisector.measure.settings.flags import FlagsTask
+from bisector.measure.settings.offline import CutOffTask, cut_off
+from bisector.measure.transports import users_variables
 from bisector.model import events
 from bisector.model.candidate import Candidate, Side
 from bisector.model.explaining import Variant

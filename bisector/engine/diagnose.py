@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from bisector.inquiry.wants import LongSeries, Pacing, RunExperiment, SweepValue
-from bisector.measure.experiment import Experiment
+from bisector.measure.diagnose import Experiment
 from bisector.measure.session import Setting, Subject
 from bisector.model.events import Tried
 from bisector.model.question import Question, Workload

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
-from bisector.measure.gpu import Variables
+from bisector.measure.gpu.visible import Variables
 from bisector.measure.machine import describe_machine
 from bisector.model.measurement import Machine
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from bisector.measure import compile_caches, gpu
+from bisector.measure import compile_caches
+from bisector.measure.gpu import visible
 from bisector.measure.view import NoView, View
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
 from bisector.probe import base_bytecode
 
-PROBE = Path(__file__).resolve().parent.parent / "probe"
+PROBE = Path(__file__).resolve().parents[2] / "probe"
 LEAKS = ("PYTHON", "VIRTUAL_ENV", "CONDA_", "PIP_", "UV_", "__PYVENV")
 """Variables that begin like this would bring the user's packages or settings into an environment."""
 LIBRARY_PATH = "LD_LIBRARY_PATH"
@@ -36,7 +37,7 @@ class Launch:
     variables: Mapping[str, str]
     caches: Path
     """The candidate's own folder for what it compiles."""
-    cards: gpu.Given | None = None
+    cards: visible.Given | None = None
     building: bool = False
     """The environment is still being made, so it may be written to."""
     tweaks: Sequence[Tweak] = ()
@@ -118,7 +119,7 @@ class ProcessTransport:
     def start(self, launch: Launch) -> Started:
         found = clean_variables() | {"VIRTUAL_ENV": str(Path(launch.environment.executable).parent.parent)}
         if launch.cards:
-            found[gpu.VISIBLE] = launch.cards.visible
+            found[visible.VISIBLE] = launch.cards.visible
         return _Process(launch, launch.variables_over(found, dict(self.variables), is_venv=True))
 
 

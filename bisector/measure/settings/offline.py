@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from bisector.measure.benchmarks import suite_job
 from bisector.measure.session import Setting, Subject
 from bisector.measure.starting import session
+from bisector.measure.suites.benchmarks import suite_job
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.measure.view.view import NoOfflineView
 from bisector.model.question import Workload

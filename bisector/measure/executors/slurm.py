@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from bisector import privacy
 from bisector.errors import BisectorError, CannotMeasure
-from bisector.measure.gpu import Variables
+from bisector.measure.gpu.visible import Variables
 from bisector.measure.machine import describe_machine
 from bisector.model.measurement import Machine
 from bisector.model.question import Slurm

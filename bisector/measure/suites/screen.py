@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from bisector.measure.benchmarks import failure_of, share_one_set_up, suite_job
 from bisector.measure.block import differing_modules, with_samples
 from bisector.measure.machine import describe_machine
 from bisector.measure.outcomes import Reader
 from bisector.measure.sampling import Sampler, take_turns
 from bisector.measure.session import OutOfTime, Reply, Session, Setting, Subject
 from bisector.measure.starting import session
+from bisector.measure.suites.benchmarks import failure_of, share_one_set_up, suite_job
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.events import Screened
 from bisector.model.measurement import Block, Effort, Machine, Outcome

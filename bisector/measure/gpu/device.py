@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from bisector.measure import causes
-from bisector.measure.gpu import Given
+from bisector.measure.gpu import causes
+from bisector.measure.gpu.visible import Given
 from bisector.model.measurement import Outcome
 from bisector.probe import mappings
 

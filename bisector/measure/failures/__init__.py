@@ -1,0 +1,1 @@
+"""Whether a process failed, and why."""

@@ -1,0 +1,1 @@
+"""What the search for a way back needs of a process."""
