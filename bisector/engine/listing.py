@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from bisector.errors import BisectorError, CannotMeasure, InputError
 from bisector.inquiry import wants
-from bisector.inquiry.stages import looks_beyond
+from bisector.inquiry.stages.sequence import looks_beyond
 from bisector.model.candidate import Candidate
 from bisector.model.question import Question
 from bisector.model.result import Notice

@@ -7,10 +7,11 @@ asking again, and any course of a run can be tested with a table of costs.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bisector.inquiry import conditions, diagnose, failures, gate, run, suites
+from bisector.inquiry import failures, gate, proof, run, suites
 from bisector.inquiry.conclusion.diagnose import conclude_diagnosis
 from bisector.inquiry.conclusion.gate import conclude_gate
 from bisector.inquiry.conclusion.run import conclude_run
+from bisector.inquiry.diagnose import experiments
 from bisector.inquiry.wants import ListCandidates, ListEnds, Note, Want
 from bisector.model.events import Finished
 from bisector.model.record import Record
@@ -27,7 +28,7 @@ class Command:
 COMMANDS = {
     "run": Command(ListCandidates(), run.wants, conclude_run),
     "gate": Command(ListEnds(), gate.wants, conclude_gate),
-    "diagnose": Command(ListEnds(), diagnose.wants, conclude_diagnosis),
+    "diagnose": Command(ListEnds(), experiments.wants, conclude_diagnosis),
 }
 
 
@@ -41,7 +42,7 @@ def next_want(record: Record) -> Want | Finished:
         return not_run
     if failure := failures.next_failure(record):
         return Note(failure)
-    if unmet := conditions.next_want(record):
+    if unmet := proof.next_want(record):
         return unmet
     for want in command.wants(record):
         if want and record.sitting.out_of_time:

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator
 from statistics import median
 
-from bisector.inquiry import conditions, explain, rivals, suites
-from bisector.inquiry.bisection import Bisection
-from bisector.inquiry.blocks import broken_end, search, search_or_give_up
-from bisector.inquiry.stages import wants_of_bisection
+from bisector.inquiry import explain, proof, suites
+from bisector.inquiry.stages import other_packages
+from bisector.inquiry.stages.bisection import Bisection
+from bisector.inquiry.stages.blocks import broken_end, search, search_or_give_up
+from bisector.inquiry.stages.sequence import wants_of_bisection
 from bisector.inquiry.wants import ListCandidates, Note, Want
 from bisector.model.events import Listed
 from bisector.model.evidence import Policy
@@ -46,7 +47,7 @@ def compare_ends(record: Record, until_one_fails: bool = False) -> Iterator[Want
 
 def wants(record: Record) -> Iterator[Want | None]:
     yield from compare_ends(record)
-    yield rivals.want(record)
+    yield other_packages.want(record)
 
     failed = [measured for measured in record.of_each_check() if _has_failed(measured) and not why_untested(measured)]
     if not record.question.bisect or not failed or CANDIDATES in record.sitting.abandoned:
@@ -76,7 +77,7 @@ def why_untested(measured: CheckRecord) -> str:
     """Empty for a workload that has its verdict, or can still get one."""
     if measured.has_passed_screening:
         return ""
-    if reason := conditions.why_no_verdict(measured):
+    if reason := proof.why_no_verdict(measured):
         return reason
     broken = None if measured.is_decided(ENDS) else broken_end(measured, ENDS)
     return f"Cannot measure {broken.title}: {measured.untested[broken.id].rstrip('.')}." if broken else ""

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from bisector.inquiry import explain, gate, rivals
-from bisector.inquiry.bisection import Bisection
-from bisector.inquiry.stages import wants_of_bisection
+from bisector.inquiry import explain, gate
+from bisector.inquiry.stages import other_packages
+from bisector.inquiry.stages.bisection import Bisection
+from bisector.inquiry.stages.sequence import wants_of_bisection
 from bisector.inquiry.wants import Note, Want
 from bisector.model.events import Chosen, Listed
 from bisector.model.evidence import Verdict
@@ -17,7 +18,7 @@ def wants(record: Record) -> Iterator[Want | None]:
     if len(record.checks) > 1 and record.chosen is None:
         yield from _choose(record)
     yield from wants_of_bisection(record.of_followed_check())
-    yield rivals.want(record)
+    yield other_packages.want(record)
     yield from explain.wants(Bisection(record.of_followed_check()).largest)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
 
-from bisector.inquiry import conditions
+from bisector.inquiry import proof
 from bisector.inquiry.wants import Discover, GiveUp, Note, Refuse, Screen, Want
 from bisector.model.events import Failed, NotRun, Passed, Screened, Sifted, Suspect
 from bisector.model.evidence import Verdict
@@ -118,7 +118,7 @@ def _sifted(waiting: Sequence[CheckRecord], sharing: Sequence[CheckRecord]) -> N
         # Figures have nothing in common: one is a count, and the next a time.
         looks, noise = (of_times[number], timed) if number in of_times else (as_taken, suite_noise([as_taken]))
         answer = sift(looks, as_taken, measured.check.threshold, noise, len(sharing))
-        if isinstance(answer, Verdict) and not conditions.why_no_verdict(measured):
+        if isinstance(answer, Verdict) and not proof.why_no_verdict(measured):
             passed.append(Passed(number, answer))
         elif answer != "again":
             size = math.exp(median(look.typical for look in looks))

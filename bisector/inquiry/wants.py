@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bisector.inquiry.moves import Moves
+from bisector.inquiry.stages.moves import Moves
 from bisector.model.candidate import Candidate, Installed, Side
 from bisector.model.events import Decided, Event
 from bisector.model.explaining import History, Variant

@@ -9,7 +9,7 @@ from typing import Any
 
 import psutil
 
-from bisector.findings.queueing import UNWAITED, WAITED
+from bisector.inquiry.diagnose.queueing import UNWAITED, WAITED
 from bisector.measure.session import OutOfTime, Reply, Session, Setting, Subject
 from bisector.measure.starting import session
 from bisector.measure.suites.benchmarks import suite_job

@@ -8,8 +8,8 @@ from statistics import median
 from typing import Any
 
 from bisector.cache import digest
-from bisector.model.figures import Figure
 from bisector.model.metrics.printed_lines import Line, Number, read_line
+from bisector.model.printed import Figure
 
 COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 REDRAWN = re.compile(r"[\r\x08]+")

@@ -6,8 +6,8 @@ from typing import Literal
 from bisector.model.candidate import Candidate, Environment
 from bisector.model.evidence import Ratio, Verdict
 from bisector.model.explaining import Commit, CommitSearch, FoundCommit, History, LikelyCommit, Tweak, Workaround
-from bisector.model.figures import Choice
 from bisector.model.measurement import Block, Machine, Method, Outcome, Series
+from bisector.model.printed import Choice
 from bisector.model.profile import Profile
 from bisector.model.question import Question
 from bisector.model.result import DiagnoseResult, GateResult, Notice, Result, RunResult

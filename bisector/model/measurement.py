@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from bisector.model.comparison import Compared
-from bisector.model.figures import Figure
+from bisector.model.printed import Figure
 
 Means = Literal["overlay", "landlock", "copy"]
 """By which a process's writes are kept from the user's files, the best first."""

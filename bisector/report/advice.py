@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bisector.inquiry.bisection import Bisection, FoundStep
 from bisector.inquiry.conclusion.run import about_its_step
 from bisector.inquiry.explain.trials import Trials
+from bisector.inquiry.stages.bisection import Bisection, FoundStep
 from bisector.model.metrics import metric_named
 from bisector.model.question import Check
 from bisector.model.record import Record

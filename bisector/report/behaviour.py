@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from bisector.inquiry.behaviour import judge_of
-from bisector.inquiry.bisection import Bisection, FoundStep
+from bisector.inquiry.stages.bisection import Bisection, FoundStep
 from bisector.model.evidence import Switch
 from bisector.model.measurement import Block
 from bisector.model.metrics import Metric

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from statistics import median
 
-from bisector.inquiry.bisection import Bisection
 from bisector.inquiry.explain.trials import Trials
+from bisector.inquiry.stages.bisection import Bisection
 from bisector.model.candidate import Side
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import DiagnoseResult, GateResult, Result, RunResult

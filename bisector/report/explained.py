@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from bisector.inquiry.bisection import Bisection
 from bisector.inquiry.explain.reason import explanation
 from bisector.inquiry.explain.trials import RESULT, Trials
+from bisector.inquiry.stages.bisection import Bisection
 from bisector.model import events
 from bisector.model.explaining import SHORT_HASH, History, Workaround
 from bisector.model.metrics import Metric

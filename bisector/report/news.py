@@ -1,7 +1,7 @@
 """The line that shows each finding of a bisection as soon as it is confirmed."""
 
-from bisector.inquiry.bisection import Bisection
-from bisector.inquiry.moves import suspect_moves
+from bisector.inquiry.stages.bisection import Bisection
+from bisector.inquiry.stages.moves import suspect_moves
 from bisector.model import events
 from bisector.model.evidence import Step, Verdict
 from bisector.model.record import CheckRecord, Record

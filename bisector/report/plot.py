@@ -14,8 +14,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from bisector import findings
-from bisector.inquiry.bisection import Bisection
+from bisector.inquiry.diagnose import symptoms
+from bisector.inquiry.stages.bisection import Bisection
 from bisector.model.candidate import Candidate
 from bisector.model.evidence import Ratio
 from bisector.model.metrics.behaviour import Behaviour
@@ -228,7 +228,7 @@ def _short_in_the_middle(name: str) -> str:
 def _diagnosis(figure: Figure, record: Record, result: DiagnoseResult) -> None:
     names = list(dict.fromkeys(point.name for point in result.sweep))
     first, *others = figure.subplots(1, 1 + len(names), squeeze=False)[0]
-    long = record.experiments.get(findings.LONG)
+    long = record.experiments.get(symptoms.LONG)
     for series, colour in zip(long.series if long else (), (BLUE, GREY), strict=False):
         first.plot(
             np.arange(len(series.finished)) + 1,

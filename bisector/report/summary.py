@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bisector import findings
-from bisector.inquiry.bisection import Bisection, FoundStep
 from bisector.inquiry.conclusion.run import about_its_step
-from bisector.inquiry.conditions.sides import are_same
+from bisector.inquiry.diagnose import symptoms
+from bisector.inquiry.proof.sides import are_same
+from bisector.inquiry.stages.bisection import Bisection, FoundStep
 from bisector.model.events import Finished
 from bisector.model.metrics import metric_named
 from bisector.model.metrics.printed import Printed
@@ -35,7 +35,7 @@ def _diagnosis(result: DiagnoseResult, record: Record) -> str:
     about = f"{record.of_followed_check().check.workload.name} on {result.package} {candidate.id}"
     if result.findings:
         return f"{about} shows {listed([finding.kind for finding in result.findings])}."
-    long = record.experiments.get(findings.LONG)
+    long = record.experiments.get(symptoms.LONG)
     calls = len(long.series[0].finished) if long else 0
     return f"{about}: no finding in {counted(calls, 'call')}."
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bisector.inquiry.behaviour import judge_of
-from bisector.inquiry.bisection import Bisection
-from bisector.inquiry.moves import moves
+from bisector.inquiry.stages.bisection import Bisection
+from bisector.inquiry.stages.moves import moves
 from bisector.model.candidate import Side
 from bisector.model.metrics import metric_in_a_result
 from bisector.model.record import Record

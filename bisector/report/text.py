@@ -4,8 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bisector.inquiry.bisection import Bisection
 from bisector.inquiry.conclusion.timed import timing_of
+from bisector.inquiry.stages.bisection import Bisection
 from bisector.model import events
 from bisector.model.measurement import Block, Machine, Method
 from bisector.model.question import Timing

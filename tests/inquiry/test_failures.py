@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from bisector.inquiry.conditions.device import on_another_device
 from bisector.inquiry.failures import may_run_together, next_failure
+from bisector.inquiry.proof.device import on_another_device
 from bisector.model import events
 from bisector.model.measurement import Block, Outcome
 from bisector.model.question import Check

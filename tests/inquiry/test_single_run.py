@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bisector.inquiry.conditions.single_run import next_mend
+from bisector.inquiry.proof.single_run import next_mend
 from bisector.model import events
 from bisector.model.evidence import Verdict
 from bisector.model.measurement import Block, Outcome, Span

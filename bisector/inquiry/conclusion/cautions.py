@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bisector.inquiry import conditions
+from bisector.inquiry import proof
 from bisector.inquiry.behaviour import judge_of
 from bisector.inquiry.conclusion.other_changes import SET_UP, growth, other_changes
 from bisector.inquiry.conclusion.returned import results_differ
@@ -64,7 +64,7 @@ def about_run(record: Record) -> Iterator[Notice]:
     if record.sitting.interrupted:
         yield Notice("interrupted", "The run was interrupted. This is what it had confirmed by then.")
     yield from record.notices
-    yield from conditions.notices(record)
+    yield from proof.notices(record)
     for stage, reason in record.sitting.abandoned.items():
         kind, text = ABANDONED.get(stage.kind, ("bisect", "The upgrade could not be bisected."))
         yield Notice(kind, f"{text} {reason}")

@@ -2,8 +2,8 @@
 
 from statistics import median
 
-from bisector import findings
 from bisector.inquiry.conclusion import cautions
+from bisector.inquiry.diagnose import symptoms
 from bisector.model.events import Finished, Tried
 from bisector.model.record import Record
 from bisector.model.result import DiagnoseResult, Notice, SweepPoint
@@ -24,7 +24,7 @@ def conclude_diagnosis(record: Record) -> Finished:
         elif tried.failure:
             warnings.append(Notice("experiment", f"The experiment '{tried.name}' failed: {tried.failure}"))
     result = DiagnoseResult(
-        findings=findings.find(record.experiments, record.start.device == "gpu"),
+        findings=symptoms.find(record.experiments, record.start.device == "gpu"),
         complete=not record.sitting.out_of_time,
         package=record.start.package,
         version=candidate.version,

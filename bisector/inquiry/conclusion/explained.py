@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from bisector.inquiry.bisection import Bisection
 from bisector.inquiry.explain.reason import explanation
 from bisector.inquiry.explain.trials import Trials
+from bisector.inquiry.stages.bisection import Bisection
 from bisector.model.explaining import FoundCommit, Workaround
 from bisector.model.result import RunResult
 

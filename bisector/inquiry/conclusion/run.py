@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bisector.inquiry.bisection import Bisection, FoundStep
 from bisector.inquiry.conclusion import cautions
 from bisector.inquiry.conclusion.explained import with_explanation
 from bisector.inquiry.conclusion.levels import measured_rows
 from bisector.inquiry.conclusion.other_changes import calls_seen, other_changes
 from bisector.inquiry.conclusion.timed import other_checks, other_figures, timing_of
+from bisector.inquiry.stages.bisection import Bisection, FoundStep
 from bisector.model.candidate import Candidate
 from bisector.model.events import Confirmed, Decided, Finished, Mended
 from bisector.model.evidence import OpenRange, Step, Switch

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from bisector.inquiry.bisection import Bisection
 from bisector.inquiry.explain import commit, ways_back
 from bisector.inquiry.explain.trials import Trials
+from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.wants import Want
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from bisector.inquiry.bisection import FoundStep
-from bisector.inquiry.explain.charges import SCATTERS, SLOWER_BY, Charges, Graph
+from bisector.inquiry.explain.growth import SCATTERS, SLOWER_BY, Charges, Graph
+from bisector.inquiry.stages.bisection import FoundStep
 from bisector.model.profile import TOP_LEVEL, WAITING, Calls, Cause, Function, Profile
 from bisector.model.record import CheckRecord
 

@@ -12,8 +12,8 @@ from functools import cached_property
 from statistics import median
 from typing import Self
 
-from bisector.inquiry.bisection import Bisection, FoundStep
-from bisector.inquiry.blocks import ERRORS_IN_A_THRESHOLD, earlier_blocks, known_warmup, wanted_block
+from bisector.inquiry.stages.bisection import Bisection, FoundStep
+from bisector.inquiry.stages.blocks import ERRORS_IN_A_THRESHOLD, earlier_blocks, known_warmup, wanted_block
 from bisector.inquiry.wants import Trial, Want
 from bisector.model.evidence import Observation
 from bisector.model.explained import Explained

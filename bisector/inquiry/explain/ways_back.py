@@ -8,7 +8,7 @@ from typing import Literal
 
 from bisector.inquiry.explain.same_result import same_result
 from bisector.inquiry.explain.trials import Needed, Trials
-from bisector.inquiry.moves import loaded_moves
+from bisector.inquiry.stages.moves import loaded_moves
 from bisector.inquiry.wants import ListPin, ListSettings, Note, Want
 from bisector.model.events import WayFound, WaysTried
 from bisector.model.explaining import Tweak, Variant, Workaround

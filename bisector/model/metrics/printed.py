@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from bisector.model.figures import Choice
 from bisector.model.measurement import Outcome
 from bisector.model.metrics.call_time import CallTime
+from bisector.model.printed import Choice
 from bisector.words import duration_text
 
 

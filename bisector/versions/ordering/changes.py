@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 
 from bisector.environments.recipes import Recipe, Recipes
 from bisector.environments.requirements import name_of
-from bisector.inquiry.moves import IMAGE, INTERPRETER, PYTHON, contents, is_part_of_a_gpu_build, moves
+from bisector.inquiry.stages.moves import IMAGE, INTERPRETER, PYTHON, contents, is_part_of_a_gpu_build, moves
 from bisector.model.candidate import Candidate, Installed, Side, Swap
 from bisector.packages.lockfiles import pins_of
 from bisector.versions.ordering import mixtures

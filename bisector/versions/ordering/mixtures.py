@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from bisector.inquiry.moves import PYTHON, contents, moves
+from bisector.inquiry.stages.moves import PYTHON, contents, moves
 from bisector.model.candidate import Candidate, Loan, Side
 
 

@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bisector import findings
-from bisector.findings.queueing import UNWAITED, WAITED, pacing
+from bisector.inquiry.diagnose import symptoms
+from bisector.inquiry.diagnose.queueing import UNWAITED, WAITED, pacing
 from bisector.model.events import Tried
 from bisector.model.measurement import Series
 
@@ -18,8 +18,8 @@ def series(finished, name="as it is", **columns):
 
 def kinds(plain, flushed=None, again=None, gpu=False):
     pair = (plain, flushed or plain)
-    tried = {findings.LONG: Tried("", pair), findings.AGAIN: Tried("", again or pair)}
-    return {item.kind: item.factor for item in findings.find(tried, gpu)}
+    tried = {symptoms.LONG: Tried("", pair), symptoms.AGAIN: Tried("", again or pair)}
+    return {item.kind: item.factor for item in symptoms.find(tried, gpu)}
 
 
 FLAT, RISING = [0.003] * 2000, [0.003] * 800 + [0.012] * 1200
@@ -34,7 +34,7 @@ def test_noise_is_no_finding(seed):
 def test_drift_is_dated_and_its_cause_named():
     assert kinds(series(RISING)) == {"drift": 4}
     assert kinds(series(RISING), series(FLAT)) == {"drift": 4, "subnormals": 4}
-    assert findings.slowing.drift(series(RISING)).call == 800
+    assert symptoms.slowing.drift(series(RISING)).call == 800
 
 
 def test_drift_needs_more_than_a_busy_machine():

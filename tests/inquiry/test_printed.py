@@ -4,8 +4,8 @@ import random
 from dataclasses import dataclass, replace
 
 from bisector.model.events import Followed
-from bisector.model.figures import Choice, Figure
 from bisector.model.measurement import Outcome
+from bisector.model.printed import Choice, Figure
 from bisector.model.question import Check, Timing
 from tests.inquiry.pretend import CHECK, WORKLOAD, World, started
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
 from bisector.model.events import Followed
-from bisector.model.figures import Choice, Figure
 from bisector.model.measurement import Outcome
 from bisector.model.metrics import DEFAULT_METRIC
+from bisector.model.printed import Choice, Figure
 from bisector.model.record import CheckRecord
 from bisector.stats.blocks import quantile, steady_mean
 

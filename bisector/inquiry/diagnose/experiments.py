@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from statistics import median
 
-from bisector import findings
+from bisector.inquiry.diagnose import symptoms
 from bisector.inquiry.wants import (
     Build,
     CannotDiagnose,
@@ -46,13 +46,13 @@ def wants(record: Record) -> Iterator[Want | None]:
         yield GiveUp(candidate, reason)
     elif candidate.id not in record.built:
         yield Build(candidate)
-    elif findings.LONG not in record.experiments:
+    elif symptoms.LONG not in record.experiments:
         plan = LongSeries(record.question.calls, _stretch(record))
-        yield RunExperiment(findings.LONG, candidate, _long_seconds(record), plan)
+        yield RunExperiment(symptoms.LONG, candidate, _long_seconds(record), plan)
     elif problem := _why_not_diagnosable(record, candidate):
         yield CannotDiagnose(problem)
     else:
-        plain = record.experiments[findings.LONG].series[0]
+        plain = record.experiments[symptoms.LONG].series[0]
         yield _repeat(record, candidate, plain)
         yield _pacing(record, candidate, plain)
         yield from _sweeps(record, candidate)
@@ -70,7 +70,7 @@ def _stretch(record: Record) -> float:
 
 
 def _why_not_diagnosable(record: Record, candidate: Candidate) -> str | None:
-    long = record.experiments[findings.LONG]
+    long = record.experiments[symptoms.LONG]
     name = record.of_followed_check().check.workload.name
     if long.failure:
         return f"Cannot run {name} on {candidate.title}: {long.failure}. Try another --version."
@@ -81,14 +81,14 @@ def _why_not_diagnosable(record: Record, candidate: Candidate) -> str | None:
 
 
 def _repeat(record: Record, candidate: Candidate, plain: Series) -> Want | None:
-    if findings.AGAIN in record.experiments or not findings.needs_repeating(record.experiments[findings.LONG]):
+    if symptoms.AGAIN in record.experiments or not symptoms.needs_repeating(record.experiments[symptoms.LONG]):
         return None
     seconds = REPEAT_ALLOWANCE * _stretch(record) * _long_seconds(record)
-    return RunExperiment(findings.AGAIN, candidate, seconds, LongSeries(len(plain.finished)))
+    return RunExperiment(symptoms.AGAIN, candidate, seconds, LongSeries(len(plain.finished)))
 
 
 def _pacing(record: Record, candidate: Candidate, plain: Series) -> Want | None:
-    if findings.PACING in record.experiments:
+    if symptoms.PACING in record.experiments:
         return None
     if not record.of_followed_check().check.workload.function:
         message = "A plain script is run once. Give it a `def workload():` to test drift and pacing."
@@ -99,7 +99,7 @@ def _pacing(record: Record, candidate: Candidate, plain: Series) -> Want | None:
         message = "Its calls are too long to test pacing in the time. Give a larger --budget."
         return _warn_once(record, Notice("pacing-untested", message))
     plan = Pacing(call_seconds, unwaited_too=plain.device is not None)
-    return RunExperiment(findings.PACING, candidate, PACING_SHARE * _long_seconds(record), plan)
+    return RunExperiment(symptoms.PACING, candidate, PACING_SHARE * _long_seconds(record), plan)
 
 
 def _warn_once(record: Record, notice: Notice) -> Want | None:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import count
 from typing import Literal
 
-from bisector.inquiry import steps
-from bisector.inquiry.bisection import Bisection, FoundStep
-from bisector.inquiry.blocks import search
-from bisector.inquiry.moves import leading_framework
+from bisector.inquiry.stages import steps
+from bisector.inquiry.stages.bisection import Bisection, FoundStep
+from bisector.inquiry.stages.blocks import search
+from bisector.inquiry.stages.moves import leading_framework
 from bisector.inquiry.wants import ListDependency, ListFiner, ListLatest, ListSwaps, Note, TakeProfile, Want
 from bisector.model.candidate import Candidate
 from bisector.model.events import Listed

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from bisector.findings import counters, queueing, slowing
+from bisector.inquiry.diagnose import counters, queueing, slowing
 from bisector.model.events import Tried
 from bisector.model.result import Finding
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bisector.inquiry.moves import moves
+from bisector.inquiry.stages.moves import moves
 from bisector.model.candidate import Side
 from bisector.model.events import Built
 from bisector.model.record import Record

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import median
 
-from bisector.findings import LONG
+from bisector.inquiry.diagnose.symptoms import LONG
 from bisector.model.events import Mended
 from bisector.model.measurement import Contact, Outcome
 from bisector.model.metrics.units import power_of_time

@@ -5,7 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from bisector.inquiry.moves import CUDA_LIBRARY, GPU_BUILD, PYTHON, Moves, leading_framework, moves, suspect_moves
+from bisector.inquiry.stages.moves import (
+    CUDA_LIBRARY,
+    GPU_BUILD,
+    PYTHON,
+    Moves,
+    leading_framework,
+    moves,
+    suspect_moves,
+)
 from bisector.model.candidate import Candidate, Side
 from bisector.model.evidence import Step, Switch, Verdict
 from bisector.model.record import CheckRecord

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bisector.inquiry.blocks import search_or_give_up
+from bisector.inquiry.stages.blocks import search_or_give_up
 from bisector.inquiry.wants import Measure, Note, Want
 from bisector.model.candidate import Candidate
 from bisector.model.events import Confirmed, EndsDiffer, WentOn

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bisector.inquiry.moves import contents, loaded_moves, moves
+from bisector.inquiry.stages.moves import contents, loaded_moves, moves
 from bisector.model.question import ENVIRONMENT
 from bisector.model.record import CheckRecord
 from bisector.model.result import Notice

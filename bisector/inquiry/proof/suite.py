@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from bisector.inquiry.conditions import code, work
+from bisector.inquiry.proof import code, work
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import Notice
 from bisector.model.stage import ENDS

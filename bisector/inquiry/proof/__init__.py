@@ -6,8 +6,8 @@ work. Where one fails, it is mended and a warning says so, or there is no verdic
 
 from collections.abc import Callable, Iterator
 
-from bisector.inquiry import figures
-from bisector.inquiry.conditions import busy_machine, code, device, exit_status, sides, single_run, suite, work
+from bisector.inquiry import printed
+from bisector.inquiry.proof import busy_machine, code, device, exit_status, sides, single_run, suite, work
 from bisector.inquiry.wants import Note, Refuse, Want
 from bisector.model.events import Event
 from bisector.model.record import CheckRecord, Record
@@ -18,7 +18,7 @@ MENDS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     exit_status.next_mend,
     single_run.next_mend,
     work.next_mend,
-    figures.next_choice,
+    printed.next_choice,
     busy_machine.next_mend,
 )
 

@@ -1,0 +1,1 @@
+"""A bisection, stage by stage. `sequence` has them in order."""
