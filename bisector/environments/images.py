@@ -94,7 +94,7 @@ def base_image(name: str, cache: Cache, activity: Activity) -> BaseImage:
 
 def _python_in(image: Any, name: str, distributions: set[str]) -> dict[str, Any]:
     """The probe's inventory of the image's Python that has one of those distributions, or else of its first."""
-    printed = _output(image, ["sh", "-c", EACH_PYTHON, (PROBE / "inventory.py").read_text()])
+    printed = _output(image, ["sh", "-c", EACH_PYTHON, (PROBE / "environment/inventory.py").read_text()])
     pythons: list[dict[str, Any]] = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
     if not pythons:
         raise Unusable(f"{name} has no shell with a Python on its PATH")

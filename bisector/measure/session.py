@@ -24,7 +24,8 @@ from bisector.model.explaining import Tweak
 from bisector.model.measurement import Conduct, Outcome
 from bisector.model.question import Workload
 from bisector.privacy import keep_found_secrets
-from bisector.probe import guard, opening
+from bisector.probe.environment import guard
+from bisector.probe.witness import opening
 
 Reply = dict[str, Any]
 LOST: Reply = {"status": "lost"}

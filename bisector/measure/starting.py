@@ -17,7 +17,8 @@ from bisector.measure.view.review import Review, watching
 from bisector.measure.working_folder import WorkingFolder
 from bisector.model.candidate import Environment
 from bisector.model.question import Workload
-from bisector.probe import guard, opening
+from bisector.probe.environment import guard
+from bisector.probe.witness import opening
 
 LONGEST_SOCKET_FOLDER = 60
 """A socket's path holds 108 bytes at most, and ours adds about 25 to the temporary folder's."""

@@ -14,8 +14,9 @@ import sys
 import time
 from typing import Any, Dict, Optional, Tuple
 
-from . import guard, processes
-from .mappings import Children, use_of_a_card
+from . import processes
+from .environment import guard
+from .gpu.mappings import Children, use_of_a_card
 from .output import Output
 from .progress import Progress
 
@@ -48,7 +49,7 @@ def main(address: str) -> None:
     channel.connect(address)
     guard.watch_this_python()  # a ready-made image has no guard of its own
     if guard.RECEIVED in os.environ:
-        from . import receiving
+        from .witness import receiving
 
         receiving.stand_in_for_programs(os.path.dirname(address))
     commands, replies, output = Pipe(), Pipe(), Pipe()

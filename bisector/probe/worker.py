@@ -11,14 +11,17 @@ import sys
 import traceback
 from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence
 
-from . import clock, ending, imports, loading, opening, origins, processes, returned, timing, work
-from .adapters import Frameworks
-from .background import Background
-from .one_core import OneCore
+from . import clock, processes
+from .frameworks import Frameworks
 from .progress import Progress
+from .results import returned
+from .runners import exiting, loading, timing, work
+from .runners.background import Background
+from .runners.one_core import OneCore
+from .witness import imports, opening, origins
 
 if TYPE_CHECKING:
-    from .suites.visits import Calls
+    from .runners.suites.visits import Calls
 
 Message = Dict[str, Any]
 LONGEST_REASON = 2000
@@ -42,7 +45,7 @@ def serve(commands: int, replies: int, progress: Progress) -> None:
         conversation.serve()
     worker = conversation.worker
     worker.function = worker.benchmark = None  # our hooks outlast the interpreter's last collection, and so would these
-    ending.as_python_would(at_once=not worker.job)
+    exiting.as_python_would(at_once=not worker.job)
 
 
 class Conversation:
@@ -88,7 +91,7 @@ class Conversation:
 def _failure(error: BaseException) -> Message:
     if type(error).__name__ == "SkipNotImplemented":  # asv_runner's, which a benchmark may raise in its call
         return {"status": "raised", "reason": "skipped: {}".format(error)}
-    if type(error).__module__.endswith("probe.suites.benchmark"):  # these are in the user's words already
+    if type(error).__module__.endswith("probe.runners.suites.benchmark"):  # these are in the user's words already
         return {"status": "raised", "reason": str(error)[:LONGEST_REASON]}
     if isinstance(error, SystemExit):
         return {"status": "raised", "reason": "called sys.exit({!r})".format(error.code)}
@@ -131,7 +134,7 @@ class Worker:
         return outer
 
     def do_check(self, command: Message) -> Message:
-        from .bytecode import borrow_from
+        from .environment.bytecode import borrow_from
 
         borrow_from(command["donors"])
         for module in command["modules"]:
@@ -152,7 +155,7 @@ class Worker:
         self.one_core = OneCore() if job["pinned"] else None
         clock.move_to(job["core"] if job["alone"] else None, stay=job["pinned"])
         if job["flush_subnormals"]:
-            from .experiments import flush_subnormals
+            from .diagnose import flush_subnormals
 
             flush_subnormals()
         self.frameworks.watch(job["path"], job["watch"])
@@ -161,14 +164,14 @@ class Worker:
         self.origins, self.background = origins.Origins(job["modules"]), Background()
         self.imports = imports.Imports(job["timed_imports"], self._loaded, self.enter)
         if job.get("may_time_itself"):
-            from .stopwatch import Stopwatch
+            from .printed.stopwatch import Stopwatch
 
             self.stopwatch = Stopwatch(self.frameworks, job["path"])
         for module in ("subprocess", "timeit"):  # a .pth file may have imported them
             self._loaded(module)
         self._prepare_profile(job.get("profile"))
         if job.get("suite"):
-            from .suites.visits import Visits
+            from .runners.suites.visits import Visits
 
             Visits(self, self.conversation).start()
             return {}
@@ -237,9 +240,9 @@ class Worker:
     def _first_call(self) -> Any:
         if not self.job.get("result_folder"):
             return self.call()
-        from . import keeping
+        from .results import saving
 
-        return keeping.called(self.call, self.job["result_folder"])
+        return saving.called(self.call, self.job["result_folder"])
 
     def _end_script(self) -> List[float]:
         """The span of its exit functions, which wait for its children, and may flush its work or print its number."""
@@ -283,7 +286,7 @@ class Worker:
         return {}
 
     def do_series(self, command: Message) -> Message:
-        from .experiments import series
+        from .diagnose import series
 
         if self.benchmark:
             self.benchmark.must_reuse()
@@ -293,15 +296,15 @@ class Worker:
     def _prepare_profile(self, kind: Optional[str]) -> None:
         """Before the set-up, whose imports, allocations and threads belong to the profile."""
         if kind in ("calls", "first call"):
-            from .call_graph import Profilers
+            from .profiling.call_graph import Profilers
 
             self.profiler = Profilers()
         elif kind == "imports":
-            from .import_times import ImportTimes
+            from .profiling.import_times import ImportTimes
 
             self.profiler = self.imports.around = ImportTimes()
         elif kind == "allocations":
-            from .allocations import Allocations
+            from .profiling.allocations import Allocations
 
             self.profiler = self.imports.around = Allocations()
 
@@ -313,9 +316,9 @@ class Worker:
             if not (self.function and self.imports.span):
                 self.call()
             return {"graph": self.profiler.graph, "calls": 1}
-        from . import profiling
+        from .profiling import calls
 
-        ways = {"calls": profiling.trace_calls, "operators": profiling.trace_operators, "nothing": profiling.keep_busy}
+        ways = {"calls": calls.trace_calls, "operators": calls.trace_operators, "nothing": calls.keep_busy}
         return ways[command["of"]](self, command["seconds"])
 
     def do_finish(self, command: Message) -> Message:

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bisector.measure.printed import read_figures
-from bisector.probe.adapters import Frameworks
-from bisector.probe.stopwatch import Stopwatch
+from bisector.probe.frameworks import Frameworks
+from bisector.probe.printed.stopwatch import Stopwatch
 
 
 def values(output, readings=()):

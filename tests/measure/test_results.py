@@ -16,7 +16,7 @@ from bisector.errors import InputError
 from bisector.measure.results import Kept, compare
 from bisector.measure.results.values import parts_from
 from bisector.model.metrics import metric_named
-from bisector.probe.flattening import Flattened
+from bisector.probe.results.parts import Flattened
 
 NAN, INF = float("nan"), float("inf")
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bisector.environments.existing.base_env import BaseEnv
-from bisector.probe import base_bytecode
+from bisector.probe.environment import base_bytecode
 
 NATIVE = re.compile(r"\.so(\.[\d.]+)?$")
 LIBRARY_FOR_OTHERS = re.compile(r"(?![^/]*\.libs/).*/lib[^/]*\.so(\.[\d.]+)?")

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 from bisector.cache import files_under
-from bisector.probe import guard
+from bisector.probe.environment import guard
 
 LARGE = 1 << 20
 """Bytes. Copying the smaller libraries costs next to nothing."""

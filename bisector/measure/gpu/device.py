@@ -6,7 +6,7 @@ from typing import Any
 from bisector.measure.gpu import causes
 from bisector.measure.gpu.visible import Given
 from bisector.model.measurement import Outcome
-from bisector.probe import mappings
+from bisector.probe.gpu import mappings
 
 
 def _cards_used(contexts: list[dict[str, Any]], given: Given) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from bisector.words import base_name
 
 IN_A_PACKAGE = re.compile(r".*?/(?:site|dist)-packages/(.*)")
 IN_THE_STANDARD_LIBRARY = re.compile(r".*/lib/python3[\d.]*/(.*)")
-WHERE_WE_WAIT = ("adapters/", "cuda.py", "pending.py", "background.py")
+WHERE_WE_WAIT = ("frameworks/", "gpu/driver.py", "runners/pending.py", "runners/background.py")
 """The parts of the probe in which it waits for the workload's work."""
 OWNER_OF_A_BUILT_IN = re.compile(r"<built-in method (\w+)\.|<method '\w+' of '(?:(\w+)\.)?")
 """cProfile's two ways to name a function in C. A method whose type has no module is of one of Python's own types."""

@@ -38,7 +38,7 @@ class Tolerance:
 
 @dataclass(frozen=True)
 class Part:
-    """See probe/flattening.py."""
+    """See probe/results/parts.py."""
 
     kind: str
     text: str = ""

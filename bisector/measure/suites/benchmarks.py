@@ -9,7 +9,7 @@ from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.measurement import Outcome
 from bisector.model.question import Workload
 from bisector.model.suite import Benchmark
-from bisector.probe.suites.benchmark import SKIPPED
+from bisector.probe.runners.suites.benchmark import SKIPPED
 
 
 def suite_job(workload: Workload, files: Sequence[str] | None = None) -> Reply:

@@ -14,7 +14,7 @@ from bisector.measure.gpu import visible
 from bisector.measure.view import NoView, View
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
-from bisector.probe import base_bytecode
+from bisector.probe.environment import base_bytecode
 
 PROBE = Path(__file__).resolve().parents[2] / "probe"
 LEAKS = ("PYTHON", "VIRTUAL_ENV", "CONDA_", "PIP_", "UV_", "__PYVENV")

@@ -1,6 +1,6 @@
 """Which of the files that a process wrote it fetched: those whose bytes are what it received, or were packed in that.
 
-`probe/receiving.py` keeps what it received. A name, a size or a time proves nothing.
+`probe/witness/receiving.py` keeps what it received. A name, a size or a time proves nothing.
 """
 
 import contextlib
@@ -19,7 +19,7 @@ from typing import IO, Any, NamedTuple
 
 import urllib3
 
-from bisector.probe import receiving
+from bisector.probe.witness import receiving
 
 CHUNK = 1 << 20
 PART = re.compile(r"bytes (\d+)-\d+/(\d+)")

@@ -17,7 +17,7 @@ from bisector.measure.view.lessons import StartAgain
 from bisector.measure.view.old_caches import OldCaches
 from bisector.measure.view.refusals import replaces_what_is_shared
 from bisector.measure.view.view import BYTECODE, DOWNLOADS, View, Views
-from bisector.probe import package_calls, receiving
+from bisector.probe.witness import package_calls, receiving
 from bisector.words import size_text
 
 COMPILED = re.compile(r"(.*)/__pycache__/([^/.]+)\.[^/]+\.pyc")

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from bisector.errors import InputError
 from bisector.model.question import Timing
 from bisector.model.suite import Suite
-from bisector.probe.suites.asv import KIND
+from bisector.probe.runners.suites.asv import KIND
 from bisector.workload.forms.function import USUAL_NAME
 from bisector.workload.python.idle import never_used
 from bisector.workload.python.syntax import Function, top_level

@@ -7,11 +7,12 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any, Callable, Collection, Dict, Iterator, NamedTuple, Optional
 
-from .. import imports, mappings
+from ..gpu import mappings
+from ..witness import imports
 from .base import Adapter, Tally
 
 if TYPE_CHECKING:
-    from ..cuda import Driver
+    from ..gpu.driver import Driver
 
 _FOLDER = os.path.dirname(__file__)
 NAMES = {name[:-3] for name in os.listdir(_FOLDER) if name.endswith(".py")} - {"__init__", "base"}
@@ -44,7 +45,7 @@ class Frameworks:
         self.watch("", False)
 
     def expect_a_gpu(self, watch_memory: bool) -> None:
-        from ..cuda import Driver
+        from ..gpu.driver import Driver
 
         self.driver, self._watches_memory = Driver(), watch_memory
 

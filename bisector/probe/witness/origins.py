@@ -7,7 +7,8 @@ import re
 import sys
 from typing import Any, Dict, List, Sequence
 
-from . import ending, guard, plots
+from ..environment import guard
+from ..runners import exiting, plots
 
 PYTHON = re.compile(r"python[\d.]*")
 POINTERS = (".pth", ".egg-link", ".egg-info")
@@ -87,7 +88,7 @@ class Origins:
                 what, _, detail = os.fsdecode(line).rstrip("\n").partition("\t")
                 notes[what].append(detail)
         return {
-            "ending": ending.facts(),
+            "ending": exiting.facts(),
             "child_loaded": any(pid != str(os.getpid()) for pid in notes[guard.LOADED]),
             "passed_over": min(notes[guard.PASSED_OVER], default=""),
             "strays": {**dict(note.split(" ", 1) for note in notes[guard.STRAY]), **self._strays()},

@@ -108,9 +108,9 @@ def _note_variables(path):  # type: (str) -> None
     kind.__setitem__ = noted_and_set  # type: ignore[method-assign]
 
 
-def _of_the_probe(name):  # type: (str) -> Any
-    module = type(sys)("_bisector_probe." + name)
-    module.__file__ = os.path.join(os.environ[PROBE], name + ".py")
+def _witness(name):  # type: (str) -> Any
+    module = type(sys)("_bisector_probe.witness." + name)
+    module.__file__ = os.path.join(os.environ[PROBE], "witness", name + ".py")
     sys.modules["_frozen_importlib_external"].SourceFileLoader(module.__name__, module.__file__).exec_module(module)
     return module
 
@@ -122,9 +122,9 @@ def watch_this_python():  # type: () -> None
     folder, compared = os.path.dirname(notes), [name.lstrip(ONLY_WATCHED) for name in modules]
     _note_variables(os.path.join(folder, VARIABLES))
     if RECEIVED in os.environ and PROBE in os.environ:
-        _of_the_probe("receiving").watch()
-        _of_the_probe("package_calls").watch(os.environ[RECEIVED], compared)
-        _of_the_probe("opening").watch(lambda name, line: _append(os.path.join(folder, name), line), compared)
+        _witness("receiving").watch()
+        _witness("package_calls").watch(os.environ[RECEIVED], compared)
+        _witness("opening").watch(lambda name, line: _append(os.path.join(folder, name), line), compared)
 
 
 def install():  # type: () -> None

@@ -10,7 +10,7 @@ import importlib
 import os
 from typing import Any, DefaultDict, Iterator, List, Tuple
 
-from ..adapters import Frameworks
+from ...frameworks import Frameworks
 
 Row = Tuple[str, str, float]
 NAMES = {name[:-3] for name in os.listdir(os.path.dirname(__file__)) if name.endswith(".py")} - {"__init__"}

@@ -12,8 +12,8 @@ import time
 import types
 from typing import Any, Callable, Dict, List
 
-from . import clock
-from .adapters import Frameworks
+from .. import clock
+from ..frameworks import Frameworks
 from .clock_flow import DURATION, RATE, WALL_CLOCKS, Flow, last_name
 
 NOTE, HONEST = "__bisector_note__", "__bisector_honest__"

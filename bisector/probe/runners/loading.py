@@ -8,7 +8,7 @@ import sys
 import types
 from typing import Any, Callable, Dict, Sequence
 
-from . import ending
+from . import exiting
 
 
 def _shadows(folder: str, modules: Sequence[str]) -> bool:
@@ -41,7 +41,7 @@ def prepare(job: Dict[str, Any], stopwatch: Any = None) -> Callable[[], Any]:
         name = "__workload__"
 
     def run() -> types.ModuleType:
-        with contextlib.ExitStack() if job["function"] else ending.watched():
+        with contextlib.ExitStack() if job["function"] else exiting.watched():
             if package:
                 _import_package(package)
             module = sys.modules[name] = types.ModuleType(name)

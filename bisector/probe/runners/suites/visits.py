@@ -9,11 +9,12 @@ import importlib
 import sys
 from typing import TYPE_CHECKING, Any, Callable, Dict, List, Optional
 
-from .. import clock, timing, work
+from ... import clock
+from .. import timing, work
 from .benchmark import Benchmark, Failed, NotLoaded, Ready
 
 if TYPE_CHECKING:
-    from ..worker import Conversation, Worker
+    from ...worker import Conversation, Worker
 
 Message = Dict[str, Any]
 BETWEEN_BENCHMARKS = ("open", "close", "finish")

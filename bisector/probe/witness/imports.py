@@ -5,7 +5,7 @@ import sys
 from _thread import get_ident
 from typing import Any, Callable, List, Optional, Sequence
 
-from . import BARE_MODULES, clock
+from .. import BARE_MODULES, clock
 
 
 class Imports:

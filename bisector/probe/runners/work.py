@@ -2,7 +2,8 @@
 
 from typing import Any, Callable, List, Sequence
 
-from . import clock, ending, pending
+from .. import clock
+from . import exiting, pending
 from .background import Background
 
 
@@ -54,4 +55,4 @@ class Function:
 def run_script(run: Callable[[], Any]) -> None:
     """To the end of its threads."""
     run()
-    ending.join_threads()
+    exiting.join_threads()

@@ -5,9 +5,10 @@ import os
 import time
 from typing import Any, Callable, Dict, List
 
-from . import clock, timing
-from .adapters import Frameworks
+from . import clock
+from .frameworks import Frameworks
 from .progress import Progress
+from .runners import timing
 
 FLUSH_BITS = {"x86_64": (7, 0x8040), "aarch64": (0, 1 << 24)}
 """For each architecture: the word of fenv_t that holds the control register, and the bits to set."""

@@ -3,7 +3,7 @@
 import contextlib
 import time
 
-from . import processes
+from .. import processes
 
 NOTHING, DRIVER, CONTEXT = "", "driver", "context"
 UNIFIED_MEMORY, LIBRARY = b"/dev/nvidia-uvm", b"/libcuda.so"

@@ -6,7 +6,7 @@ import sys
 import time
 from typing import Any, Iterator, List, Optional
 
-from ..returned import arrays_at_a_glance, arrays_in
+from ..results.returned import arrays_at_a_glance, arrays_in
 from .base import CPU_ONLY, Adapter, Tally
 
 BRIDGES = ("jax._src.xla_bridge", "jax._src.lib.xla_bridge", "jax.lib.xla_bridge")

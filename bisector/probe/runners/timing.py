@@ -5,9 +5,9 @@ A span is what `clock.since` returns: wall time, time spent waiting for a core, 
 
 from typing import Any, List
 
-from . import clock
-from .adapters import Frameworks
-from .progress import Progress, marks
+from .. import clock
+from ..frameworks import Frameworks
+from ..progress import Progress, marks
 from .work import Function
 
 

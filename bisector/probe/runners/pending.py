@@ -10,7 +10,7 @@ import types
 import warnings
 from typing import Any, Callable, List, Optional, Set
 
-from .returned import MOST_NODES, Unread
+from ..results.returned import MOST_NODES, Unread
 
 CONTAINERS: Any = (list, tuple, set, frozenset, dict, collections.deque, type({}.values()))
 """Only these are looked into. An object's own iterators and futures are its package's business."""

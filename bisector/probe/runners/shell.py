@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from typing import Any, Callable, Dict
 
-from . import ending
+from . import exiting
 
 OWN_FILE = re.compile(r"\$\{BASH_SOURCE(\[0\])?|\$BASH_SOURCE\b")
 """It is empty for text, and scripts find their folder by it."""
@@ -19,4 +19,4 @@ def prepare(job: Dict[str, Any]) -> Callable[[], None]:
     text = OWN_FILE.sub(lambda found: "${0" if "{" in found.group() else "$0", job["source"])
     command = [shell, *options, "-c", text, job["path"], *job["args"]]
     # Not `call`, which on Ctrl-C would kill the shell before its traps have run.
-    return lambda: ending.note(subprocess.Popen(command).wait())
+    return lambda: exiting.note(subprocess.Popen(command).wait())

@@ -7,7 +7,7 @@ import shutil
 import sys
 from typing import Any, Callable
 
-from .flattening import Flattened
+from .parts import Flattened
 
 PRINTED, PARTS, NUMBERS = "printed", "parts.json", "numbers"
 """The files' names."""

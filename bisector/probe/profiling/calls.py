@@ -12,7 +12,7 @@ from . import operators
 from .call_graph import Profilers
 
 if TYPE_CHECKING:
-    from .worker import Worker
+    from ..worker import Worker
 
 Message = Dict[str, Any]
 CHILDRENS_PROFILES = "BISECTOR_PROFILES"

@@ -5,7 +5,7 @@ import re
 import sys
 from typing import Any, List, Optional
 
-from ..returned import arrays_at_a_glance
+from ..results.returned import arrays_at_a_glance
 from .base import CPU_ONLY, Adapter, Tally
 
 EAGER = "tensorflow.python.eager.context"

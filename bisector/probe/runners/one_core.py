@@ -6,7 +6,7 @@ import os
 import time
 from typing import Any, Callable, Set
 
-from .clock import allowed_cores
+from ..clock import allowed_cores
 
 CLOCKS = ("time", "time_ns", "monotonic", "monotonic_ns", "perf_counter", "perf_counter_ns")
 POLLING = 1000

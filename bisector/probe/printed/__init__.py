@@ -1,0 +1,1 @@
+"""The times that a script takes and prints by itself."""

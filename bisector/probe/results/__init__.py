@@ -1,0 +1,1 @@
+"""What a call returned, in forms that can be compared between versions."""

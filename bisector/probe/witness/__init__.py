@@ -1,0 +1,1 @@
+"""Notes what a process did: what it imported, called, opened and received."""
