@@ -33,11 +33,11 @@ BUILD_SERVER_SOURCE = """
 from dataclasses import dataclass
 from pathlib import Path
 
-from bisector.index.download import hashed
+from bisector.packages.index.download import hashed
 from bisector.model.candidate import Candidate
 from bisector.model.source import Source
 from bisector.environments.interpreter import OURS
-from bisector.sources.supplier import Axis, Supplier
+from bisector.versions.sources.supplier import Axis, Supplier
 
 @dataclass(frozen=True)
 class FromBuildServer(Source):
@@ -105,8 +105,8 @@ def test_a_metric(user, add):
 
 
 def test_a_source_whose_run_is_also_resumed(user, add):
-    line = listed_class("sources.build_server", "BuildSupplier")
-    add("sources/build_server.py", BUILD_SERVER_SOURCE, "SUPPLIERS: list[type[Supplier]] = [", line)
+    line = listed_class("versions.sources.build_server", "BuildSupplier")
+    add("versions/sources/build_server.py", BUILD_SERVER_SOURCE, "SUPPLIERS: list[type[Supplier]] = [", line)
     user.house.history([1, 1, 3])
     cut = user.bisect("#0", "#2", "--budget", "1ms", "--no-profile")
     summary = user.call("resume", cut.folder, "--budget", "10m", "--json").json["summary"]
