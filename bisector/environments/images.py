@@ -16,9 +16,9 @@ from bisector.environments.recipes import Recipe
 from bisector.environments.venv.resolve import GLIBC_LEVELS
 from bisector.environments.venv.specification import BaseImage
 from bisector.errors import CannotMeasure, Unusable
-from bisector.measure.transports import PROBE
 from bisector.measure.transports.docker import create, engine, engine_errors, remove
 from bisector.model.candidate import Environment, Installed
+from bisector.probe.protocol.files import text_of
 
 MISSING = re.compile(r"not found|manifest unknown|does not exist|no matching manifest", re.I)
 EACH_PYTHON = 'for p in python3 python /opt/conda/bin/python; do command -v $p >/dev/null && $p -c "$0"; done'
@@ -94,7 +94,7 @@ def base_image(name: str, cache: Cache, activity: Activity) -> BaseImage:
 
 def _python_in(image: Any, name: str, distributions: set[str]) -> dict[str, Any]:
     """The probe's inventory of the image's Python that has one of those distributions, or else of its first."""
-    printed = _output(image, ["sh", "-c", EACH_PYTHON, (PROBE / "environment/inventory.py").read_text()])
+    printed = _output(image, ["sh", "-c", EACH_PYTHON, text_of("inventory.py")])
     pythons: list[dict[str, Any]] = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
     if not pythons:
         raise Unusable(f"{name} has no shell with a Python on its PATH")

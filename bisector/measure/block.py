@@ -15,13 +15,14 @@ from bisector.measure.gpu.watch import CardWatch
 from bisector.measure.machine import describe_machine
 from bisector.measure.outcomes import Reader, rounded_span
 from bisector.measure.sampling import LOOKS, Sampler, take_turns
-from bisector.measure.session import Reply, Session, Setting, Subject
+from bisector.measure.session import Session, Setting, Subject
 from bisector.measure.starting import session
-from bisector.measure.suites.benchmarks import failure_of, share_one_set_up, suite_job
+from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import StartAgain, started_again_as_needed
-from bisector.model.measurement import Block, Contact, Earlier, Effort, MemoryNeed, Outcome, Span
+from bisector.model.measurement import Block, Contact, Earlier, Effort, MemoryNeed, Outcome
 from bisector.model.metrics.tracked import Tracked
 from bisector.model.question import Check
+from bisector.probe.protocol import Called, Facts, Finish, FirstCall, Loaded, Placement, Sample, Span, Watch
 
 HEADROOM = 1.2
 """Two processes run together only if this many times their memory is free: they may need more than the last."""
@@ -143,14 +144,14 @@ class BlockTask:
         with contextlib.ExitStack() as stack:
             sessions = [self._open(stack, subject, alone=True, pinned=True) for subject in subjects]
             for opened in sessions:
-                opened.receive()
+                opened.receive(Loaded)
             for opened in sessions:
-                opened.send("first")
-            firsts = [opened.receive() for opened in sessions]
+                opened.send(FirstCall())
+            firsts = [opened.receive(Called) for opened in sessions]
             outcomes = []
             for opened, first in zip(sessions, firsts, strict=True):
-                spans = [Span(*first["span"])] if first else []
-                outcome = self._outcome(opened, opened.ask("finish"), spans)
+                spans = [first.span] if first else []
+                outcome = self._outcome(opened, opened.ask(Finish()), spans)
                 outcomes.append(replace(outcome, warmup=tuple(map(rounded_span, spans))))
         return outcomes if all(map(self.check.metric.may_share_a_core, outcomes)) else None
 
@@ -177,21 +178,17 @@ class BlockTask:
                 watched=differing_modules(self.subjects),
             )
         )
-        opened.load(
-            workload,
-            watch=metric.counts_compiles,
-            watch_memory=metric.watches_memory,
-            pattern=metric.pattern,
-            may_time_itself=self.check.may_time_itself,
-            result_folder=self._reader.result_folder(opened),
-            bare=metric.ends_at_import,
+        watch = Watch(
             timed_imports=self._timed_imports(subject),
-            core=self.number // 2,  # each core gets two blocks in a row, and so both orders of the sides
-            alone=alone,
-            pinned=pinned,
-            has_company=not alone and len(self.subjects) > 1,
-            **suite_job(workload),
+            bare=metric.ends_at_import,
+            counters=metric.counts_compiles,
+            memory=metric.watches_memory,
+            pattern=metric.pattern,
+            stopwatch=self.check.may_time_itself,
+            result_folder=self._reader.result_folder(opened),
         )
+        core = self.number // 2  # each core gets two blocks in a row, and so both orders of the sides
+        opened.load(workload, watch, Placement(core, alone, pinned, has_company=not alone and len(self.subjects) > 1))
         return opened
 
     def _timed_imports(self, subject: Subject) -> Sequence[str]:
@@ -210,28 +207,28 @@ class BlockTask:
             # Only the first process can show whether another would fit, and what both would download. And a set-up may
             # autotune: it times kernels and keeps the quickest, so it needs the card to itself.
             if self.memory is None or self._on_gpu or first.received:
-                loaded = setting_up.pop().receive()
+                loaded = setting_up.pop().receive(Loaded)
                 if self._are_in_each_others_way([first]):
                     return None
                 if first.received:
-                    firsts.append(first.ask("first", digest=True))
+                    firsts.append(first.ask(FirstCall(digest=True)))
                 if first.has_received:
-                    first.ask("finish")
+                    first.ask(Finish())
                     stack.close()
                     raise StartAgain
-                if self.memory is None and loaded and not self._fits(MemoryNeed(loaded["memory"])):
+                if self.memory is None and loaded and not self._fits(MemoryNeed(loaded.memory)):
                     return None
             sessions = [first, *(self._open(stack, subject) for subject in subjects[1:])]
             for opened in (*setting_up, *sessions[1:]):
-                opened.receive()
+                opened.receive(Loaded)
                 if self._are_in_each_others_way(sessions):
                     return None
             outcomes = self._time(sessions, firsts)
             return None if self._are_in_each_others_way(sessions) else outcomes
 
-    def _time(self, sessions: Sequence[Session], firsts: Sequence[Reply | None] = ()) -> list[Outcome]:
+    def _time(self, sessions: Sequence[Session], firsts: Sequence[Called | None] = ()) -> list[Outcome]:
         """`firsts` are the replies of those that have made their first call already."""
-        firsts = [*firsts, *(opened.ask("first", digest=True) for opened in sessions[len(firsts) :])]
+        firsts = [*firsts, *(opened.ask(FirstCall(digest=True)) for opened in sessions[len(firsts) :])]
         samplers = list(map(Sampler.after, sessions, firsts))
         for sampler in samplers:
             if sampler.session.subject.candidate not in self.earlier.known:
@@ -243,15 +240,15 @@ class BlockTask:
         if any(sampler.works_between_calls for sampler in samplers):
             self._note(Contact("background"))
         for opened in sessions:
-            opened.send("finish")
-        facts = [opened.receive() for opened in sessions]
+            opened.send(Finish())
+        facts = [opened.receive(Facts) for opened in sessions]
         # Two servers on ports of their own choosing are no trouble. A missing one has found its port taken.
-        for one, other in combinations([set(reply["ports"]) for reply in facts if reply], 2):
+        for one, other in combinations([set(reply.process.ports) for reply in facts if reply], 2):
             if len(one) != len(other) or one & other:
                 self._note(Contact("port"))
         return list(map(self._sampled_outcome, samplers, facts))
 
-    def _sampled_outcome(self, sampler: Sampler, facts: Reply | None) -> Outcome:
+    def _sampled_outcome(self, sampler: Sampler, facts: Facts | None) -> Outcome:
         spans = [span for turn in sampler.turns for span in turn]
         return with_samples(self._outcome(sampler.session, facts, spans), sampler)
 
@@ -260,19 +257,19 @@ class BlockTask:
         with contextlib.ExitStack() as stack:
             has_cached = self._watch_caches(subject)
             opened = self._open(stack, subject, alone=True)
-            loaded = opened.receive()
+            loaded = opened.receive(Loaded)
             if self._takes_turns:
                 return self._time([opened])[0]
             spans = []
-            if not (metric.ends_at_import and loaded and loaded["imported"]):
+            if not (metric.ends_at_import and loaded and loaded.imported):
                 # Digesting the result could itself take memory, or compile.
-                first = opened.ask("first", digest=metric.is_a_number and not metric.further_calls)
-                spans = [Span(*first["span"])] if first else []
+                first = opened.ask(FirstCall(digest=metric.is_a_number and not metric.further_calls))
+                spans = [first.span] if first else []
             if metric.further_calls and self.check.workload.function:
-                opened.ask("sample", samples=metric.further_calls, calls=1)
-            facts = opened.ask("finish")
+                opened.ask(Sample(metric.further_calls))
+            facts = opened.ask(Finish())
             outcome = self._outcome(opened, facts, spans)
-        paid_once_only = outcome.status == "ok" and facts and (facts["compiled"] or has_cached())
+        paid_once_only = outcome.status == "ok" and facts and (facts.process.compiled or has_cached())
         if paid_once_only and not is_repeat and all(span.wall <= BYTECODE_IS_NOTHING for span in spans):
             return self._alone(subject, is_repeat=True)
         return replace(outcome, warmup=tuple(map(rounded_span, spans)))
@@ -289,11 +286,11 @@ class BlockTask:
         before = count()
         return lambda: count() > before
 
-    def _outcome(self, opened: Session, facts: Reply | None, spans: Sequence[Span]) -> Outcome:
-        """`facts` is the reply to `finish`."""
+    def _outcome(self, opened: Session, facts: Facts | None, spans: Sequence[Span]) -> Outcome:
         self._output[opened.subject.candidate] = opened.log
         if facts is None:
-            return failure_of(opened, self.check.workload)
-        outcome = replace(self._reader.outcome(opened, facts, spans), figure=facts["figure"])
+            assert opened.failure
+            return opened.failure
+        outcome = self._reader.outcome(opened, facts, spans)
         # Such a benchmark returns what is being compared, so another value is no sign of other work.
         return replace(outcome, returned=None) if isinstance(self.check.metric, Tracked) else outcome

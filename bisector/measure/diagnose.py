@@ -10,13 +10,14 @@ from typing import Any
 import psutil
 
 from bisector.inquiry.diagnose.queueing import UNWAITED, WAITED
-from bisector.measure.session import OutOfTime, Reply, Session, Setting, Subject
+from bisector.measure.outcomes import what_ran
+from bisector.measure.session import OutOfTime, Session, Setting, Subject
 from bisector.measure.starting import session
-from bisector.measure.suites.benchmarks import suite_job
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.events import Tried
 from bisector.model.measurement import Series
 from bisector.model.question import Workload
+from bisector.probe.protocol import Facts, Finish, Loaded, Observe, ObservedCall, Placement, Watch
 
 AS_IT_IS, FLUSHED = "as it is", "subnormals flushed"
 """The names of the two long series."""
@@ -62,38 +63,21 @@ SWEEP_CALLS = 30
 """Enough for a steady median at one value of the parameter."""
 
 
-@dataclass(frozen=True)
-class Call:
-    """What the probe reports of one call. `Series` explains the fields."""
-
-    returned: float
-    finished: float
-    least: float
-    compiles: float
-    compile_seconds: float
-    syncs: float
-    sync_seconds: float
-    reference: float
-
-
-NamedCalls = list[tuple[str, list[Call]]]
+NamedCalls = list[tuple[str, list[ObservedCall]]]
 """A name may come several times, once for each round."""
 
 
-def _calls(opened: Session, count: int, wait: bool = True, pause: float = 0.0) -> list[Call]:
-    reply = opened.ask("series", count=count, wait=wait, pause=pause)
-    return [Call(**call) for call in reply["calls"]] if reply else []
+def _calls(opened: Session, count: int, wait: bool = True, pause: float = 0.0) -> list[ObservedCall]:
+    reply = opened.ask(Observe(count, wait, pause))
+    return list(reply.calls) if reply else []
 
 
 def _stored(values: Iterable[float]) -> tuple[float, ...]:
     return tuple(float(f"{value:.{DIGITS}g}") for value in values)
 
 
-def _series(name: str, calls: list[Call], facts: Reply) -> Series:
-    lines, repeats = {}, {}
-    for kind, busiest in facts["lines"].items():
-        if busiest:
-            lines[kind], repeats[kind] = busiest
+def _series(name: str, calls: list[ObservedCall], facts: Facts) -> Series:
+    frameworks = facts.frameworks
     return Series(
         name,
         returned=_stored(call.returned for call in calls),
@@ -104,14 +88,14 @@ def _series(name: str, calls: list[Call], facts: Reply) -> Series:
         syncs=_stored(call.syncs for call in calls),
         sync_seconds=_stored(call.sync_seconds for call in calls),
         reference=_stored(call.reference for call in calls),
-        lines=lines,
-        repeats=repeats,
-        device=facts["device"],
-        asked_for_gpu=facts["asked_for_gpu"],
+        lines={kind: line for kind, (line, _) in frameworks.busiest_lines.items()},
+        repeats={kind: count for kind, (_, count) in frameworks.busiest_lines.items()},
+        device=frameworks.device,
+        asked_for_gpu=frameworks.asked_for_gpu,
     )
 
 
-def _next_turn_size(turn: list[Call]) -> int:
+def _next_turn_size(turn: list[ObservedCall]) -> int:
     """As many calls as fill a turn, but at most twice the last number, in case those were quick by chance."""
     typical = max(median(call.finished for call in turn), SHORTEST_CALL)
     return max(1, min(MOST_CALLS_IN_A_TURN, 2 * len(turn), int(TURN / typical)))
@@ -130,23 +114,17 @@ class Experiment:
         """The session once it is set up, and its memory."""
         opened = stack.enter_context(session(self.subject, self.setting, self.workload, cold=True))
         # The twin may meet a lock that the first process holds. It is then left out.
-        opened.load(
-            self.workload,
-            watch=True,
-            flush_subnormals=flush,
-            has_company=flush,
-            keywords=self.keywords,
-            **suite_job(self.workload),
-        )
-        loaded = opened.receive()
-        return opened, loaded["memory"] if loaded else 0
+        placement = Placement(has_company=flush, flushes_subnormals=flush)
+        opened.load(self.workload, Watch(counters=True), placement, keywords=self.keywords)
+        loaded = opened.receive(Loaded)
+        return opened, loaded.memory if loaded else 0
 
     def _tried(self, opened: Session, named: NamedCalls) -> Tried:
-        facts = opened.ask("finish")
+        facts = opened.ask(Finish())
         if facts is None:
             return Tried(self.name, (), opened.failure.reason if opened.failure else "")
         series = tuple(_series(name, calls, facts) for name, calls in named if calls)
-        return Tried(self.name, series, ran=opened.outcome_from(facts))
+        return Tried(self.name, series, ran=what_ran(opened, facts))
 
     @started_again_as_needed
     def long_series(self, most: int, stretch: float = 1.0) -> Tried:
@@ -169,9 +147,9 @@ class Experiment:
 
     def _take_turns(
         self, plain: Session, twin: Session | None, most: int, stretch: float
-    ) -> tuple[list[Call], list[Call]]:
-        calls: list[Call] = []
-        flushed: list[Call] = []
+    ) -> tuple[list[ObservedCall], list[ObservedCall]]:
+        calls: list[ObservedCall] = []
+        flushed: list[ObservedCall] = []
         count, stretched = 1, False
         end = time.monotonic() + self.seconds
         while len(calls) < most and (len(calls) < LEAST_CALLS or time.monotonic() < end):

@@ -1,16 +1,22 @@
 """From what a process replied to its Outcome."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from bisector.measure import results
+from bisector.measure.gpu.device import with_device
 from bisector.measure.printed import read_figures
-from bisector.measure.session import Reply, Session
-from bisector.model.measurement import Outcome, Span
+from bisector.measure.session import Session
+from bisector.model.measurement import Conduct, Outcome, Span
 from bisector.model.metrics import Metric
 from bisector.model.metrics.result import Result
 from bisector.model.metrics.units import converted, read_quantity
+from bisector.probe import protocol
+from bisector.probe.protocol import Facts
+
+NEVER_AWAITED = r"RuntimeWarning: coroutine '(?P<name>[^']+)' was never awaited"
 
 
 @dataclass
@@ -25,10 +31,9 @@ class Reader:
         """Where the process is to keep its result. Empty when it need not."""
         return str(results.folder_of(opened)) if isinstance(self.metric, Result) else ""
 
-    def outcome(self, opened: Session, facts: Reply, spans: Sequence[Span]) -> Outcome:
-        """`facts` is the reply to `finish`."""
-        name = opened.subject.candidate
-        printed, unit = read_quantity(facts["printed"] or "", facts["after_printed"]) or (None, "")
+    def outcome(self, opened: Session, facts: Facts, spans: Sequence[protocol.Span]) -> Outcome:
+        name, log, process, frameworks = opened.subject.candidate, opened.last_words, facts.process, facts.frameworks
+        printed, unit = read_quantity(log.match or "", log.after_match) or (None, "")
         if printed is not None:
             self.unit = unit if self.unit is None else self.unit
             printed = converted(printed, unit, self.unit)
@@ -36,24 +41,25 @@ class Reader:
                 units = f"{unit or 'no unit'}, and another version with {self.unit or 'none'}"
                 return Outcome(name, "crashed", f"printed its number with {units}")
         outcome = replace(
-            opened.outcome_from(facts),
-            imported=rounded_span(Span(*facts["imported"])) if facts["imported"] else None,
-            set_up=rounded_span(Span(*facts["set_up"])) if facts["set_up"] else None,
+            what_ran(opened, facts),
+            imported=rounded_span(process.imported) if process.imported else None,
+            set_up=rounded_span(process.set_up) if process.set_up else None,
             wall=tuple(_rounded(span.wall) for span in spans),
             queued=tuple(_rounded(span.queued) for span in spans),
             others=_rounded(fmean(span.others for span in spans)) if spans else 0.0,
-            memory=facts["memory"],
-            gpu_memory=facts["gpu_memory"],
-            compiles=facts["compiles"],
+            memory=process.memory,
+            gpu_memory=frameworks.gpu_memory,
+            compiles=frameworks.compiles,
             printed=printed,
             unit=self.unit,
-            commits=facts["commits"],
-            returned=tuple(facts["returned"]) if facts["returned"] else None,
+            commits=frameworks.commits,
+            returned=tuple(process.returned) if process.returned else None,
+            figure=facts.calls.figure,
         )
-        if stopwatch := facts["stopwatch"]:
-            conduct = replace(outcome.conduct, clock_ran_ahead=stopwatch["ran_ahead"])
-            outcome = replace(outcome, figures=read_figures(opened.log, stopwatch["printed"]), conduct=conduct)
-        if reason := self.metric.why_no_value(outcome, facts["printed"]):
+        if stopwatch := process.stopwatch:
+            conduct = replace(outcome.conduct, clock_ran_ahead=stopwatch.ran_ahead)
+            outcome = replace(outcome, figures=read_figures(opened.log, stopwatch.readings), conduct=conduct)
+        if reason := self.metric.why_no_value(outcome, log.match):
             return Outcome(name, "crashed", reason)
         return self._with_comparison(outcome, opened, self.metric) if isinstance(self.metric, Result) else outcome
 
@@ -67,10 +73,37 @@ class Reader:
         return replace(outcome, compared=results.compare(own, earlier[-1], metric)) if earlier else outcome
 
 
+def what_ran(opened: Session, facts: Facts) -> Outcome:
+    """The part of an outcome that every kind of task keeps: whose code ran, and where."""
+    assert opened.workload
+    process, calls, origins = facts.process, facts.calls, facts.process.origins
+    dropped = re.search(rf"^{re.escape(opened.workload.path)}:\d+: {NEVER_AWAITED}", opened.log, re.MULTILINE)
+    has_a_guard = bool(opened.subject.environment.mounts)  # a ready-made image has none
+    conduct = Conduct(
+        finished_by_us=tuple(calls.finished_by_us),
+        only_planned=calls.only_planned,
+        runs_once=calls.runs_once,
+        own_context=process.own_context,
+        uncalled_workload=process.uncalled_workload,
+        only_computed=process.only_computed,
+        never_awaited=dropped["name"] if dropped else "",
+        child_loaded=origins.child_loaded if has_a_guard else None,
+        passed_over=origins.passed_over,
+        strays=origins.strays,
+        other_python=origins.other_python,
+        uninstalled=origins.uninstalled,
+        view=None if opened.view.in_a_container else opened.view.means,
+        linked=opened.view.linked,
+    )
+    name, device = opened.subject.candidate, facts.frameworks.device
+    outcome = Outcome(name, device=device, loaded=tuple(process.loaded), conduct=conduct)
+    return with_device(outcome, facts, opened.log, opened.cards) if opened.on_gpu else outcome
+
+
 def _rounded(value: float) -> float:
     """To five digits, which is finer than any noise, and keeps the journal short."""
     return float(f"{value:.5g}")
 
 
-def rounded_span(span: Span) -> Span:
+def rounded_span(span: protocol.Span) -> Span:
     return Span(_rounded(span.wall), _rounded(span.queued), _rounded(span.others))

@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import median
-from typing import Any
 
 from bisector.cache import digest
 from bisector.model.metrics.printed_lines import Line, Number, read_line
 from bisector.model.printed import Figure
+from bisector.probe.protocol import Reading
 
 COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 REDRAWN = re.compile(r"[\r\x08]+")
@@ -25,12 +25,10 @@ TELLING_DIGITS = 2
 TELLING_DIGITS_OF_A_STORED_TIME = 4
 """More, since the script need not have printed that reading at all."""
 Column = list[tuple[Line, Number]]
-Reading = Mapping[str, Any]
-"""For one expression of the script that gives a time or a rate: its `kind`, its `values`, and if it `is_stored`."""
 
 
 def read_figures(output: str, readings: Sequence[Reading]) -> tuple[Figure, ...]:
-    longest = LONGEST_OWN_LINE if any(reading.get("is_stored") for reading in readings) else LONGEST_LINE
+    longest = LONGEST_OWN_LINE if any(reading.is_stored for reading in readings) else LONGEST_LINE
     columns: dict[object, Column] = {}
     for line in map(read_line, _lines(output, longest)):
         for number in line.numbers:
@@ -66,7 +64,7 @@ def _by_reading(column: Column, readings: Sequence[Reading]) -> dict[int, Column
     for line, number in column:
         for index, reading in enumerate(readings):
             taken = len(places.get(index, ()))
-            if _own_reading([number], [{**reading, "values": reading["values"][taken : taken + 1]}]):
+            if _own_reading([number], [reading._replace(values=reading.values[taken : taken + 1])]):
                 places.setdefault(index, []).append((line, number))
                 break
     return places
@@ -92,10 +90,10 @@ def _has_digits(numbers: Sequence[Number], digits: int) -> bool:
 def _own_reading(numbers: Sequence[Number], readings: Sequence[Reading]) -> tuple[str, list[float]] | None:
     is_telling = _has_digits(numbers, TELLING_DIGITS) or all(number.last_digit < 1 for number in numbers)
     for reading in readings if numbers[0].kind or is_telling else ():
-        if numbers[0].kind in ("", reading["kind"]) and (values := _exact_values(numbers, reading["values"])):
+        if numbers[0].kind in ("", reading.kind) and (values := _exact_values(numbers, reading.values)):
             is_exact = values == [number.value for number in numbers]
-            if not reading.get("is_stored") or is_exact or _has_digits(numbers, TELLING_DIGITS_OF_A_STORED_TIME):
-                return reading["kind"], values
+            if not reading.is_stored or is_exact or _has_digits(numbers, TELLING_DIGITS_OF_A_STORED_TIME):
+                return reading.kind, values
     return None
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from bisector.measure.session import Reply, Session
-from bisector.model.measurement import Effort, Span
+from bisector.measure.session import Session
+from bisector.model.measurement import Effort
 from bisector.model.metrics.duration import THREADED
+from bisector.probe.protocol import Called, Sample, Span
 from bisector.stats.blocks import quantile
 
 # Samples and turns
@@ -135,34 +136,33 @@ class Sampler:
     """Seconds that each call costs besides, for a benchmark that is set up anew every time."""
 
     @classmethod
-    def after(cls, session: Session, first: Reply | None) -> Self:
-        """From the reply to `first`."""
+    def after(cls, session: Session, first: Called | None) -> Self:
         if first is None:
             return cls(session, NO_FIRST_CALL)
-        return cls(session, Span(*first["span"]), costs_more=first["left_running"] or first.get("sets_up", False))
+        return cls(session, first.span, costs_more=first.left_running or first.sets_up)
 
     def take(self, samples: int, core: int | None, look: float = 0.0) -> list[Span]:
         """`look` is for how many seconds, if a look is due."""
         look = look and min(max(look, SHORTEST_LOOK), LONGEST_LOOK)
         if look > LOOK_AGAIN * self.empty_look:
             self.looks_left, self.empty_look = LOOKS, math.inf
-        looking = {"linger": look} if look and self.looks_left else {}
-        reply = self.session.ask("sample", samples=samples, calls=self.calls, core=core, **looking)
+        linger = look if self.looks_left else 0.0
+        reply = self.session.ask(Sample(samples, self.calls, core, linger))
         if reply is None:
             return []
-        if looking:
-            self.looks_left = self.looks_left - 1 if reply["works_between_calls"] else 0
-            self.works_between_calls = reply["works_between_calls"] and not self.looks_left
-            self.empty_look = math.inf if reply["works_between_calls"] else look
-        spans = [Span(*span) for span in reply["spans"]]
+        if linger:
+            self.looks_left = self.looks_left - 1 if reply.works_between_calls else 0
+            self.works_between_calls = reply.works_between_calls and not self.looks_left
+            self.empty_look = math.inf if reply.works_between_calls else look
+        spans = list(reply.spans)
         self.calls_made += len(spans) * self.calls
-        self.untimed = reply.get("untimed", 0.0)
-        self.seconds += sum(span.wall - span.queued + self.untimed for span in spans) * self.calls
+        self.untimed = reply.untimed
+        self.seconds += sum(span.running + self.untimed for span in spans) * self.calls
         return spans
 
     def threaded(self) -> bool:
         spans = _joined(self.turns[-TURNS_TO_SEE_THREADS:])
-        return sum(span.others for span in spans) > THREADED * sum(span.wall - span.queued for span in spans)
+        return sum(span.others for span in spans) > THREADED * sum(span.running for span in spans)
 
     def cold_turns(self) -> int:
         """How many leading turns were far slower than the later ones."""
@@ -178,7 +178,7 @@ def _joined(turns: Sequence[Sequence[Span]]) -> list[Span]:
 
 
 def _level(spans: Sequence[Span]) -> float:
-    return max(quantile([span.wall - span.queued for span in spans]), SHORTEST_CALL)
+    return max(quantile([span.running for span in spans]), SHORTEST_CALL)
 
 
 def _paces(levels: Sequence[float]) -> list[float]:
@@ -271,7 +271,7 @@ def _obviously_differ(warm: Sequence[Sequence[Span]]) -> bool:
     if len(warm) != 2:
         return False
     fast, slow = min(warm, key=_level), max(warm, key=_level)
-    return min(span.wall - span.queued for span in slow) > OBVIOUS * _level(fast)
+    return min(span.running for span in slow) > OBVIOUS * _level(fast)
 
 
 def _long_enough(samplers: Sequence[Sampler], effort: Effort) -> bool:

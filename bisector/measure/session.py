@@ -3,35 +3,34 @@
 import contextlib
 import json
 import os
-import re
+import signal
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Protocol, TypeVar, cast
 
 from bisector.activity import POLL
 from bisector.measure.failures import exit_status
-from bisector.measure.failures.reasons import failed_outcome
+from bisector.measure.failures.reasons import Failure, Lost, failed_outcome
 from bisector.measure.gpu import visible
-from bisector.measure.gpu.device import timed_out_with_device, with_device
+from bisector.measure.program import program_for
 from bisector.measure.transports import TIME_TO_EXIT, TIME_TO_EXIT_IF_IT_SHARES, Started, Transport
 from bisector.measure.view import View, Views
 from bisector.measure.view.refusals import look_for_refusals
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
-from bisector.model.measurement import Conduct, Outcome
+from bisector.model.measurement import Outcome
 from bisector.model.question import Workload
 from bisector.privacy import keep_found_secrets
-from bisector.probe.environment import guard
-from bisector.probe.witness import opening
+from bisector.probe import protocol
+from bisector.probe.protocol import Answer, Hello, Log, Placement, Watch, files, wire
 
-Reply = dict[str, Any]
-LOST: Reply = {"status": "lost"}
+R = TypeVar("R")
+R_co = TypeVar("R_co", covariant=True)
 TIME_TO_CONNECT = 60.0
 """Seconds. A container can take long to start on a busy engine."""
-NEVER_AWAITED = r"RuntimeWarning: coroutine '(?P<name>[^']+)' was never awaited"
 READ_SIZE = 1 << 20
 
 
@@ -55,6 +54,12 @@ class Subject:
     tweaks: tuple[Tweak, ...] = ()
 
 
+class Command(Protocol[R_co]):
+    """Any of `protocol.Command`, with the type of its reply."""
+
+    def reply(self) -> type[R_co]: ...
+
+
 class OutOfTime(Exception):
     """The run's budget ended in the middle of a task."""
 
@@ -76,41 +81,78 @@ class Session:
     stalled: bool = False
     """It did nothing for seconds while the other side's process was alive."""
     pid: int = 0
-    log: str = ""
+    last_words: Log = field(default_factory=Log)
     failure: Outcome | None = None
-    _workload: Workload | None = None
+    workload: Workload | None = None
     _channel: socket.socket | None = None
     _unread: bytearray = field(default_factory=bytearray)
 
-    def send(self, do: str, limit: float | None = None, **arguments: Any) -> None:
+    @property
+    def log(self) -> str:
+        """What the process printed. It comes with the last answer."""
+        return self.last_words.text
+
+    def ask(self, command: Command[R], limit: float | None = None) -> R | None:
+        self.send(command, limit)
+        return self.receive(command.reply())
+
+    def load(
+        self,
+        workload: Workload,
+        watch: Watch | None = None,
+        placement: Placement | None = None,
+        files_of_the_suite: Sequence[str] | None = None,
+        keywords: dict[str, object] | None = None,
+    ) -> None:
+        """Starts the workload's set-up, whose reply is `Loaded`."""
+        self.workload, watch = workload, watch or Watch()
+        if workload.counts_import and not watch.bare:
+            watch = watch._replace(timed_imports=())
+        program = program_for(workload, self.view, self.subject.environment, self.subject.tweaks, files_of_the_suite)
+        time_to_exit = TIME_TO_EXIT_IF_IT_SHARES if self.view.need.shared else TIME_TO_EXIT
+        self.send(
+            protocol.Load(
+                program._replace(keywords=keywords), watch, placement or Placement(), self.on_gpu, time_to_exit
+            )
+        )
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.setting.device == "gpu"
+
+    def send(self, command: Command[R], limit: float | None = None) -> None:
         """The probe holds each call to `limit` seconds, which is the time-out unless it is given."""
         self._check_in()
         if self._channel is None and not self.failure:
             self._connect()
         if self._channel is None or self.failure:
             return
-        command = {"do": do, "limit": self.setting.timeout if limit is None else limit, **arguments}
+        request = protocol.Request(cast(protocol.Command, command), self.setting.timeout if limit is None else limit)
         self._channel.settimeout(None)
         with contextlib.suppress(OSError):  # the reply will tell
-            self._channel.sendall(json.dumps(command).encode() + b"\n")
+            self._channel.sendall(wire.encode(request))
 
-    def receive(self) -> Reply | None:
+    def receive(self, kind: type[R]) -> R | None:
         if self.failure:
             return None
-        reply = self._read()
-        self.log = reply.get("log", self.log)
-        if "status" in reply:
+        answer = self._read(Answer)
+        reply, log = (answer.reply, answer.log) if answer else (Lost(), None)
+        self.last_words = log or self.last_words
+        if isinstance(reply, protocol.Facts):
+            self._judge_ending(reply.process.ending)
+        elif isinstance(reply, Failure):
             self._fail(reply)
-        elif "conduct" in reply:
-            self._judge_ending(**reply["conduct"]["ending"])
-        if "log" in reply or "status" in reply:
-            self._read_last_words(reply.get("reason", ""))
-        return None if self.failure else reply
+        if log or self.failure:
+            self._read_last_words(reply.reason if isinstance(reply, protocol.Raised | protocol.Absent) else "")
+        if self.failure:
+            return None
+        assert isinstance(reply, kind), reply
+        return reply
 
     def _read_last_words(self, reason: str) -> None:
-        keep_found_secrets(entry.partition("=")[::2] for entry in self.notes(guard.VARIABLES).split("\0"))
-        typed = "\n".join([self._workload.source, *self._workload.args]) if self._workload else ""
-        refused = self.notes(opening.REFUSED)
+        keep_found_secrets(entry.partition("=")[::2] for entry in self.notes(files.VARIABLES_SET).split("\0"))
+        typed = "\n".join([self.workload.source, *self.workload.args]) if self.workload else ""
+        refused = self.notes(files.WRITES_REFUSED)
         look_for_refusals(self.view, f"{refused}\n{self.log}\n{reason}", self.failure is not None, typed)
 
     def notes(self, name: str) -> str:
@@ -123,57 +165,14 @@ class Session:
         """Then its task will start again."""
         return self.received is not None and any(self.received.iterdir())
 
-    def _judge_ending(self, status: int, by: str) -> None:
-        assert self._workload
-        sign = exit_status.sign_of_no_work(status, self.log, self._workload.has_several_commands)
-        if reason := exit_status.why_crashed(status, by, self._workload.exit_status, sign, self.log):
-            killed = status in exit_status.KILLED and self.probe.out_of_memory()
-            self._fail({"status": "killed"} if killed else {"status": "raised", "reason": reason})
+    def _judge_ending(self, ending: protocol.Ending) -> None:
+        assert self.workload
+        sign = exit_status.sign_of_no_work(ending.status, self.log, self.workload.has_several_commands)
+        if reason := exit_status.why_crashed(ending, self.workload.exit_status, sign, self.log):
+            is_killed = ending.status in exit_status.KILLED and self.probe.out_of_memory()
+            self._fail(protocol.Killed(signal.SIGKILL) if is_killed else protocol.Raised(reason))
             if self.failure and not sign:
-                self.failure = replace(self.failure, exit_status=status)
-
-    def ask(self, do: str, limit: float | None = None, **arguments: Any) -> Reply | None:
-        self.send(do, limit, **arguments)
-        return self.receive()
-
-    def load(self, workload: Workload, **options: Any) -> None:
-        """Start the workload's set-up; `receive` waits for it."""
-        self._workload = workload
-        view = self.view
-        job: Reply = {"path": view.seen(workload.path), "source": view.moved(workload.source, is_code=True)}
-        job |= {"function": workload.function, "args": list(map(view.moved, workload.args))}
-        job["prefix"] = view.prefix
-        job["time_to_exit"] = TIME_TO_EXIT_IF_IT_SHARES if view.need.shared else TIME_TO_EXIT
-        job |= {"shell": workload.shell, "module": workload.module, "is_main": workload.is_main}
-        modules = self.subject.environment.modules
-        job |= {"modules": modules, "timed_imports": modules}
-        switches = dict.fromkeys(("watch", "watch_memory", "flush_subnormals", "alone", "has_company", "bare"), False)
-        job |= switches | {"keywords": {}, "core": None, "pinned": False, "on_gpu": self.setting.device == "gpu"}
-        job["after_import"] = {}
-        for tweak in (tweak for tweak in self.subject.tweaks if tweak.statement):
-            job["after_import"][tweak.module] = job["after_import"].get(tweak.module, "") + f"{tweak.statement}\n"
-        job |= options
-        if "suite" in job:
-            job["suite"] = job["suite"] | {"root": view.seen(job["suite"]["root"])}
-        if workload.counts_import and not job["bare"]:
-            job["timed_imports"] = ()
-        self.send("load", **job)
-
-    def outcome_from(self, facts: Reply) -> Outcome:
-        """What every kind of task keeps of the reply to `finish`."""
-        conduct = facts["conduct"] | {"finished_by_us": tuple(facts["conduct"]["finished_by_us"])}
-        del conduct["ending"]  # `receive` has judged it
-        path = self._workload.path if self._workload else ""
-        dropped = re.search(rf"^{re.escape(path)}:\d+: {NEVER_AWAITED}", self.log, re.MULTILINE)
-        conduct["never_awaited"] = dropped["name"] if dropped else ""
-        conduct["linked"] = self.view.linked
-        conduct["view"] = None if self.view.in_a_container else self.view.means
-        if not self.subject.environment.mounts:  # a ready-made image has no guard
-            conduct["child_loaded"] = None
-        outcome = Outcome(
-            self.subject.candidate, device=facts["device"], loaded=tuple(facts["loaded"]), conduct=Conduct(**conduct)
-        )
-        return with_device(outcome, facts, self.log, self.cards) if self.setting.device == "gpu" else outcome
+                self.failure = replace(self.failure, exit_status=ending.status)
 
     def _check_in(self) -> None:
         self.while_waiting()
@@ -190,13 +189,14 @@ class Session:
                 self._check_in()
                 printed = self.probe.ended()
                 if printed is not None or time.monotonic() > give_up:
-                    self.log = printed or ""
-                    self._fail(LOST)
+                    self.last_words = Log(printed or "")
+                    self._fail(Lost())
                     return
-        self.pid = self._read().get("pid", 0)
+        if hello := self._read(Hello):
+            self.pid = hello.worker
 
-    def _read(self) -> Reply:
-        """The probe keeps the time-out and always answers, so this waits for as long as the probe lives."""
+    def _read(self, kind: type[R]) -> R | None:
+        """The probe keeps the time-out and always answers, so this waits until it has. None if it has gone."""
         assert self._channel
         self._channel.settimeout(POLL)
         while not self._unread.endswith(b"\n"):
@@ -206,20 +206,21 @@ class Session:
                 self._check_in()
                 continue
             except OSError:
-                return LOST
+                return None
             if not data:
-                return LOST
+                return None
             self._unread += data
-        reply: Reply = json.loads(self._unread.replace(json.dumps(self.view.prefix)[1:-1].encode(), b""))
+        message = wire.decode(bytes(self._unread).replace(json.dumps(self.view.prefix)[1:-1].encode(), b""))
         self._unread.clear()
-        return reply
+        assert isinstance(message, kind), message
+        return message
 
-    def _fail(self, reply: Reply) -> None:
-        self.stalled = reply["status"] == "stalled"
-        name, on_gpu = self.subject.candidate, self.setting.device == "gpu"
-        self.failure = failed_outcome(name, reply, self.log, self.probe, self.setting.timeout, on_gpu)
-        if on_gpu and "worker" in reply:
-            self.failure = timed_out_with_device(self.failure, reply, self.log)
+    def _fail(self, failure: Failure) -> None:
+        self.stalled = isinstance(failure, protocol.Stalled)
+        outcome = failed_outcome(
+            self.subject.candidate, failure, self.log, self.probe, self.setting.timeout, self.on_gpu
+        )
+        self.failure = outcome if self.workload and self.workload.suite else replace(outcome, not_run="")
 
     def close(self) -> None:
         if self._channel:

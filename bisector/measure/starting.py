@@ -10,15 +10,14 @@ from pathlib import Path
 from bisector.cache import MARK, digest, temporary_folder
 from bisector.measure.gpu import visible
 from bisector.measure.session import Session, Setting, Subject
-from bisector.measure.transports import PROBE, Launch, Started, users_variables
+from bisector.measure.transports import Launch, Started, users_variables
 from bisector.measure.view import Need, View, in_the_best_view
 from bisector.measure.view.old_caches import OldCaches, users_cache_folder
 from bisector.measure.view.review import Review, watching
 from bisector.measure.working_folder import WorkingFolder
 from bisector.model.candidate import Environment
 from bisector.model.question import Workload
-from bisector.probe.environment import guard
-from bisector.probe.witness import opening
+from bisector.probe.protocol import files
 
 LONGEST_SOCKET_FOLDER = 60
 """A socket's path holds 108 bytes at most, and ours adds about 25 to the temporary folder's."""
@@ -67,7 +66,7 @@ def session(
         need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared, untried)
 
         def start(view: View) -> Started:
-            its_own = variables | {opening.CACHES: view.moved(users_cache_folder())} if workload else variables
+            its_own = variables | {files.CACHES_VARIABLE: view.moved(users_cache_folder())} if workload else variables
             launch = Launch(subject.environment, address, view, its_own, caches, cards, not workload, subject.tweaks)
             return setting.transport.start(launch)
 
@@ -78,7 +77,7 @@ def session(
         has_failed = opened.failure is not None
         if working_folder and not untried:
             working_folder.check(view, has_failed)
-        Review(view, name, received, opened.notes(opening.READ).splitlines(), has_failed).learn()
+        Review(view, name, received, opened.notes(files.CACHES_READ).splitlines(), has_failed).learn()
 
 
 def _variables(
@@ -89,11 +88,11 @@ def _variables(
     watched: Sequence[str],
     received: Path | None,
 ) -> dict[str, str]:
-    modules = [*environment.guarded_modules, *(guard.ONLY_WATCHED + name for name in watched)]
-    variables = {guard.VARIABLE: "\n".join([f"{folder}/imports", *modules]), **NO_WINDOWS}
+    modules = [*environment.guarded_modules, *(files.ONLY_WATCHED + name for name in watched)]
+    variables = {files.GUARD_VARIABLE: "\n".join([f"{folder}/imports", *modules]), **NO_WINDOWS}
     variables |= ONLY_THE_CPU if setting.device == "cpu" else SHARE_THE_GPU
     if received:
-        variables |= {guard.RECEIVED: str(received), guard.PROBE: str(PROBE)}
+        variables |= {files.RECEIVED_VARIABLE: str(received), files.FOLDER_VARIABLE: files.FOLDER}
     users = users_variables(setting.transport).keys()
     for unless_set in (DOWNLOADS_IN_SIGHT if received else {}, workload.variables if workload else {}):
         if users.isdisjoint(unless_set):
@@ -104,4 +103,4 @@ def _variables(
 def _bytecode_folders(environment: Environment) -> list[Path]:
     """Ours alone. An interpreter or a base environment of the user's is in the view like any other file."""
     in_the_cache = (Path(folder) for folder in environment.mounts if f"{MARK}/" in f"{folder}/")
-    return [*in_the_cache, *(() if environment.image else PROBE.rglob("__pycache__"))]
+    return [*in_the_cache, *(() if environment.image else Path(files.FOLDER).rglob("__pycache__"))]

@@ -4,11 +4,11 @@ import contextlib
 import os
 import resource
 import time
-from typing import List, Optional, Tuple
+from typing import Optional, Tuple
+
+from .protocol import Span
 
 Reading = Tuple[float, float, float]
-NO_TIME = (0.0, 0.0, 0.0)
-"""An empty span."""
 _now, _process_time = time.perf_counter, time.process_time  # a workload may patch the module
 allowed_cores = os.sched_getaffinity  # and `one_core.py` patches this
 
@@ -70,8 +70,7 @@ def start() -> Reading:
     return (fresh if fresh - now < 1e-4 else now), queued, others
 
 
-def since(reading: Reading) -> List[float]:
-    """Wall time, waiting time, and CPU time of other threads and children."""
+def since(reading: Reading) -> Span:
     end = _now()
     now, queued = _moment()
-    return [(end if now - end < 1e-4 else now) - reading[0], queued - reading[1], _others() - reading[2]]
+    return Span((end if now - end < 1e-4 else now) - reading[0], queued - reading[1], _others() - reading[2])

@@ -3,11 +3,12 @@
 import ctypes
 import os
 import time
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, List
 
 from . import clock
 from .frameworks import Frameworks
 from .progress import Progress
+from .protocol import Observe, Observed, ObservedCall
 from .runners import timing
 
 FLUSH_BITS = {"x86_64": (7, 0x8040), "aarch64": (0, 1 << 24)}
@@ -36,27 +37,27 @@ def _reference() -> float:
     return time.perf_counter() - start
 
 
-def series(
-    call: Callable[[], Any], frameworks: Frameworks, progress: Progress, command: Dict[str, Any]
-) -> Dict[str, Any]:
+def observe(
+    call: Callable[[], Any], frameworks: Frameworks, progress: Progress, command: Observe, limit: float
+) -> Observed:
     """Call by call: the time to return and to finish, the waits for a core, and the framework's counters."""
     calls = []
     unwaited: List[Any] = []
-    for _ in range(command["count"]):
-        if command["pause"]:
-            progress.advance(allowance=command["pause"])
-            time.sleep(command["pause"])
+    for _ in range(command.calls):
+        if command.pause:
+            progress.advance(allowance=command.pause)
+            time.sleep(command.pause)
         progress.advance()
-        calls.append(_observe(call, frameworks, command["wait"], unwaited))
+        calls.append(_one_call(call, frameworks, command.wait, unwaited))
     # The work of every call that was not waited for may still be queued, and each has its own time-out.
-    progress.advance(allowance=command["limit"] * max(0, len(unwaited) - 1))
+    progress.advance(allowance=limit * max(0, len(unwaited) - 1))
     frameworks.wait(unwaited)
     timing.until_finished(clock.start(), unwaited, frameworks)
     reference = min(_reference() for _ in range(REFERENCE_TRIES))
-    return {"calls": [dict(observed, reference=reference) for observed in calls]}
+    return Observed([observed._replace(reference=reference) for observed in calls])
 
 
-def _observe(call: Callable[[], Any], frameworks: Frameworks, wait: bool, unwaited: List[Any]) -> Dict[str, float]:
+def _one_call(call: Callable[[], Any], frameworks: Frameworks, wait: bool, unwaited: List[Any]) -> ObservedCall:
     """One call. Without `wait`, its result is added to `unwaited`."""
     before = frameworks.counters()
     all_queued_before = clock.queued_by_all_threads()
@@ -73,12 +74,12 @@ def _observe(call: Callable[[], Any], frameworks: Frameworks, wait: bool, unwait
     after = frameworks.counters()
     # The counters' times are wall times, so they lose the same share to waiting as the call does.
     running_share = 1 - queued / wall
-    return {
-        "returned": wall_to_return - queued_to_return,
-        "finished": wall - queued,
-        "least": wall - all_queued,
-        "compiles": after.compiles - before.compiles,
-        "compile_seconds": (after.compile_seconds - before.compile_seconds) * running_share,
-        "syncs": after.syncs - before.syncs,
-        "sync_seconds": (after.sync_seconds - before.sync_seconds) * running_share,
-    }
+    return ObservedCall(
+        returned=wall_to_return - queued_to_return,
+        finished=wall - queued,
+        least=wall - all_queued,
+        compiles=after.compiles - before.compiles,
+        compile_seconds=(after.compile_seconds - before.compile_seconds) * running_share,
+        syncs=after.syncs - before.syncs,
+        sync_seconds=(after.sync_seconds - before.sync_seconds) * running_share,
+    )

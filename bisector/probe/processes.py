@@ -107,14 +107,14 @@ def works_between_calls(seconds: float) -> bool:
     return False
 
 
-def listening(root: int) -> List[str]:
+def listening(root: int) -> List[int]:
     """The TCP ports on which its descendants wait for connections."""
     ports = {}
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         with contextlib.suppress(OSError), open(table) as lines:
             for _, address, _, state, _, _, _, _, _, inode, *_ in map(str.split, lines):
                 if state == LISTEN:
-                    ports["socket:[{}]".format(inode)] = str(int(address.rpartition(":")[2], 16))
+                    ports["socket:[{}]".format(inode)] = int(address.rpartition(":")[2], 16)
     held = set()
     for folder in ("/proc/{}/fd/".format(pid) for pid in (descendants(root) if ports else ())):
         with contextlib.suppress(OSError):

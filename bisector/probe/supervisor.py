@@ -1,26 +1,24 @@
-"""Relays commands to the worker, and outlives it: whatever the workload does, it answers and cleans up.
-
-Every command has a `limit`: the seconds that each call of the workload may take, or the command itself where it
-makes no call.
-"""
+"""Relays commands to the worker, and outlives it: whatever the workload does, it answers and cleans up."""
 
 import contextlib
-import json
 import os
 import select
 import signal
 import socket
 import sys
 import time
-from typing import Any, Dict, Optional, Tuple
+from typing import TYPE_CHECKING, Dict, Optional, Tuple, Union
 
-from . import processes
+from . import processes, protocol
 from .environment import guard
 from .gpu.mappings import Children, use_of_a_card
 from .output import Output
 from .progress import Progress
+from .protocol import Answer, Command, Entered, Facts, Hello, Log, Reply, Request, TimedOut, wire
 
-Message = Dict[str, Any]
+if TYPE_CHECKING:
+    from .protocol import Phase
+
 SET_CHILD_SUBREAPER = 36
 """The option of prctl(2)."""
 POLL = 0.1
@@ -34,7 +32,7 @@ STALL = 2.0
 IDLE_SHARE = 0.02
 """Of a core. Polling for a lock takes less than this, and a download more."""
 TIME_TO_EXIT = 1.0
-"""Seconds for a worker that has no workload. A job names its own."""
+"""Seconds for a worker that has no workload. `Load` names its own."""
 READ_SIZE = 1 << 16
 """Bytes. A pipe holds this much."""
 
@@ -63,9 +61,9 @@ def main(address: str) -> None:
         os.dup2(output.writing, 2)
         for descriptor in (commands.writing, replies.reading, output.reading, output.writing):
             os.close(descriptor)
-        from . import worker
+        from . import conversation
 
-        worker.serve(commands.reading, replies.writing, progress)
+        conversation.serve(commands.reading, replies.writing, progress)
     with contextlib.suppress(OSError):
         os.setpgid(pid, pid)
     for descriptor in (commands.reading, replies.writing, output.writing):
@@ -83,9 +81,9 @@ def main(address: str) -> None:
 class Deadline:
     """The time limit of one command, which starts afresh at each call."""
 
-    def __init__(self, command: Message, progress: Progress) -> None:
-        self._progress, self._limit = progress, command["limit"]
-        self._phase = "setup"
+    def __init__(self, limit: float, progress: Progress) -> None:
+        self._progress, self._limit = progress, limit
+        self._phase: "Phase" = "setup"
         self._restart(progress.read().position)
 
     def _restart(self, position: Tuple[int, int]) -> None:
@@ -104,20 +102,16 @@ class Deadline:
             self._restart(seen.position)
         return float(self._call_began + self._limit + seen.allowance)
 
-    def enter(self, phase: str) -> None:
+    def enter(self, phase: "Phase") -> None:
         self._look()
         self._phase = phase
 
-    def timeout(self) -> Optional[Message]:
-        """The reply to give if the limit has passed. `stuck` is how long the present call has been in its phase."""
+    def timeout(self) -> Optional[TimedOut]:
+        """The reply to give if the limit has passed."""
         end_of_call = self._look()
         if self._last_look < end_of_call:
             return None
-        return {
-            "status": "timeout",
-            "phase": self._phase,
-            "stuck": self._seconds_in_phase.get(self._phase, 0.0),
-        }
+        return TimedOut(self._phase, self._seconds_in_phase.get(self._phase, 0.0))
 
 
 class Stall:
@@ -158,44 +152,52 @@ class Supervisor:
         os.set_blocking(output, False)
 
     def serve(self) -> None:
-        self._send({"pid": self.pid})
+        self.channel.sendall(wire.encode(Hello(self.pid)))
         for line in self.channel.makefile("rb"):
-            command = json.loads(line.decode())
-            if command.get("pattern"):
-                self.output = Output(command["pattern"])
-            if command["do"] == "load":
-                self.has_company, self.time_to_exit = command["has_company"], command["time_to_exit"]
-                self.survives_errors = bool(command.get("survives_errors"))
-                self.memory = 0 if command["watch_memory"] else None
-                self.children = Children(os.getpid(), self.pid) if command.get("on_gpu") else None
-            if self.children and command["do"] in ("finish", "close"):
+            request: Request = wire.decode(line)
+            command = request.command
+            if isinstance(command, protocol.Load):
+                self._prepare_for(command)
+            if self.children and isinstance(command, (protocol.Finish, protocol.CloseBenchmark)):
                 self.children.look()
             # A child that later calls use was there in the first call too, so samples are left in peace.
-            watched = None if command["do"] == "sample" else self.children
-            reply = self._relay(line, Deadline(command, self.progress), watched)
-            if self.memory and "memory" in reply:
-                reply["memory"] = max(reply["memory"], self.memory)
-            if self.children and reply.get("status") == "timeout":  # the worker cannot be asked where it ran
-                self.children.look()
-                reply.update(worker=use_of_a_card(self.pid))
-            goes_on = self.survives_errors and reply.get("status") == "raised" and command["do"] != "load"
-            last = ("status" in reply and not goes_on) or command["do"] == "finish"
-            if last:
-                self.end_the_worker()
-                while self._drain():
-                    pass
-                reply.update(log=self.output.text(), printed=self.output.last_match())
-                reply.update(after_printed=self.output.after_match)
-                if self.children:
-                    reply.update(children=self.children.seen)
-            else:
-                if self.children and command["do"] == "close":
-                    reply.update(children=self.children.seen)
-                # A waiting process must not spin, nor work off a queue, while the other one is timed.
-                self._signal(signal.SIGSTOP)
-            self._send(reply)
-            if last:
+            watched = None if isinstance(command, protocol.Sample) else self.children
+            reply = self._relay(line, Deadline(request.limit, self.progress), watched)
+            if self._is_the_last(command, reply):
+                self.channel.sendall(wire.encode(Answer(self._with_what_we_saw(reply), self._last_words())))
                 return
+            # A waiting process must not spin, nor work off a queue, while the other one is timed.
+            self._signal(signal.SIGSTOP)
+            self.channel.sendall(wire.encode(Answer(self._with_what_we_saw(reply))))
+
+    def _prepare_for(self, job: protocol.Load) -> None:
+        self.output = Output(job.watch.pattern)
+        self.has_company, self.time_to_exit = job.placement.has_company, job.time_to_exit
+        self.survives_errors = job.program.suite is not None and not job.program.suite.key
+        self.memory = 0 if job.watch.memory else None
+        self.children = Children(os.getpid(), self.pid) if job.on_gpu else None
+
+    def _is_the_last(self, command: Command, reply: Reply) -> bool:
+        if isinstance(command, protocol.Finish):
+            return True
+        if isinstance(reply, protocol.ERRORS):
+            return isinstance(command, protocol.Load) or not self.survives_errors
+        return isinstance(reply, protocol.FAILURES)
+
+    def _with_what_we_saw(self, reply: Reply) -> Reply:
+        if isinstance(reply, Facts):
+            process = reply.process._replace(memory=max(reply.process.memory, self.memory or 0))
+            return reply._replace(process=process, children=self.children.seen if self.children else "none")
+        if isinstance(reply, TimedOut) and self.children:
+            self.children.look()
+            return reply._replace(has_context="context" in (use_of_a_card(self.pid), self.children.seen))
+        return reply
+
+    def _last_words(self) -> Log:
+        self.end_the_worker()
+        while self._drain():
+            pass
+        return Log(self.output.text(), self.output.last_match(), self.output.after_match)
 
     def end_the_worker(self) -> None:
         """It ends as under Python itself: by Ctrl-C if it is at work. Only what is left after that is killed."""
@@ -215,9 +217,6 @@ class Supervisor:
         finally:
             _end_descendants(self.pid)
 
-    def _send(self, message: Message) -> None:
-        self.channel.sendall(json.dumps(message).encode() + b"\n")
-
     def _signal(self, number: int) -> None:
         with contextlib.suppress(OSError):
             os.killpg(self.pid, number)
@@ -232,15 +231,15 @@ class Supervisor:
         self.output.add(data)
         return bool(data)
 
-    def _message(self) -> Optional[Message]:
+    def _message(self) -> Union[Reply, Entered, None]:
         line, newline, rest = self.unread.partition(b"\n")
         if not newline:
             return None
         self.unread = rest
-        message: Message = json.loads(line.decode())
+        message: Union[Reply, Entered] = wire.decode(line)
         return message
 
-    def _relay(self, line: bytes, deadline: Deadline, children: Optional[Children] = None) -> Message:
+    def _relay(self, line: bytes, deadline: Deadline, children: Optional[Children]) -> Reply:
         self._signal(signal.SIGCONT)
         with contextlib.suppress(BrokenPipeError):
             self.commands.write(line)
@@ -248,17 +247,17 @@ class Supervisor:
         stall, self.is_busy = Stall(), True
         while True:
             message = self._message()
-            if message is not None:
-                if "phase" not in message:
-                    self.is_busy = False
-                    return message
-                deadline.enter(message["phase"])
+            if isinstance(message, Entered):
+                deadline.enter(message.phase)
                 continue
+            if message is not None:
+                self.is_busy = False
+                return message
             timeout = deadline.timeout()
             if timeout is not None:
                 return timeout
             if self.has_company and stall.has_come():
-                return {"status": "stalled"}
+                return protocol.Stalled()
             poll = POLL if self.replies in self.open else POLL_WHILE_ENDING
             if self.memory is not None:
                 self.memory = max(self.memory, processes.memory_with_children(os.getpid(), self.pid))
@@ -279,9 +278,9 @@ class Supervisor:
             ended, status = os.waitpid(self.pid, os.WNOHANG)
             self.is_busy = not ended
             if ended and os.WIFSIGNALED(status):
-                return {"status": "killed", "signal": os.WTERMSIG(status)}
+                return protocol.Killed(os.WTERMSIG(status))
             if ended:
-                return {"status": "exited", "code": os.WEXITSTATUS(status)}
+                return protocol.Exited(os.WEXITSTATUS(status))
 
 
 def _adopt_orphans() -> None:

@@ -1,19 +1,15 @@
-"""The process that runs the workload. Each `do_` method is a command."""
+"""One loaded workload, and what each command does with it."""
 
 import atexit
 import contextlib
-import importlib
-import json
 import os
 import resource
-import signal
 import sys
-import traceback
-from typing import TYPE_CHECKING, Any, Dict, List, Optional, Sequence
+from typing import TYPE_CHECKING, Any, List, Optional
 
-from . import clock, processes
+from . import clock, processes, protocol
 from .frameworks import Frameworks
-from .progress import Progress
+from .protocol import Called, CallFacts, Command, Done, Facts, Loaded, ProcessFacts, Reply, Samples, Span
 from .results import returned
 from .runners import exiting, loading, timing, work
 from .runners.background import Background
@@ -21,13 +17,11 @@ from .runners.one_core import OneCore
 from .witness import imports, opening, origins
 
 if TYPE_CHECKING:
+    from .conversation import Conversation
+    from .printed.stopwatch import Stopwatch
+    from .profiling.profiler import Profiler
     from .runners.suites.visits import Calls
 
-Message = Dict[str, Any]
-LONGEST_REASON = 2000
-"""Characters of an error's message in a reply. The log has the whole of it."""
-MOST_REASON_LINES = 3
-"""A longer message is a framework's general advice, and the error that it was raised from says more."""
 LONGEST_TURN = 1.0
 """Seconds. Batches that were planned for quick calls can prove slow, as when a loader's queue runs empty."""
 KIBIBYTE = 1024
@@ -37,214 +31,143 @@ BUSY_SHARE = 0.7
 take the rest."""
 
 
-def serve(commands: int, replies: int, progress: Progress) -> None:
-    """Never returns."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    conversation = Conversation(commands, replies, progress)
-    with contextlib.suppress(KeyboardInterrupt):
-        conversation.serve()
-    worker = conversation.worker
-    worker.function = worker.benchmark = None  # our hooks outlast the interpreter's last collection, and so would these
-    exiting.as_python_would(at_once=not worker.job)
-
-
-class Conversation:
-    def __init__(self, commands: int, replies: int, progress: Progress) -> None:
-        self._pid, self._progress = os.getpid(), progress
-        self._commands, self._replies = os.fdopen(commands, "rb"), os.fdopen(replies, "wb")
-        self.worker = Worker(self, progress)
-
-    def send(self, message: Message) -> None:
-        if os.getpid() == self._pid:
-            self._replies.write(json.dumps(message).encode() + b"\n")
-            self._replies.flush()
-
-    def serve(self, until: Sequence[str] = ()) -> Message:
-        """Obeys commands until one of those comes, and returns that one. The supervisor's last is no line at all."""
-        for line in self._commands:
-            command: Message = json.loads(line.decode())
-            if command["do"] in until:
-                return command
-            self.obey(command)
-        return {"do": "exit"}
-
-    def obey(self, command: Message) -> None:
-        try:
-            reply = getattr(self.worker, "do_" + command["do"])(command)
-        except BaseException as error:
-            reply = _failure(error)
-        self.answer(reply)
-
-    def failure(self, error: BaseException) -> Message:
-        return _failure(error)
-
-    def answer(self, reply: Message) -> None:
-        self._progress.advance()  # so that no allowance is left over for the next command
-        for stream in (sys.stdout, sys.stderr):
-            with contextlib.suppress(Exception):
-                stream.flush()
-        if os.getpid() != self._pid:  # a child that the workload forked has come back here
-            os._exit(0)
-        self.send(reply)
-
-
-def _failure(error: BaseException) -> Message:
-    if type(error).__name__ == "SkipNotImplemented":  # asv_runner's, which a benchmark may raise in its call
-        return {"status": "raised", "reason": "skipped: {}".format(error)}
-    if type(error).__module__.endswith("probe.runners.suites.benchmark"):  # these are in the user's words already
-        return {"status": "raised", "reason": str(error)[:LONGEST_REASON]}
-    if isinstance(error, SystemExit):
-        return {"status": "raised", "reason": "called sys.exit({!r})".format(error.code)}
-    own = os.path.dirname(__file__)
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame[0].startswith(own)]
-    with contextlib.suppress(Exception):
-        lines = traceback.format_list(frames) + traceback.format_exception_only(type(error), error)
-        sys.stderr.write("Traceback (most recent call last):\n" + "".join(lines))
-    while len(str(error).splitlines()) > MOST_REASON_LINES and (error.__cause__ or error.__context__):
-        error = error.__cause__ or error.__context__ or error
-    message = str(error).strip()[:LONGEST_REASON]
-    return {"status": "raised", "reason": "{}: {}".format(type(error).__name__, message)}
-
-
-def _less(span: Sequence[float], part: Sequence[float]) -> List[float]:
-    return [whole - some for whole, some in zip(span, part)]
-
-
 class Worker:
-    def __init__(self, conversation: Conversation, progress: Progress) -> None:
-        self.conversation, self.progress = conversation, progress
-        self.phase = "setup"
-        self.frameworks = Frameworks()
-        self.job: Message = {}
-        self.returned: Optional[List[Any]] = None
+    def __init__(self, conversation: "Conversation", job: protocol.Load) -> None:
+        self.conversation, self.progress, self.enter = conversation, conversation.progress, conversation.enter
+        self.program, self.watch, self.placement = job.program, job.watch, job.placement
         self.function: Optional[work.Function] = None
         self.benchmark: Optional["Calls"] = None
         """The one of a suite that `function` calls."""
-        self.set_up: Optional[List[float]] = None
-        self.only_computed = False
-        self.one_core: Optional[OneCore] = None
-        self.stopwatch: Any = None
-        self.profiler: Any = None
-        self.memory_with_children = 0
+        self._on_gpu = job.on_gpu
+        self._after_import = list(job.program.after_import)
+        self._returned: Optional[returned.Digest] = None
+        self._set_up: Optional[Span] = None
+        self._only_computed = False
+        self._stopwatch: Optional["Stopwatch"] = None
+        self._profiler: Optional["Profiler"] = None
+        self._memory_with_children = 0
 
-    def enter(self, phase: str) -> str:
-        """Tell the supervisor what a time-out would now interrupt."""
-        outer, self.phase = self.phase, phase
-        self.conversation.send({"phase": phase})
-        return outer
+    def load(self) -> Loaded:
+        self._take_its_place()
+        self._begin_watching()
+        if self.program.suite:
+            from .runners.suites.visits import Visits
 
-    def do_check(self, command: Message) -> Message:
-        from .environment.bytecode import borrow_from
+            Visits(self, self.program.suite).start()
+            return self.loaded()
+        self._run_file = loading.prepare(self.program, self._stopwatch)
+        if self.watch.bare:
+            imports.forget_the_probes()
+        if self.program.function:
+            start = clock.start()
+            self.function = work.Function(loading.callable_in(self._run_file(), self.program), self.background)
+            self._set_up = clock.since(start).less(self.imports.span or Span())
+            self.frameworks.find_devices()
+            self.frameworks.barrier()
+        return self.loaded()
 
-        borrow_from(command["donors"])
-        for module in command["modules"]:
-            importlib.import_module(module)
-        return {}
-
-    def do_ask_python(self, command: Message) -> Message:
-        """What some code prints in a Python of its own, which it may end."""
-        import subprocess
-
-        variables = dict(os.environ, **command["variables"])
-        words, pipe = [sys.executable, "-c", command["code"]], subprocess.PIPE
-        done = subprocess.run(words, env=variables, stdout=pipe, stderr=subprocess.STDOUT)
-        return {"text": done.stdout.decode("utf-8", "replace")}
-
-    def do_load(self, job: Message) -> Message:
-        self.job = job
-        self.one_core = OneCore() if job["pinned"] else None
-        clock.move_to(job["core"] if job["alone"] else None, stay=job["pinned"])
-        if job["flush_subnormals"]:
+    def _take_its_place(self) -> None:
+        place = self.placement
+        self._one_core = OneCore() if place.pinned else None
+        clock.move_to(place.core if place.alone else None, stay=place.pinned)
+        if place.flushes_subnormals:
             from .diagnose import flush_subnormals
 
             flush_subnormals()
-        self.frameworks.watch(job["path"], job["watch"])
-        if job.get("on_gpu"):
-            self.frameworks.expect_a_gpu(job["watch_memory"])
-        self.origins, self.background = origins.Origins(job["modules"]), Background()
-        self.imports = imports.Imports(job["timed_imports"], self._loaded, self.enter)
-        if job.get("may_time_itself"):
+
+    def _begin_watching(self) -> None:
+        program, watch = self.program, self.watch
+        self.frameworks = Frameworks(program.path, watch.counters)
+        if self._on_gpu:
+            self.frameworks.expect_a_gpu(watch.memory)
+        self._origins, self.background = origins.Origins(program.package_modules), Background()
+        timed_imports = program.package_modules if watch.timed_imports is None else watch.timed_imports
+        self.imports = imports.Imports(timed_imports, self._on_import, self.enter)
+        if watch.stopwatch:
             from .printed.stopwatch import Stopwatch
 
-            self.stopwatch = Stopwatch(self.frameworks, job["path"])
+            self._stopwatch = Stopwatch(self.frameworks, program.path)
         for module in ("subprocess", "timeit"):  # a .pth file may have imported them
-            self._loaded(module)
-        self._prepare_profile(job.get("profile"))
-        if job.get("suite"):
-            from .runners.suites.visits import Visits
+            self._on_import(module)
+        if watch.profile:
+            from .profiling.profiler import Profiler
 
-            Visits(self, self.conversation).start()
-            return {}
-        self.run_file = loading.prepare(job, self.stopwatch)
-        if job["bare"]:
-            imports.forget_the_probes()
-        if job["function"]:
-            start = clock.start()
-            self.function = work.Function(loading.callable_in(self.run_file(), job), self.background)
-            self.set_up = _less(clock.since(start), self.imports.span or clock.NO_TIME)
-            self.frameworks.find_devices()
-            self.frameworks.barrier()
-        return self.loading_facts()
+            self._profiler = Profiler(self, watch.profile)
 
-    def loading_facts(self) -> Message:
-        return {"imported": self.imports.span is not None, "memory": _peak_memory()}
-
-    def _loaded(self, module: str) -> None:
+    def _on_import(self, module: str) -> None:
         self.frameworks.loaded(module)
-        if module in self.job.get("after_import", ()) and not imports.is_loading(module):
-            exec(self.job["after_import"].pop(module), {module: sys.modules[module]})
-        self.origins.loaded(module)
-        if self.stopwatch:
-            self.stopwatch.loaded(module)
-        if self.job["function"]:
+        if module in dict(self._after_import) and not imports.is_loading(module):
+            due = [statement for name, statement in self._after_import if name == module]
+            self._after_import = [pair for pair in self._after_import if pair[0] != module]
+            exec("\n".join(due), {module: sys.modules[module]})
+        self._origins.loaded(module)
+        if self._stopwatch:
+            self._stopwatch.loaded(module)
+        if self.program.function:
             self.background.loaded(module)
 
+    def loaded(self) -> Loaded:
+        return Loaded(self.imports.span is not None, _peak_memory())
+
+    def carry_out(self, command: Command) -> Reply:
+        if isinstance(command, protocol.FirstCall):
+            return self.benchmark.first(lambda: self._first(command)) if self.benchmark else self._first(command)
+        if isinstance(command, protocol.Sample):
+            return self._sample(command)
+        if isinstance(command, protocol.Observe):
+            return self._observe(command)
+        if isinstance(command, protocol.TryReuse):
+            return protocol.Reusable(bool(self.benchmark and self.benchmark.can_reuse()))
+        if isinstance(command, protocol.Reuse) and self.benchmark:
+            self.benchmark.reuse()
+            return Done()
+        if isinstance(command, protocol.Trace) and self._profiler:
+            return self._profiler.trace(command)
+        if isinstance(command, protocol.FindPeak) and self._profiler:
+            return self._profiler.peak()
+        assert isinstance(command, protocol.Finish), command
+        return self._finish()
+
     def call(self) -> Any:
-        return self.function.call() if self.function else work.run_script(self.run_file)
+        return self.function.call() if self.function else work.run_script(self._run_file)
 
-    def do_first(self, command: Message) -> Message:
-        """The first call of a function, or the one run of a script. Importing the package is left out."""
-        return self.benchmark.first(lambda: self._first(command)) if self.benchmark else self._first(command)
-
-    def _first(self, command: Message) -> Message:
+    def _first(self, command: protocol.FirstCall) -> Called:
+        """Importing the package is left out."""
         self.enter("call")
-        imported_before = self.imports.span or clock.NO_TIME
+        imported_before = self.imports.span or Span()
         if self.function:
-            self.function.finisher.keeps_items = bool(command.get("digest") or self.job.get("result_folder"))
-        clock.move_to(self.job["core"])
+            self.function.finisher.keeps_items = bool(command.digest or self.watch.result_folder)
+        clock.move_to(self.placement.core)
         computed_before = clock.computed() - self.imports.computed
         start = clock.start()
         result = self._first_call()
         self.frameworks.wait(result)
         span = timing.until_finished(start, result, self.frameworks)
-        if self.function:
-            span = _less(span, self.function.looking)
-        else:
-            span = [running + ending for running, ending in zip(span, self._end_script())]
-        span = _less(span, _less(self.imports.span or clock.NO_TIME, imported_before))
+        span = span.less(self.function.looking) if self.function else span.plus(self._end_script())
+        span = span.less((self.imports.span or Span()).less(imported_before))
         if not self.function:
-            wall, queued, _ = span
-            was_busy = clock.computed() - self.imports.computed - computed_before > BUSY_SHARE * (wall - queued)
-            was_fair = self.one_core is None or self.one_core.was_fair()
-            self.only_computed = was_busy and was_fair
-        if command.get("digest") and self.function:
-            # The call is over. If the digest passes the time-out, that must not be read as a slow call.
-            self.progress.advance()
-            self.enter("setup")
-            self.returned = [returned.SOMETHING]
-            with contextlib.suppress(Exception):  # a value that cannot be read is only not compared
-                self.returned = returned.digest(result, self.job["prefix"])
-        left_running = bool(self.function and self.function.left_running)
-        return {"span": span, "memory": _peak_memory(), "left_running": left_running}
+            was_busy = clock.computed() - self.imports.computed - computed_before > BUSY_SHARE * span.running
+            self._only_computed = was_busy and (self._one_core is None or self._one_core.was_fair())
+        elif command.digest:
+            self._digest(result)
+        return Called(span, left_running=bool(self.function and self.function.left_running))
 
     def _first_call(self) -> Any:
-        if not self.job.get("result_folder"):
+        if not self.watch.result_folder:
             return self.call()
         from .results import saving
 
-        return saving.called(self.call, self.job["result_folder"])
+        return saving.called(self.call, self.watch.result_folder)
 
-    def _end_script(self) -> List[float]:
+    def _digest(self, result: Any) -> None:
+        # The call is over. If the digest passes the time-out, that must not be read as a slow call.
+        self.progress.advance()
+        self.enter("setup")
+        self._returned = [returned.SOMETHING]
+        with contextlib.suppress(Exception):  # a value that cannot be read is only not compared
+            self._returned = returned.digest(result, self.program.prefix)
+
+    def _end_script(self) -> Span:
         """The span of its exit functions, which wait for its children, and may flush its work or print its number."""
         self._look_at_children()
         self.frameworks.before_exit()
@@ -256,111 +179,68 @@ class Worker:
 
     def _look_at_children(self) -> None:
         together = processes.memory_with_children(os.getppid(), os.getpid())
-        self.memory_with_children = max(self.memory_with_children, together)
+        self._memory_with_children = max(self._memory_with_children, together)
 
-    def do_sample(self, command: Message) -> Message:
-        """With `linger`, it then watches for that many seconds whether work goes on between the calls."""
+    def _sample(self, command: protocol.Sample) -> Samples:
         assert self.function
         opening.stop_watching()
         self.enter("call")
         if self.benchmark and self.benchmark.sets_up:
             return self.benchmark.samples(command)
-        spans: List[List[float]] = []
-        while len(spans) < command["samples"]:
-            if command["calls"] > 1 and sum(span[0] for span in spans) * command["calls"] > LONGEST_TURN:
+        spans: List[Span] = []
+        while len(spans) < command.samples:
+            if command.calls > 1 and sum(span.wall for span in spans) * command.calls > LONGEST_TURN:
                 break
-            clock.move_to(command.get("core"))
-            spans.append(timing.sample(self.function, command["calls"], self.frameworks, self.progress))
-        if not command.get("linger"):
-            return {"spans": spans}
-        self.progress.advance(allowance=command["linger"])
-        return {"spans": spans, "works_between_calls": processes.works_between_calls(command["linger"])}
+            clock.move_to(command.core)
+            spans.append(timing.sample(self.function, command.calls, self.frameworks, self.progress))
+        if not command.linger:
+            return Samples(spans)
+        self.progress.advance(allowance=command.linger)
+        return Samples(spans, works_between_calls=processes.works_between_calls(command.linger))
 
-    def do_can_reuse(self, command: Message) -> Message:
-        """Whether a benchmark's calls can share one set-up."""
-        return {"can_reuse": bool(self.benchmark and self.benchmark.can_reuse())}
-
-    def do_reuse(self, command: Message) -> Message:
-        assert self.benchmark
-        self.benchmark.reuse()
-        return {}
-
-    def do_series(self, command: Message) -> Message:
-        from .diagnose import series
+    def _observe(self, command: protocol.Observe) -> protocol.Observed:
+        from .diagnose import observe
 
         if self.benchmark:
             self.benchmark.must_reuse()
         self.enter("call")
-        return series(self.call, self.frameworks, self.progress, command)
+        return observe(self.call, self.frameworks, self.progress, command, self.conversation.limit)
 
-    def _prepare_profile(self, kind: Optional[str]) -> None:
-        """Before the set-up, whose imports, allocations and threads belong to the profile."""
-        if kind in ("calls", "first call"):
-            from .profiling.call_graph import Profilers
-
-            self.profiler = Profilers()
-        elif kind == "imports":
-            from .profiling.import_times import ImportTimes
-
-            self.profiler = self.imports.around = ImportTimes()
-        elif kind == "allocations":
-            from .profiling.allocations import Allocations
-
-            self.profiler = self.imports.around = Allocations()
-
-    def do_profile(self, command: Message) -> Message:
-        self.enter("call")
-        if command["of"] == "allocations":
-            return {"allocations": self.profiler.at_the_peak()}
-        if command["of"] == "imports":
-            if not (self.function and self.imports.span):
-                self.call()
-            return {"graph": self.profiler.graph, "calls": 1}
-        from .profiling import calls
-
-        ways = {"calls": calls.trace_calls, "operators": calls.trace_operators, "nothing": calls.keep_busy}
-        return ways[command["of"]](self, command["seconds"])
-
-    def do_finish(self, command: Message) -> Message:
-        if not self.job:
-            return {}
-        facts = self.process_facts()
+    def _finish(self) -> Facts:
+        process, calls = self.process_facts(), self.call_facts()
         if not self.function:
-            atexit._run_exitfuncs()  # where `first` has not
+            atexit._run_exitfuncs()  # where the first call has not
         with contextlib.suppress(Exception):
             import ctypes
 
             ctypes.CDLL(None).fflush(None)
-        return dict(facts, **self.frameworks.facts())
+        return Facts(process, calls, self.frameworks.facts())
 
-    def process_facts(self) -> Message:
+    def process_facts(self) -> ProcessFacts:
         self._look_at_children()
-        return {
-            "memory": max(_peak_memory(), self.memory_with_children),
-            "imported": self.imports.span,
-            "compiled": self.imports.compiled,
-            "returned": self.returned,
-            "loaded": origins.loaded(),
-            "ports": processes.listening(os.getppid()) if self.job["has_company"] else [],
-            "set_up": self.set_up,
-            "stopwatch": self.stopwatch.facts() if self.stopwatch else None,
-            "figure": self.benchmark.figure if self.benchmark else None,
-            "conduct": dict(
-                self.origins.facts(),
-                **self.conduct_of_calls(),
-                own_context=bool(self.frameworks.driver and self.frameworks.driver.met_own_context),
-                only_computed=self.only_computed,
-                uncalled_workload=loading.has_uncalled_workload(self.job),
-            ),
-        }
+        return ProcessFacts(
+            ending=exiting.ending(),
+            memory=max(_peak_memory(), self._memory_with_children),
+            set_up=self._set_up,
+            imported=self.imports.span,
+            compiled=self.imports.compiled,
+            loaded=origins.loaded(),
+            origins=self._origins.facts(),
+            returned=self._returned,
+            stopwatch=self._stopwatch.readings() if self._stopwatch else None,
+            ports=processes.listening(os.getppid()) if self.placement.has_company else (),
+            own_context=bool(self.frameworks.driver and self.frameworks.driver.met_own_context),
+            only_computed=self._only_computed,
+            uncalled_workload=loading.has_uncalled_workload(self.program),
+        )
 
-    def conduct_of_calls(self) -> Message:
-        """The part that belongs to the timed function, and so changes from one benchmark of a suite to the next."""
-        return {
-            "finished_by_us": self.function.finished_by_us() if self.function else [],
-            "only_planned": self.function.only_planned if self.function else "",
-            "runs_once": bool(self.benchmark and self.benchmark.runs_once),
-        }
+    def call_facts(self) -> CallFacts:
+        return CallFacts(
+            finished_by_us=self.function.finished_by_us() if self.function else (),
+            only_planned=self.function.only_planned if self.function else "",
+            runs_once=bool(self.benchmark and self.benchmark.runs_once),
+            figure=self.benchmark.figure if self.benchmark else None,
+        )
 
 
 def _peak_memory() -> int:

@@ -4,7 +4,7 @@ import pytest
 
 from bisector.measure.gpu.causes import DRIVER_TOO_OLD, of_falling_back
 from bisector.model.measurement import CPU_ONLY_BUILD
-from bisector.probe.frameworks.base import CPU_ONLY
+from bisector.probe.protocol import CPU_ONLY
 
 DROPPED = "this build does not support the card"
 NO_FILE = "cannot open shared object file: No such file or directory"

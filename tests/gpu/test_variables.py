@@ -14,6 +14,7 @@ from bisector.measure.session import Subject
 from bisector.measure.starting import session
 from bisector.measure.transports import ProcessTransport, docker
 from bisector.model.candidate import Environment
+from bisector.probe.protocol import Finish, FirstCall, Loaded
 from tests import conftest
 from tests.gpu.machines import uuid
 from tests.gpu.tasks import FOUR, block, on_the_gpu, workload
@@ -81,9 +82,9 @@ def test_a_build_finds_its_libraries_and_programs(request, tmp_path, where):
     script = workload(folders[0], f"{PRINT_VARIABLES}\nassert all(map(os.path.isdir, {[programs, libraries, xla]}))")
     with session(Subject("a", made), setting, script) as opened:
         opened.load(script)
-        opened.receive()
-        opened.ask("first")
-        assert opened.ask("finish"), opened.log
+        opened.receive(Loaded)
+        opened.ask(FirstCall())
+        assert opened.ask(Finish()), opened.log
     seen = json.loads(opened.log)
     assert seen["PATH"].split(":")[:2] == [str(Path(made.executable).parent), programs]
     assert seen["LD_LIBRARY_PATH"].split(":")[:2] == [libraries, "/mine"]

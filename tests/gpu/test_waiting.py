@@ -6,6 +6,7 @@ import pytest
 
 from bisector.measure.profile import ProfileTask
 from bisector.measure.starting import session
+from bisector.probe.protocol import FirstCall, Loaded, Observe, Sample, Watch
 from tests.gpu.tasks import FOUR, SUBJECTS, driver_notes, on_the_gpu, outcome, workload
 
 KERNEL = 0.15
@@ -33,10 +34,10 @@ def first_and_later_call(folder, source):
     work = workload(folder, source)
     with session(SUBJECTS[0], on_the_gpu(folder), work) as opened:
         opened.load(work)
-        opened.receive()
-        first, later = opened.ask("first"), opened.ask("sample", samples=1, calls=1)
+        opened.receive(Loaded)
+        first, later = opened.ask(FirstCall()), opened.ask(Sample(samples=1, calls=1))
         assert not opened.failure, opened.log
-        return first["span"][0], later["spans"][0][0]
+        return first.span.wall, later.spans[0].wall
 
 
 @pytest.fixture(autouse=True)
@@ -77,17 +78,17 @@ def test_a_profile_shows_the_wait(tmp_path, monkeypatch, source):
 def test_diagnose_tells_the_return_from_the_end(tmp_path):
     work = workload(tmp_path, f"def workload():\n    import card\n    card.launch({KERNEL})")
     with session(SUBJECTS[0], on_the_gpu(tmp_path), work) as opened:
-        opened.load(work, watch=True)
-        opened.receive()
-        calls = opened.ask("series", count=3, wait=True, pause=0)["calls"]
-    assert min(call["returned"] for call in calls) < WAITED < min(call["finished"] for call in calls)
+        opened.load(work, Watch(counters=True))
+        opened.receive(Loaded)
+        calls = opened.ask(Observe(3)).calls
+    assert min(call.returned for call in calls) < WAITED < min(call.finished for call in calls)
 
 
 def test_the_work_of_the_set_up_has_ended_before_the_first_call(tmp_path):
     work = workload(tmp_path, function(f"card.launch({KERNEL})", "pass"))
     with session(SUBJECTS[0], on_the_gpu(tmp_path), work) as opened:
         opened.load(work)
-        opened.receive()
+        opened.receive(Loaded)
         now = time.monotonic()
     [(_, _, _, end)] = driver_notes(tmp_path, "launches")
     assert end <= now

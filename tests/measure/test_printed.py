@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from bisector.measure.printed import read_figures
 from bisector.probe.frameworks import Frameworks
 from bisector.probe.printed.stopwatch import Stopwatch
+from bisector.probe.protocol import Reading
 
 
 def values(output, readings=()):
@@ -71,18 +72,18 @@ def test_a_line_is_one_figure_whatever_its_unit_and_its_other_numbers():
 
 @given(st.text(alphabet="0123456789.,:e-+ /smhµinfa%=\r\n±"))
 def test_any_output_can_be_read(output):
-    for figure in read_figures(f"took {output}", [{"kind": "duration", "values": [0.0, 1.0]}]):
+    for figure in read_figures(f"took {output}", [Reading("duration", [0.0, 1.0])]):
         assert all(0 < value < float("inf") for value in figure.values)
 
 
 def figures_of(source):
     """With a clock that gains 0.123456 s at each reading."""
-    stopwatch, output = Stopwatch(Frameworks(), "job.py"), io.StringIO()
+    stopwatch, output = Stopwatch(Frameworks("job.py"), "job.py"), io.StringIO()
     clock = "import itertools, types\nticks = itertools.count(100, 0.123456)\ntime = types.SimpleNamespace()\n"
     clock += "time.time = time.perf_counter = lambda: next(ticks)\n"
     with contextlib.redirect_stdout(output):
         exec(compile(stopwatch.rewritten(clock + source), "job.py", "exec"), stopwatch.globals())
-    return read_figures(output.getvalue(), stopwatch.facts()["printed"])
+    return read_figures(output.getvalue(), stopwatch.readings().readings)
 
 
 @pytest.mark.parametrize(
@@ -124,7 +125,7 @@ def test_a_reading_that_the_script_has_rounded_is_known_to_be_rough():
 
 
 def test_a_function_of_the_script_can_be_sent_to_another_process():
-    for hook in Stopwatch(Frameworks(), "job.py").globals().values():
+    for hook in Stopwatch(Frameworks("job.py"), "job.py").globals().values():
         assert pickle.loads(pickle.dumps(hook))("value", 0) == "value"
 
 

@@ -1,7 +1,6 @@
 """Two results, taken apart as the probe does it, and compared."""
 
 import io
-import json
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -16,7 +15,8 @@ from bisector.errors import InputError
 from bisector.measure.results import Kept, compare
 from bisector.measure.results.values import parts_from
 from bisector.model.metrics import metric_named
-from bisector.probe.results.parts import Flattened
+from bisector.probe.protocol import wire
+from bisector.probe.results.parts import parts_of
 
 NAN, INF = float("nan"), float("inf")
 
@@ -28,7 +28,7 @@ class Fit:
 
 def returned(value, version="1.0"):
     numbers = io.BytesIO()
-    listed = json.loads(json.dumps(Flattened(value, numbers).parts))
+    listed = wire.decode(wire.encode(parts_of(value, numbers)))
     parts = None if value is None else parts_from(listed, numbers.getvalue())
     return Kept(version, parts, "", False, {"demo": version})
 

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from bisector.measure.sampling import Sampler, take_turns
-from bisector.model.measurement import Effort, Span
+from bisector.model.measurement import Effort
+from bisector.probe.protocol import Samples, Span
 
 MS = 0.001
 
@@ -19,7 +20,8 @@ class Process:
         self.others, self.fails = others, fails
         self.made, self.failure, self.cores, self.log = 1, None, [], []
 
-    def ask(self, do, samples, calls, core):
+    def ask(self, command):
+        samples, calls, core, _ = command
         if self.fails:
             self.failure = SimpleNamespace(status=self.fails)
             return None
@@ -28,9 +30,9 @@ class Process:
         spans = []
         for _ in range(samples):
             wall = sum(map(self.cost, range(self.made, self.made + calls))) / calls
-            spans.append([wall, 0.0, self.others * wall])
+            spans.append(Span(wall, 0.0, self.others * wall))
             self.made += calls
-        return {"spans": spans}
+        return Samples(spans)
 
 
 def measure(*sides, seed=0, **effort):

@@ -1,19 +1,17 @@
 """A real probe, spoken to over its socket with nothing of the host side in between."""
 
 import contextlib
-import json
 import os
 import socket
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import pytest
 
-import bisector.probe
+from bisector.probe.protocol import Load, Placement, Program, Request, Watch, wire
+from bisector.probe.protocol.files import START
 
-START = Path(bisector.probe.__file__).with_name("start.py")
 AMPLE = 120
 """Seconds that nothing here comes near, however busy the machine is."""
 
@@ -34,17 +32,15 @@ class Probe:
         self.stream = stack.enter_context(channel.makefile("rwb"))
         self.stream.readline()
 
-    def ask(self, do, limit=AMPLE, **arguments):
-        self.stream.write(json.dumps({"do": do, "limit": limit, **arguments}).encode() + b"\n")
+    def ask(self, command, limit=AMPLE):
+        self.stream.write(wire.encode(Request(command, limit)))
         self.stream.flush()
-        return json.loads(self.stream.readline())
+        reply, self.log = wire.decode(self.stream.readline())
+        return reply
 
-    def load(self, source, **more):
-        job = {"path": str(self.folder / "work.py"), "source": source, "function": "workload", "modules": []}
-        job |= {"args": [], "keywords": {}, "watch": False, "flush_subnormals": False, "core": None, "alone": False}
-        job |= {"timed_imports": more.get("modules", []), "prefix": "", "time_to_exit": 5}
-        job |= {"watch_memory": False, "has_company": False, "bare": False, "pinned": False}
-        return self.ask("load", **(job | more))
+    def load(self, source, function="workload", limit=AMPLE, **watch):
+        program = Program(str(self.folder / "work.py"), source, function)
+        return self.ask(Load(program, Watch(**watch), Placement(), on_gpu=False, time_to_exit=5), limit)
 
 
 @pytest.fixture

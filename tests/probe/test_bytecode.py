@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from bisector.probe.protocol import TryImports
+
 SOURCE = "import sys\nprint('compiled anew', sys._getframe().f_code.co_filename)\n"
 PYC_HEADER = 16
 
@@ -39,8 +41,10 @@ def imported(tmp_path, start_probe):
         venv.create(tmp_path / "new", symlinks=True)
         path = module_in(tmp_path / "new", SOURCE)
         probe = start_probe(tmp_path / "new/bin/python")
-        assert probe.ask("check", modules=["demo"], donors=[str(tmp_path / "gone"), str(tmp_path / "old")]) == {}
-        origin, _, file = probe.ask("finish")["log"].strip().rpartition(" ")
+        # The log comes with the last answer, which the second module brings about.
+        reply = probe.ask(TryImports(["demo", "absent"], donors=[str(tmp_path / "gone"), str(tmp_path / "old")]))
+        assert reply.reason == "ModuleNotFoundError: No module named 'absent'"
+        origin, _, file = probe.log.text.splitlines()[-1].rpartition(" ")
         assert file == str(path)
         return origin
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from bisector.probe.protocol import Finish, FirstCall, Loaded, Sample
+
 NAP = 0.03
 SET_UP = f"""import asyncio, functools, multiprocessing, multiprocessing.pool, subprocess, threading, time
 from concurrent.futures import ThreadPoolExecutor
@@ -24,9 +26,9 @@ loop, pool = asyncio.new_event_loop(), ThreadPoolExecutor(1)
 
 
 def spans(probe, source):
-    assert "status" not in probe.load(SET_UP + source)
-    probe.ask("first")
-    return [span[0] for span in probe.ask("sample", samples=2, calls=1)["spans"]]
+    assert isinstance(probe.load(SET_UP + source), Loaded)
+    probe.ask(FirstCall())
+    return [span.wall for span in probe.ask(Sample(samples=2, calls=1)).spans]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +55,7 @@ def spans(probe, source):
 )
 def test_a_call_is_timed_to_the_end_of_its_work(probe, call):
     assert min(spans(probe, f"workload = functools.partial(lambda: {call})")) > NAP / 3
-    assert probe.ask("finish")["conduct"]["finished_by_us"]
+    assert probe.ask(Finish()).calls.finished_by_us
 
 
 def test_what_python_would_not_wait_for_is_left_alone(probe):
@@ -66,7 +68,7 @@ def workload():
     return Model(), open('/dev/zero')
 """
     spans(probe, source)
-    assert probe.ask("finish")["conduct"]["finished_by_us"] == []
+    assert probe.ask(Finish()).calls.finished_by_us == ()
 
 
 def test_a_job_that_a_later_call_collects_may_overlap_it(probe):
@@ -82,7 +84,7 @@ def workload():
 
 def test_an_endless_iterator_is_named(probe):
     probe.load("import itertools\ndef workload(): return itertools.repeat(1)")
-    assert "has no end" in probe.ask("first")["reason"]
+    assert "has no end" in probe.ask(FirstCall()).reason
 
 
 @pytest.mark.parametrize(
@@ -96,23 +98,24 @@ def test_an_endless_iterator_is_named(probe):
 )
 def test_a_script_is_timed_until_python_would_exit(probe, source):
     probe.load(SET_UP.replace(str(NAP), "0.6") + source, function=None)
-    assert probe.ask("first")["span"][0] > 0.55
+    assert probe.ask(FirstCall()).span.wall > 0.55
 
 
 def digest(probe, returned):
     probe.load(f"def workload(): return {returned}")
-    probe.ask("first", digest=True)
-    return probe.ask("finish")["returned"]
+    probe.ask(FirstCall(digest=True))
+    return probe.ask(Finish()).process.returned
 
 
 def test_a_lazy_result_is_compared_by_what_it_gives(start_probe):
     eager, lazy, nothing, opaque = (digest(start_probe(), text) for text in ("[1, 2]", "iter([1, 2])", "None", "len"))
     assert eager == lazy
-    assert (nothing, opaque) == (["nothing"], ["a value"])
+    assert (nothing, opaque) == (("nothing",), ("a value",))
 
 
 def test_an_import_starts_from_a_bare_interpreter(probe):
     source = "import sys\nprint(*{'json', 'typing', 're', 'socket', 'enum'} & set(sys.modules), end='.')\nimport json"
     probe.load(source, function=None, bare=True)
-    probe.ask("first")
-    assert probe.ask("finish")["log"] == "."
+    probe.ask(FirstCall())
+    probe.ask(Finish())
+    assert probe.log.text == "."

@@ -6,6 +6,8 @@ So every time here is exact. tests/real/test_adapters.py does the same with JAX 
 
 import pytest
 
+from bisector.probe.protocol import FirstCall, Loaded, Observe, Sample
+
 JAX = '''
 import sys, types, weakref
 import numpy
@@ -62,26 +64,26 @@ records, kept = [Record() for _ in range(1000)], []
 
 
 def first(probe):
-    return probe.ask("first")["span"][0]
+    return probe.ask(FirstCall()).span.wall
 
 
 def sample(probe):
-    return probe.ask("sample", samples=2, calls=1)["spans"][-1][0]
+    return probe.ask(Sample(samples=2, calls=1)).spans[-1].wall
 
 
 def batch(probe):
-    return probe.ask("sample", samples=2, calls=5)["spans"][-1][0]
+    return probe.ask(Sample(samples=2, calls=5)).spans[-1].wall
 
 
 def series(probe):
-    return probe.ask("series", count=2, wait=True, pause=0)["calls"][-1]["finished"]
+    return probe.ask(Observe(2)).calls[-1].finished
 
 
 @pytest.fixture
 def load(probe, tmp_path):
     def load(body, set_up=""):
         (tmp_path / "jax.py").write_text(JAX)
-        assert "status" not in probe.load(f"{PRELUDE}{set_up}\ndef workload():\n    {body}")
+        assert isinstance(probe.load(f"{PRELUDE}{set_up}\ndef workload():\n    {body}"), Loaded)
         return probe
 
     return load

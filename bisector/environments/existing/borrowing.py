@@ -12,9 +12,9 @@ from bisector.environments.existing.links import BYTECODE_HOOK, lay_over
 from bisector.model.candidate import Environment, Installed, Loan
 from bisector.packages.installed.editable import PATH_LINE, folders_named_in
 from bisector.packages.installed.files import is_content
-from bisector.probe.environment import editable_first
+from bisector.probe.protocol.files import text_of
 
-EDITABLE_HOOK = Path(editable_first.__file__).read_text(encoding="utf-8")
+EDITABLE_HOOK = text_of("editable_first.py")
 
 
 def _parts(loan: Loan) -> list[Part]:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bisector.environments.existing.base_env import BaseEnv
-from bisector.probe.environment import base_bytecode
+from bisector.probe.protocol.files import text_of
 
 NATIVE = re.compile(r"\.so(\.[\d.]+)?$")
 LIBRARY_FOR_OTHERS = re.compile(r"(?![^/]*\.libs/).*/lib[^/]*\.so(\.[\d.]+)?")
@@ -25,7 +25,7 @@ PYTHON_SCRIPT = re.compile(rb"#!(.*python|/bin/sh\n'''exec)")
 """Installers use the second form where the interpreter's path is long."""
 START_OF_A_SCRIPT = 400
 """Bytes in which a script names its interpreter."""
-BYTECODE_HOOK = Path(base_bytecode.__file__).read_text(encoding="utf-8")
+BYTECODE_HOOK = text_of("base_bytecode.py")
 
 
 def with_folders(paths: Iterable[str]) -> set[str]:

@@ -8,6 +8,7 @@ from bisector.measure.session import Setting, Subject
 from bisector.measure.starting import session
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
+from bisector.probe.protocol import TryImports
 
 LONGEST_CHECK = 120.0
 """Seconds. An import that takes longer is left for the measuring to judge."""
@@ -27,7 +28,7 @@ class ImportCheck:
         alike = [other for other in self._checked[-DONORS:] if other.python == subject.environment.python]
         donors = [str(Path(other.executable).parents[1]) for other in reversed(alike)]
         with session(subject, self._setting, workload=None, while_waiting=self._activity.check) as opened:
-            opened.ask("check", min(self._setting.timeout, LONGEST_CHECK), modules=modules, donors=donors)
+            opened.ask(TryImports(modules, donors), min(self._setting.timeout, LONGEST_CHECK))
         self._checked.append(subject.environment)
         if opened.failure and opened.failure.status != "timeout":
             raise Unusable(f"it does not import: {opened.failure.reason}")

@@ -6,12 +6,12 @@ import shutil
 from pathlib import Path
 
 from bisector.cache import files_under
-from bisector.probe.environment import guard
+from bisector.probe.protocol.files import text_of
 
 LARGE = 1 << 20
 """Bytes. Copying the smaller libraries costs next to nothing."""
 WRITABLE = 0o222
-GUARD = Path(guard.__file__).read_text(encoding="utf-8")
+GUARD = text_of("guard.py")
 
 
 def add_guard(venv: Path) -> None:

@@ -2,6 +2,8 @@
 
 import re
 
+from bisector.probe.protocol import Ending
+
 SHELLS_OWN = 126
 """From this status up, the shell could not start the program, or a signal ended it."""
 KILLED = (-9, 137)
@@ -44,15 +46,16 @@ def last_line(output: str) -> str:
     return next((line for line in reversed(output.splitlines()) if line.strip()), "")
 
 
-def why_crashed(status: int, by: str, expected: int, sign: str, output: str) -> str:
-    """Empty for a normal end. `by` is the function that a Python script called to end."""
+def why_crashed(ending: Ending, expected: int, sign: str, output: str) -> str:
+    """Empty for a normal end."""
+    status = ending.status
     if status == expected and not sign:
         return ""
-    ended = f"called sys.exit({status})" if by == "sys.exit" else f"exited with status {status}"
+    ended = f"called sys.exit({status})" if ending.by == "sys.exit" else f"exited with status {status}"
     if status < 0:
         ended = f"killed by signal {-status}"
     if sign:
         return f"{ended}: {sign}" if status else f"one of its commands failed: {sign}"
     if expected:
         ended += f", where both ends exit with {expected}"
-    return ended if by == "sys.exit" else f"{ended}: {last_line(output)}"  # `endings` adds that line to the first
+    return f"{ended}: {last_line(output)}"

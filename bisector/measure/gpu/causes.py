@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 
 from bisector.model.measurement import CPU_ONLY_BUILD
-from bisector.probe.frameworks.base import CPU_ONLY
+from bisector.probe.protocol import CPU_ONLY
 
 FRAMEWORKS = {"torch": "PyTorch", "jax": "JAX", "tensorflow": "TensorFlow", "onnxruntime": "ONNX Runtime"}
 DRIVER_TOO_OLD = "the driver is too old for this build"

@@ -9,14 +9,15 @@ from dataclasses import dataclass, replace
 from bisector.measure.profile.graph import allocations_from, functions_from
 from bisector.measure.profile.names import Names
 from bisector.measure.profile.native import with_native_frames
-from bisector.measure.session import Reply, Session, Setting, Subject
+from bisector.measure.session import Session, Setting, Subject
 from bisector.measure.starting import session
-from bisector.measure.suites.benchmarks import share_one_set_up, suite_job
+from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
 from bisector.model.metrics.memory import CALLS_TO_PEAK
 from bisector.model.profile import Operator, Profile, ProfileKind
 from bisector.model.question import Workload
+from bisector.probe.protocol import FindPeak, FirstCall, Loaded, Round, Sample, Trace, Watch
 
 ROUNDS = 3
 """A profile is repeated, so that its noise is known."""
@@ -57,11 +58,11 @@ class ProfileTask:
     @contextlib.contextmanager
     def _loaded(self, bare: bool = False) -> Iterator[Session]:
         with session(self.subject, self.setting, self.workload, cold=self.kind == "first call") as opened:
-            opened.load(self.workload, profile=self.kind, bare=bare, **suite_job(self.workload))
-            opened.receive()
+            opened.load(self.workload, Watch(bare=bare, profile=self.kind))
+            opened.receive(Loaded)
             yield opened
 
-    def _with_functions(self, rounds: Sequence[Reply]) -> Profile:
+    def _with_functions(self, rounds: Sequence[Round]) -> Profile:
         return Profile(
             self.subject.candidate, functions=functions_from(rounds, self._names.of_function, self.also_kept)
         )
@@ -71,59 +72,59 @@ class ProfileTask:
 
     def _of_warm_calls(self) -> Profile:
         with self._loaded() as opened:
-            share_one_set_up([opened], [opened.ask("first")])
-            rounds = _rounds(lambda: opened.ask("profile", of="calls", seconds=TRACED))
+            share_one_set_up([opened], [opened.ask(FirstCall())])
+            rounds = _rounds(lambda: opened.ask(Trace("calls", TRACED)))
             if not rounds:
                 return self._failed(opened)
-            profile, each = self._with_functions(rounds), min(reply["each"] for reply in rounds)
-            if rounds[0]["sets_up"]:
+            profile, each = self._with_functions(rounds), min(reply.each for reply in rounds)
+            if rounds[0].sets_up:
                 return replace(profile, note="native frames and operators would hold each call's set-up too")
             profile = with_native_frames(profile, opened)
-            if not rounds[0]["has_operators"]:
+            if not rounds[0].has_operators:
                 return profile
             limit = SECONDS_FOR_OPERATORS[self.setting.device] + each
-            watched = _rounds(lambda: opened.ask("profile", limit, of="operators", seconds=WATCHED))
+            watched = _rounds(lambda: opened.ask(Trace("operators", WATCHED), limit))
             return _with_operators(profile, watched, opened)
 
     def _in_fresh_processes(
-        self, of: str, limit: float | None = None, bare: bool = False
-    ) -> tuple[list[Reply], Session]:
+        self, trace: Trace, limit: float | None = None, bare: bool = False
+    ) -> tuple[list[Round], Session]:
         """Rounds that each need a process of their own; and the last session, which tells why there are none."""
         sessions: list[Session] = []
 
-        def one_run() -> Reply | None:
+        def one_run() -> Round | None:
             with self._loaded(bare=bare) as opened:
                 sessions.append(opened)
-                return opened.ask("profile", limit, of=of, seconds=0)
+                return opened.ask(trace, limit)
 
         rounds = _rounds(one_run)
         return rounds, sessions[-1]
 
     def _of_whole_runs(self) -> Profile:
-        rounds, last = self._in_fresh_processes("calls")
+        rounds, last = self._in_fresh_processes(Trace("calls"))
         if not rounds:
             return self._failed(last)
         profile = self._with_functions(rounds)
-        if not rounds[0]["has_operators"]:
+        if not rounds[0].has_operators:
             return profile
-        limit = SECONDS_FOR_OPERATORS[self.setting.device] + rounds[0]["each"]
-        return _with_operators(profile, *self._in_fresh_processes("operators", limit))
+        limit = SECONDS_FOR_OPERATORS[self.setting.device] + rounds[0].each
+        return _with_operators(profile, *self._in_fresh_processes(Trace("operators"), limit))
 
     def _of_imports(self) -> Profile:
-        rounds, last = self._in_fresh_processes("imports", bare=True)
+        rounds, last = self._in_fresh_processes(Trace("imports"), bare=True)
         if not rounds:
             return self._failed(last)
         return Profile(self.subject.candidate, modules=functions_from(rounds, self._names.of_module, self.also_kept))
 
     def _of_allocations(self) -> Profile:
         with self._loaded() as opened:
-            opened.ask("first")
+            opened.ask(FirstCall())
             if self.workload.function:
-                opened.ask("sample", samples=CALLS_TO_PEAK, calls=1)
-            reply = opened.ask("profile", of="allocations")
+                opened.ask(Sample(CALLS_TO_PEAK))
+            reply = opened.ask(FindPeak())
         if reply is None:
             return self._failed(opened)
-        return Profile(self.subject.candidate, allocations=allocations_from(reply["allocations"], self._names))
+        return Profile(self.subject.candidate, allocations=allocations_from(reply.allocations, self._names))
 
 
 def _failure(opened: Session) -> str:
@@ -131,24 +132,24 @@ def _failure(opened: Session) -> str:
     return "took too long" if opened.failure.status == "timeout" else f"failed: {opened.failure.reason}"
 
 
-def _rounds(one_round: Callable[[], Reply | None]) -> list[Reply]:
-    replies: list[Reply] = []
+def _rounds(one_round: Callable[[], Round | None]) -> list[Round]:
+    replies: list[Round] = []
     began = time.monotonic()
     while len(replies) < ROUNDS and time.monotonic() - began < SECONDS_FOR_ROUNDS and (reply := one_round()):
         replies.append(reply)
     return replies
 
 
-def _with_operators(profile: Profile, rounds: Sequence[Reply], opened: Session) -> Profile:
+def _with_operators(profile: Profile, rounds: Sequence[Round], opened: Session) -> Profile:
     if not rounds:
         notes = filter(None, (profile.note, f"the framework's own profiler {_failure(opened)}"))
         return replace(profile, note="; ".join(notes))
     seen = defaultdict(list)
     for reply in rounds:
-        for kind, name, calls, seconds in reply["operators"]:
-            seen[kind, name].append((seconds / reply["calls"], calls / reply["calls"]))
+        for kind, name, calls, seconds in reply.operators:
+            seen[kind, name].append((seconds / reply.calls, calls / reply.calls))
     operators = []
     for (kind, name), found in seen.items():
-        (least, calls), (most, _) = min(found), max(found)
-        operators.append(Operator(kind, name, calls, least, scatter=most - least))
+        (least, its_calls), (most, _) = min(found), max(found)
+        operators.append(Operator(kind, name, its_calls, least, scatter=most - least))
     return replace(profile, operators=tuple(sorted(operators, key=lambda item: -item.total)[:MOST_OPERATORS]))

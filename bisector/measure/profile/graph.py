@@ -3,11 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from bisector.measure.profile.names import Named, Names
-from bisector.measure.session import Reply
 from bisector.model.profile import Caller, Function
+from bisector.probe.protocol import Allocation, Place, Round
 from bisector.words import base_name
 
 MOST_FUNCTIONS = 300
@@ -19,9 +18,6 @@ ONE_STALL = 0.00025
 """Seconds. In a profile of a single call, any function may have met a page fault or lost its core."""
 MOST_ALLOCATIONS = 100
 DIGITS = 4
-
-Place = tuple[str, int, str]
-"""A file, a line and a name."""
 
 
 @dataclass
@@ -36,7 +32,7 @@ class _Tally:
 
 
 def functions_from(
-    rounds: Sequence[Reply], name: Callable[..., Named], also_kept: Collection[str]
+    rounds: Sequence[Round], name: Callable[..., Named], also_kept: Collection[str]
 ) -> tuple[Function, ...]:
     """Each has the figures of its quickest round, since noise only adds time. `name` takes a place."""
     named = {place: name(*place) for place in _worth_keeping(rounds[-1], also_kept)}
@@ -47,7 +43,7 @@ def functions_from(
         best = min((tally for tally in seen if tally.calls), key=lambda tally: tally.total)
         owns = [tally.own for tally in seen if tally.calls]
         callers = (Caller(by, _short(calls), _short(best.total_from[by])) for by, calls in best.calls_from.items())
-        figures = map(_short, (best.calls, min(owns), best.total, _scatter(owns, rounds[-1]["calls"])))
+        figures = map(_short, (best.calls, min(owns), best.total, _scatter(owns, rounds[-1].calls)))
         calls, own, total, scatter = figures
         functions[one.name] = Function(one.name, calls, own, total, scatter, tuple(callers), one.code, one.file, line)
     return tuple(functions.values())
@@ -59,12 +55,12 @@ def _scatter(owns: Sequence[float], calls: int) -> float:
     return max(min(second - least, LARGEST_SCATTER * least), ONE_STALL if calls == 1 else 0.0)
 
 
-def _worth_keeping(reply: Reply, also_kept: Collection[str]) -> list[Place]:
+def _worth_keeping(reply: Round, also_kept: Collection[str]) -> list[Place]:
     """A caller takes as long as what it calls, so those that are kept hang together."""
     totals: defaultdict[Place, float] = defaultdict(float)
-    for place, _, _, total, _ in reply["graph"]:
-        totals[tuple(place)] += total
-    least = LEAST_SHARE * sum(own for _, _, own, _, _ in reply["graph"])
+    for place, _, _, total, _ in reply.graph:
+        totals[place] += total
+    least = LEAST_SHARE * sum(own for _, _, own, _, _ in reply.graph)
     largest_first = sorted(totals, key=lambda place: -totals[place])
     large = {place for place in largest_first[:MOST_FUNCTIONS] if totals[place] >= least}
     wanted = set(map(_without_its_class, also_kept))
@@ -82,22 +78,22 @@ def _as_if_named(place: Place) -> tuple[str, str]:
     return name, base_name(path)
 
 
-def _tallies(reply: Reply, named: dict[Place, Named]) -> dict[str, _Tally]:
+def _tallies(reply: Round, named: dict[Place, Named]) -> dict[str, _Tally]:
     found: defaultdict[str, _Tally] = defaultdict(_Tally)
-    for place, calls, own, total, callees in reply["graph"]:
-        if not (one := named.get(tuple(place))):
+    for place, calls, own, total, callees in reply.graph:
+        if not (one := named.get(place)):
             continue
         tally = found[one.name]
-        tally.calls += calls / reply["calls"]
-        tally.own += own / reply["calls"]
-        tally.total += total / reply["calls"]
+        tally.calls += calls / reply.calls
+        tally.own += own / reply.calls
+        tally.total += total / reply.calls
         for callee, count, seconds in callees:
-            called = named.get(tuple(callee))
+            called = named.get(callee)
             if called and called.name != one.name:
-                found[called.name].calls_from[one.name] += count / reply["calls"]
-                found[called.name].total_from[one.name] += seconds / reply["calls"]
+                found[called.name].calls_from[one.name] += count / reply.calls
+                found[called.name].total_from[one.name] += seconds / reply.calls
             elif called and callee != place:  # two places bear one name, and the outer one's time holds the inner's
-                tally.total -= seconds / reply["calls"]
+                tally.total -= seconds / reply.calls
     return found
 
 
@@ -105,7 +101,7 @@ def _short(value: float) -> float:
     return float(f"{value:.{DIGITS}g}") if value < 10**DIGITS else round(value)
 
 
-def allocations_from(rows: Sequence[Sequence[Any]], names: Names) -> tuple[Function, ...]:
+def allocations_from(rows: Sequence[Allocation], names: Names) -> tuple[Function, ...]:
     """Each is put down to the innermost function of a package that moved, since that asked for it."""
     sizes: Counter[Named] = Counter()
     lines: dict[Named, int] = {}

@@ -9,15 +9,14 @@ from functools import cached_property
 from pathlib import Path
 
 from bisector.definitions import behaviour_of, defined_at
-from bisector.measure.transports import PROBE
 from bisector.model.candidate import Environment
 from bisector.model.profile import TOP_LEVEL, WAITING, Code
+from bisector.probe.protocol.files import FOLDER as PROBE
+from bisector.probe.protocol.files import WHERE_IT_WAITS
 from bisector.words import base_name
 
 IN_A_PACKAGE = re.compile(r".*?/(?:site|dist)-packages/(.*)")
 IN_THE_STANDARD_LIBRARY = re.compile(r".*/lib/python3[\d.]*/(.*)")
-WHERE_WE_WAIT = ("frameworks/", "gpu/driver.py", "runners/pending.py", "runners/background.py")
-"""The parts of the probe in which it waits for the workload's work."""
 OWNER_OF_A_BUILT_IN = re.compile(r"<built-in method (\w+)\.|<method '\w+' of '(?:(\w+)\.)?")
 """cProfile's two ways to name a function in C. A method whose type has no module is of one of Python's own types."""
 ADDRESS = re.compile(r" at 0x[0-9a-f]+")
@@ -65,7 +64,7 @@ class Names:
         if not path:
             return self._of_built_in(ADDRESS.sub("", name))
         if path.startswith(f"{PROBE}/"):
-            is_waiting = path.removeprefix(f"{PROBE}/").startswith(WHERE_WE_WAIT)
+            is_waiting = path.removeprefix(f"{PROBE}/").startswith(WHERE_IT_WAITS)
             return Named(WAITING, "outside") if is_waiting else Named(f"{name} (bisector)", "ours")
         file = _short(path)
         if not self.has_moved(path):

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bisector.measure.session import Session
 from bisector.model.profile import Profile
+from bisector.probe.protocol import Round, Trace
 
 UNSAMPLED = 0.05
 """Seconds of calls that show how long one takes under no profiler."""
@@ -37,15 +38,15 @@ LONGEST_NAME = 200
 
 def with_native_frames(profile: Profile, opened: Session) -> Profile:
     """Sampling pauses the process, so the length of a call is taken from before."""
-    unsampled = opened.ask("profile", of="nothing", seconds=UNSAMPLED)
+    unsampled = opened.ask(Trace("nothing", UNSAMPLED))
     if unsampled is None:
         return replace(profile, note="the process ended before its native frames were sampled")
     for seconds in SAMPLED:
         stacks, note = _sample(opened, seconds)
         if note:
             return replace(profile, note=note)
-        native, one_sample = native_shares(stacks, unsampled["each"])
-        if 0 < ENOUGH_SAMPLES * one_sample <= unsampled["each"]:
+        native, one_sample = native_shares(stacks, unsampled.each)
+        if 0 < ENOUGH_SAMPLES * one_sample <= unsampled.each:
             break
     note = "" if one_sample else "py-spy took no sample of its native frames"
     return replace(profile, native=native, native_sample=one_sample, note=note)
@@ -60,21 +61,21 @@ def _sample(opened: Session, seconds: float) -> tuple[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         output = Path(folder, "stacks")
         options = ["--native", "--format", "raw", "--function", f"--rate={SAMPLES_A_SECOND}", "--output", str(output)]
-        opened.send("profile", of="nothing", seconds=seconds)
+        opened.send(Trace("nothing", seconds))
         with subprocess.Popen(
             [program, "record", "--pid", str(pid), *options], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
         ) as spy:
             cut_short = threading.Timer(seconds + LONGEST_DELAY, spy.kill)
             try:
                 cut_short.start()
-                reply = opened.receive()
+                reply = opened.receive(Round)
                 cut_short.cancel()
                 if spy.poll() == -signal.SIGKILL:
                     return "", "sampling its native frames took too long"
                 # The worker is stopped between commands, and py-spy cannot let go of a stopped process.
-                opened.send("profile", of="nothing", seconds=WHILE_LETTING_GO)
+                opened.send(Trace("nothing", WHILE_LETTING_GO))
                 spy.send_signal(signal.SIGINT)
-                opened.receive()
+                opened.receive(Round)
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     spy.wait(TIME_TO_WRITE)
             finally:

@@ -1,6 +1,5 @@
 """Compares two processes' whole results, for `--metric result`. Only the differences go on record."""
 
-import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from bisector.measure.session import Session
 from bisector.model.comparison import Compared, Difference
 from bisector.model.metrics.result import Result
 from bisector.privacy import anonymous
-from bisector.probe.results import saving
+from bisector.probe.protocol import files, wire
 from bisector.words import printable
 
 MOST_DIFFERENCES = 50
@@ -42,16 +41,16 @@ def folder_of(opened: Session) -> Path:
 def read(opened: Session) -> Kept | None:
     """None if the process kept none."""
     folder, environment = folder_of(opened), opened.subject.environment
-    if not (folder / saving.PRINTED).exists():
+    if not (folder / files.RESULT_PRINTED).exists():
         return None
-    with (folder / saving.PRINTED).open("rb") as file:
+    with (folder / files.RESULT_PRINTED).open("rb") as file:
         output, is_cut_short = file.read(MOST_PRINTED).decode(errors="replace"), bool(file.read(1))
     own_folders = [str(Path(environment.executable).parent.parent), str(folder)]
     own_folders += [opened.view.prefix] if opened.view.prefix else []
     parts = None
-    if (folder / saving.PARTS).exists():
-        listed = json.loads(values.without_folders((folder / saving.PARTS).read_text(), own_folders))
-        parts = values.parts_from(listed, (folder / saving.NUMBERS).read_bytes())
+    if (folder / files.RESULT_PARTS).exists():
+        listed = wire.decode(values.without_folders((folder / files.RESULT_PARTS).read_text(), own_folders).encode())
+        parts = values.parts_from(listed, (folder / files.RESULT_NUMBERS).read_bytes())
     versions = environment.versions() | {"python": environment.minor}
     return Kept(opened.subject.candidate, parts, values.without_folders(output, own_folders), is_cut_short, versions)
 

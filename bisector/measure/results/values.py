@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bisector.model.comparison import Difference
+from bisector.probe.protocol import ResultPart
 
 Versions = set[tuple[str, str]]
 """Each package's version on the one side, and on the other."""
@@ -38,7 +39,7 @@ class Tolerance:
 
 @dataclass(frozen=True)
 class Part:
-    """See probe/results/parts.py."""
+    """A `ResultPart`, with its numbers read."""
 
     kind: str
     text: str = ""
@@ -75,13 +76,12 @@ def without_folders(text: str, folders: Iterable[str]) -> str:
     return re.sub(r"(?<=/lib/python)3\.\d+(?=/)", "", text)
 
 
-def parts_from(listed: Sequence[Mapping[str, Any]], numbers: bytes) -> dict[str, Part]:
+def parts_from(listed: Sequence[ResultPart], numbers: bytes) -> dict[str, Part]:
     parts = {}
     for part in listed:
-        shape, items = tuple(part.get("shape", ())), part.get("items", ())
-        if part["kind"] == "numbers":
-            items = np.frombuffer(numbers, part["dtype"], math.prod(shape), part["offset"])
-        parts[part["at"]] = Part(part["kind"], part.get("text", ""), shape, items)
+        is_numbers = part.kind == "numbers"
+        items = np.frombuffer(numbers, part.dtype, math.prod(part.shape), part.offset) if is_numbers else part.items
+        parts[part.at] = Part(part.kind, part.text, tuple(part.shape), items)
     return parts
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 from bisector.measure.session import Setting, Subject
 from bisector.measure.starting import session
-from bisector.measure.suites.benchmarks import suite_job
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.measure.view.view import NoOfflineView
 from bisector.model.question import Workload
+from bisector.probe.protocol import Finish, FirstCall, Loaded
 
 
 def cut_off(setting: Setting) -> Setting:
@@ -26,9 +26,9 @@ class CutOffTask:
         """Whether the machine can cut a process off, and the workload runs that way."""
         try:
             with session(self.subject, cut_off(self.setting), self.workload) as opened:
-                opened.load(self.workload, **suite_job(self.workload))
-                opened.receive()
-                opened.ask("first")
-                return opened.ask("finish") is not None
+                opened.load(self.workload)
+                opened.receive(Loaded)
+                opened.ask(FirstCall())
+                return opened.ask(Finish()) is not None
         except NoOfflineView:
             return False

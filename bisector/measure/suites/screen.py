@@ -10,14 +10,15 @@ from bisector.measure.block import differing_modules, with_samples
 from bisector.measure.machine import describe_machine
 from bisector.measure.outcomes import Reader
 from bisector.measure.sampling import Sampler, take_turns
-from bisector.measure.session import OutOfTime, Reply, Session, Setting, Subject
+from bisector.measure.session import OutOfTime, Session, Setting, Subject
 from bisector.measure.starting import session
-from bisector.measure.suites.benchmarks import failure_of, share_one_set_up, suite_job
+from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.events import Screened
 from bisector.model.measurement import Block, Effort, Machine, Outcome
 from bisector.model.question import Check
 from bisector.model.suite import Benchmark
+from bisector.probe.protocol import CloseBenchmark, Facts, Finish, FirstCall, Loaded, OpenBenchmark, Placement
 
 PORTION = 120.0
 """Seconds, after which the looks so far go on record. An interrupted run loses no more."""
@@ -70,11 +71,11 @@ class ScreenTask:
         workload, watched = self.checks[0].workload, differing_modules(self.subjects)
         opened = stack.enter_context(session(subject, self.setting, workload, seed=self.number, watched=watched))
         files = list(dict.fromkeys(_benchmark(check).file for check in self.checks))
-        opened.load(workload, has_company=True, survives_errors=True, **suite_job(workload, files))
+        opened.load(workload, placement=Placement(has_company=True), files_of_the_suite=files)
         return opened
 
     def _screen(self, sessions: Sequence[Session], began: float) -> None:
-        loaded = [opened.receive() for opened in sessions]
+        loaded = [opened.receive(Loaded) for opened in sessions]
         if not all(loaded):
             # Each of them then gets processes of its own, which load only its file.
             for check in self.checks:
@@ -87,36 +88,36 @@ class ScreenTask:
             if not self._look(check, following, sessions) or time.monotonic() > end:
                 break
         for opened in sessions:
-            opened.ask("finish")
+            opened.ask(Finish())
 
     def _look(self, check: Check, following: Check | None, sessions: Sequence[Session]) -> bool:
         """Returns whether both processes can go on."""
         began, benchmark = time.monotonic(), _benchmark(check)
         next_key = _benchmark(following).key if following else None
         for opened in sessions:
-            opened.send("open", key=benchmark.key, file=benchmark.file, following=next_key)
+            opened.send(OpenBenchmark(benchmark.key, benchmark.file, next_key))
             if self.setting.device == "gpu":  # a set-up may autotune, and so needs the card to itself
-                _await_set_up(opened)
+                opened.receive(Loaded)
         for opened in sessions if self.setting.device != "gpu" else ():
-            _await_set_up(opened)
+            opened.receive(Loaded)
         samplers = self._time(check, sessions)
 
         outcomes = []
         for sampler in samplers:
             opened = sampler.session
-            failure = failure_of(opened, check.workload) if opened.failure else None
-            opened.failure = None  # the probe survives an exception. If it has not survived, this will tell.
-            facts = opened.ask("close")
+            # The probe survives an exception. If it has not survived, the next command will tell.
+            failure, opened.failure = opened.failure, None
+            facts = opened.ask(CloseBenchmark())
             if facts is None and not failure:  # the test's own assertions, or its teardown
-                failure, opened.failure = failure_of(opened, check.workload), None
-                facts = opened.ask("close")
+                failure, opened.failure = opened.failure, None
+                facts = opened.ask(CloseBenchmark())
             outcome = failure or _outcome(sampler, check, facts)
             outcomes.append(replace(outcome, status="timeout") if opened.stalled else outcome)
         self._note(check, outcomes, began)
         return not any(opened.failure for opened in sessions)
 
     def _time(self, check: Check, sessions: Sequence[Session]) -> list[Sampler]:
-        firsts = [opened.ask("first") for opened in sessions]
+        firsts = [opened.ask(FirstCall()) for opened in sessions]
         samplers = list(map(Sampler.after, sessions, firsts))
         if all(firsts) and check.metric.takes_turns:
             share_one_set_up(sessions, firsts)
@@ -144,21 +145,14 @@ def _benchmark(check: Check) -> Benchmark:
     return check.workload.suite.benchmark
 
 
-def _await_set_up(opened: Session) -> None:
-    reply = opened.receive()
-    if reply and "not_loaded" in reply:
-        opened.failure = Outcome(opened.subject.candidate, "crashed", reply["not_loaded"], not_run="absent")
-
-
 def _unfinished(opened: Session) -> Outcome:
     """Where a process could not load the suite. That is no failure of any one benchmark."""
     reason = opened.failure.reason if opened.failure else "the other side could not load the suite"
     return Outcome(opened.subject.candidate, "timeout", reason, phase="setup")
 
 
-def _outcome(sampler: Sampler, check: Check, facts: Reply | None) -> Outcome:
+def _outcome(sampler: Sampler, check: Check, facts: Facts | None) -> Outcome:
     assert facts
     spans = [span for turn in sampler.turns for span in turn]
-    unprinted = {"printed": None, "after_printed": ""}
-    outcome = Reader(check.metric, None).outcome(sampler.session, unprinted | facts, spans)
-    return with_samples(replace(outcome, figure=facts["figure"]), sampler, kept_warmup=0)
+    outcome = Reader(check.metric, None).outcome(sampler.session, facts, spans)
+    return with_samples(outcome, sampler, kept_warmup=0)

@@ -14,9 +14,8 @@ from bisector.measure.gpu import visible
 from bisector.measure.view import NoView, View
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
-from bisector.probe.environment import base_bytecode
+from bisector.probe.protocol import files
 
-PROBE = Path(__file__).resolve().parents[2] / "probe"
 LEAKS = ("PYTHON", "VIRTUAL_ENV", "CONDA_", "PIP_", "UV_", "__PYVENV")
 """Variables that begin like this would bring the user's packages or settings into an environment."""
 LIBRARY_PATH = "LD_LIBRARY_PATH"
@@ -44,7 +43,7 @@ class Launch:
 
     @property
     def command(self) -> list[str]:
-        return [self.environment.executable, str(PROBE / "start.py"), self.socket]
+        return [self.environment.executable, files.START, self.socket]
 
     def variables_over(self, found: Mapping[str, str], users: Mapping[str, str], is_venv: bool) -> dict[str, str]:
         """All the process's variables. `found` are the shell's or the image's, and `users` those of `--env`."""
@@ -54,7 +53,7 @@ class Launch:
             others = variables.get(tweak.variable, "") if tweak.is_flag else ""
             variables[tweak.variable] = f"{others} {tweak.value}".strip()
         if made.from_base or made.interpreter:
-            variables.setdefault(base_bytecode.VARIABLE, base_bytecode.UNTIL_DIVERTED)
+            variables.setdefault(files.BYTECODE_VARIABLE, files.UNTIL_DIVERTED)
         own_programs = [str(Path(made.executable).parent)] if is_venv else []
         variables["PATH"] = _path(*own_programs, *made.programs, variables.get("PATH", os.defpath))
         if libraries := _path(*made.libraries, users.get(LIBRARY_PATH, ""), found.get(LIBRARY_PATH, "")):

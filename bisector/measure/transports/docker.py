@@ -17,10 +17,11 @@ import requests
 from bisector.cache import digest
 from bisector.errors import CannotMeasure, InputError
 from bisector.measure.gpu import visible
-from bisector.measure.transports import PROBE, TIME_TO_CLEAN_UP, Launch, Started
+from bisector.measure.transports import TIME_TO_CLEAN_UP, Launch, Started
 from bisector.measure.view import NoView, View
 from bisector.measure.view.layer import is_under
 from bisector.measure.view.view import CONTAINERS_OWN
+from bisector.probe.protocol import files
 
 OWNER = "bisector.owner"
 SHARED_MEMORY = "8g"
@@ -171,7 +172,7 @@ class DockerTransport:
         for folder in (*made.programs, *made.libraries, made.xla_cuda) if made.mounts else ():
             if os.path.isdir(folder) and not any(map(Path(folder).is_relative_to, made.mounts)):
                 add(folder, folder, read_only=True)
-        add(str(PROBE), str(PROBE), read_only=True)
+        add(files.FOLDER, files.FOLDER, read_only=True)
         for source, target, mode in (text.rsplit(":", 2) for text in self.mounts):
             add(source, target, read_only=True) if mode == "ro" else add_as_viewed(os.path.realpath(source), target)
         return list(mounts.values())

@@ -19,7 +19,7 @@ from typing import IO, Any, NamedTuple
 
 import urllib3
 
-from bisector.probe.witness import receiving
+from bisector.probe.protocol.files import FAR, NEARBY, RESPONSE, SERVES
 
 CHUNK = 1 << 20
 PART = re.compile(r"bytes (\d+)-\d+/(\d+)")
@@ -75,7 +75,7 @@ def _pieces(record: Path, sizes: Collection[int]) -> Iterator[tuple[int, Piece]]
         with record.open("rb") as file, tempfile.TemporaryFile(dir=record.parent) as archive:
             body: Any = file
             headers: Mapping[str, str] = {}
-            if file.peek().startswith(receiving.RESPONSE):
+            if file.peek().startswith(RESPONSE):
                 response = http.client.HTTPResponse(_Recorded(file))  # type: ignore[arg-type]
                 response.begin()
                 headers = urllib3.HTTPHeaderDict(dict(response.getheaders()))
@@ -107,7 +107,7 @@ def fetched(written: Mapping[str, int], tree: str, records: Path) -> list[str]:
     """`written` has the size of each file, the oldest first."""
     sizes = set(written.values()) - {0}
     # What a server of the workload's own sends has been computed.
-    endings = (receiving.FAR,) if (records / receiving.SERVES).exists() else (receiving.FAR, receiving.NEARBY)
+    endings = (FAR,) if (records / SERVES).exists() else (FAR, NEARBY)
     by_size: defaultdict[int, Counter[Piece]] = defaultdict(Counter)
     for record in (record for record in records.iterdir() if sizes and record.suffix in endings):
         with contextlib.suppress(*BROKEN, *CUT_SHORT):

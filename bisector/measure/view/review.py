@@ -17,7 +17,7 @@ from bisector.measure.view.lessons import StartAgain
 from bisector.measure.view.old_caches import OldCaches
 from bisector.measure.view.refusals import replaces_what_is_shared
 from bisector.measure.view.view import BYTECODE, DOWNLOADS, View, Views
-from bisector.probe.witness import package_calls, receiving
+from bisector.probe.protocol.files import CUT_OFF, PACKAGE_CALLS, SECOND_PROCESS
 from bisector.words import size_text
 
 COMPILED = re.compile(r"(.*)/__pycache__/([^/.]+)\.[^/]+\.pyc")
@@ -37,7 +37,7 @@ def watching(views: Views, subject: str, tries_old_caches: bool) -> Iterator[Pat
         return
     with temporary_folder(views.folder) as received:
         if tries_old_caches or is_second:
-            (received / (receiving.CUT_OFF if tries_old_caches else package_calls.SECOND)).touch()
+            (received / (CUT_OFF if tries_old_caches else SECOND_PROCESS)).touch()
         yield received
 
 
@@ -70,7 +70,7 @@ class Review:
         if view.need.tried_without:
             old_caches.judge(view.need.tried_without, made_again=[path for path in files if files[path]])
             raise StartAgain
-        if (self.received / package_calls.SECOND).exists():
+        if (self.received / SECOND_PROCESS).exists():
             self._check_downloads(files, self.received)
             raise StartAgain
         lessons.add("watched", self.subject)
@@ -152,5 +152,5 @@ def _results(files: Mapping[str, int]) -> int:
 
 
 def _calls(received: Path) -> set[str]:
-    path = received / package_calls.CALLS
+    path = received / PACKAGE_CALLS
     return set(path.read_text(errors="replace").splitlines()) if path.exists() else set()

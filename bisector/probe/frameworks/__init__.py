@@ -8,6 +8,7 @@ import sys
 from typing import TYPE_CHECKING, Any, Callable, Collection, Dict, Iterator, NamedTuple, Optional
 
 from ..gpu import mappings
+from ..protocol import CardFacts, Context, FrameworkFacts
 from ..witness import imports
 from .base import Adapter, Tally
 
@@ -33,7 +34,9 @@ class Counters(NamedTuple):
 
 
 class Frameworks:
-    def __init__(self) -> None:
+    def __init__(self, path: str, counting: bool = False) -> None:
+        """`path` is the workload's. Counting patches the framework, so it is off unless the counts are wanted."""
+        self.counting, self.compiles, self.syncs = counting, Tally(path), Tally(path)
         self.adapters: Dict[str, Adapter] = {}
         self.driver: Optional["Driver"] = None
         """None on the CPU."""
@@ -42,16 +45,11 @@ class Frameworks:
         self._watches_memory = False
         self._before_exit: Dict[str, Dict[str, Any]] = {}
         """For each question, the answers that exit functions would erase."""
-        self.watch("", False)
 
     def expect_a_gpu(self, watch_memory: bool) -> None:
         from ..gpu.driver import Driver
 
         self.driver, self._watches_memory = Driver(), watch_memory
-
-    def watch(self, path: str, counting: bool) -> None:
-        """Counting patches the framework, so it is off unless the counts are wanted."""
-        self.counting, self.compiles, self.syncs = counting, Tally(path), Tally(path)
 
     def loaded(self, name: str) -> None:
         if self.driver or name not in GPU_LIBRARIES:
@@ -120,21 +118,22 @@ class Frameworks:
                 with contextlib.suppress(Exception):
                     self._before_exit.setdefault(question, {})[name] = getattr(adapter, question)()
 
-    def facts(self) -> Dict[str, Any]:
+    def facts(self) -> FrameworkFacts:
         can_count = self.counting and set(self.adapters) - GPU_LIBRARIES
         compiles = self.counters().compiles if can_count else None
         for adapter in self.adapters.values():
             adapter.contexts = [device for device in self._contexts() if device is not None]
         memory, device = self._ask("gpu_memory"), self._device()
-        facts = {
-            "device": device,
-            "commits": self._ask("commit"),
-            "gpu_memory": sum(memory.values()) if memory else None,
-            "compiles": compiles,
-            "asked_for_gpu": any(adapter.asked_for_gpu for adapter in self.adapters.values()),
-            "lines": {"compile": self.compiles.busiest(), "sync": self.syncs.busiest()},
-        }
-        return dict(facts, **self._about_the_cards(device)) if self.driver else facts
+        lines = {"compile": self.compiles.busiest(), "sync": self.syncs.busiest()}
+        return FrameworkFacts(
+            device=device,
+            commits=self._ask("commit"),
+            gpu_memory=sum(memory.values()) if memory else None,
+            compiles=compiles,
+            asked_for_gpu=any(adapter.asked_for_gpu for adapter in self.adapters.values()),
+            busiest_lines={kind: line for kind, line in lines.items() if line},
+            cards=self._about_the_cards(device) if self.driver else None,
+        )
 
     def _contexts(self) -> Collection[Optional[int]]:
         return self.driver.used if self.driver else ()
@@ -144,26 +143,26 @@ class Frameworks:
         devices = set(self._ask("device").values())
         if self._contexts() and (not has_started_up or DRIVER_CLIENTS.intersection(sys.modules)):
             return "gpu"
-        if not devices and mappings.use_of_a_card(os.getpid()) == mappings.CONTEXT:  # another thread's own
+        if not devices and mappings.use_of_a_card(os.getpid()) == "context":  # another thread's own
             return "gpu"
         return "gpu" if "gpu" in devices else max(devices, default=None)
 
-    def _about_the_cards(self, device: Optional[str]) -> Dict[str, Any]:
+    def _about_the_cards(self, device: Optional[str]) -> CardFacts:
         """Asking a framework for a GPU may start the driver, so this comes last."""
         assert self.driver
         visible = os.environ.get(VISIBLE)
         is_as_given = visible == self._visible
         hides_the_cards = not is_as_given and visible is not None and not re.match(r"\s*(\d|GPU-|MIG-)", visible)
         chose_the_cpu = hides_the_cards or any(self._ask("chose_the_cpu").values())
-        return {
-            "contexts": [
-                {"number": number if is_as_given else None, "uuid": self.driver.uuid(number)}
+        return CardFacts(
+            contexts=[
+                Context(number if is_as_given else None, self.driver.uuid(number))
                 for number in sorted(self.driver.used, key=str)
             ],
-            "chose_the_cpu": chose_the_cpu,
-            "refusals": {} if device == "gpu" or chose_the_cpu else self._ask("refusal"),
-            "built_for": max(self._ask("built_for").values(), default=""),
-        }
+            chose_the_cpu=chose_the_cpu,
+            refusals={} if device == "gpu" or chose_the_cpu else self._ask("refusal"),
+            built_for=max(self._ask("built_for").values(), default=""),
+        )
 
     def _ask(self, question: str) -> Dict[str, Any]:
         answers = {}

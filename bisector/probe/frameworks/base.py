@@ -8,9 +8,6 @@ import sys
 import time
 from typing import Any, Callable, Collection, Iterator, Optional, Tuple
 
-CPU_ONLY = "not built for CUDA"
-"""A refusal."""
-
 
 class Tally:
     """Events, the time that they took, and the lines of the workload behind them."""

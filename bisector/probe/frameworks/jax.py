@@ -6,8 +6,9 @@ import sys
 import time
 from typing import Any, Iterator, List, Optional
 
+from ..protocol import CPU_ONLY
 from ..results.returned import arrays_at_a_glance, arrays_in
-from .base import CPU_ONLY, Adapter, Tally
+from .base import Adapter, Tally
 
 BRIDGES = ("jax._src.xla_bridge", "jax._src.lib.xla_bridge", "jax.lib.xla_bridge")
 """The module that holds the started backends, under each name that it has had."""

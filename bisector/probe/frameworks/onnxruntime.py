@@ -4,7 +4,8 @@ import contextlib
 import functools
 from typing import Any, Optional, Set
 
-from .base import CPU_ONLY, Adapter
+from ..protocol import CPU_ONLY
+from .base import Adapter
 
 ON_A_CARD = {"CUDAExecutionProvider", "TensorrtExecutionProvider", "NvTensorRTRTXExecutionProvider"}
 PROVIDERS_POSITION = 2

@@ -5,8 +5,9 @@ import re
 import sys
 from typing import Any, List, Optional
 
+from ..protocol import CPU_ONLY
 from ..results.returned import arrays_at_a_glance
-from .base import CPU_ONLY, Adapter, Tally
+from .base import Adapter, Tally
 
 EAGER = "tensorflow.python.eager.context"
 

@@ -4,7 +4,8 @@ import contextlib
 import sys
 from typing import Any, List, Optional, Tuple
 
-from .base import CPU_ONLY, Adapter, Tally
+from ..protocol import CPU_ONLY
+from .base import Adapter, Tally
 
 READS = ("item", "tolist", "cpu", "__bool__", "__float__", "__int__")
 

@@ -2,10 +2,13 @@
 
 import contextlib
 import time
+from typing import TYPE_CHECKING
 
 from .. import processes
 
-NOTHING, DRIVER, CONTEXT = "", "driver", "context"
+if TYPE_CHECKING:
+    from ..protocol import CardUse
+
 UNIFIED_MEMORY, LIBRARY = b"/dev/nvidia-uvm", b"/libcuda.so"
 """Every CUDA context maps the first. The other device files are mapped by a driver that has only been started."""
 PAUSE_IN_LOOKS = 50
@@ -14,14 +17,14 @@ LONGEST_PAUSE = 0.5
 """Seconds. Where looks are slow, as on a busy machine, a child must still not come and go between two."""
 
 
-def use_of_a_card(pid: int) -> str:
+def use_of_a_card(pid: int) -> "CardUse":
     with contextlib.suppress(OSError), open("/proc/{}/maps".format(pid), "rb") as file:
         maps = file.read()
         if UNIFIED_MEMORY in maps:
-            return CONTEXT
+            return "context"
         if LIBRARY in maps:
-            return DRIVER
-    return NOTHING
+            return "driver"
+    return "none"
 
 
 class Children:
@@ -30,14 +33,17 @@ class Children:
     def __init__(self, supervisor: int, worker: int) -> None:
         self._supervisor, self._worker = supervisor, worker
         self._next_look = 0.0
-        self.seen = NOTHING
+        self.seen: "CardUse" = "none"
 
     def look(self) -> None:
-        if self.seen == CONTEXT:
+        if self.seen == "context":
             return
         began = time.monotonic()
         uses = {use_of_a_card(pid) for pid in processes.descendants(self._supervisor) if pid != self._worker}
-        self.seen = next((use for use in (CONTEXT, DRIVER) if use in uses), self.seen)
+        if "context" in uses:
+            self.seen = "context"
+        elif "driver" in uses:
+            self.seen = "driver"
         self._next_look = began + min(PAUSE_IN_LOOKS * (time.monotonic() - began), LONGEST_PAUSE)
 
     def look_if_due(self) -> None:

@@ -14,6 +14,7 @@ from typing import Any, Callable, Dict, List
 
 from .. import clock
 from ..frameworks import Frameworks
+from ..protocol import Reading, Readings
 from .clock_flow import DURATION, RATE, WALL_CLOCKS, Flow, last_name
 
 NOTE, HONEST = "__bisector_note__", "__bisector_honest__"
@@ -86,7 +87,7 @@ def _stored_by(node: ast.AST) -> List[ast.expr]:
 class _Rewriter(ast.NodeTransformer):
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
-        self.places: List[Dict[str, Any]] = []
+        self.places: List[Reading] = []
         """What is known of each expression that is noted."""
         self._noted: Dict[ast.AST, int] = {}
 
@@ -97,7 +98,7 @@ class _Rewriter(ast.NodeTransformer):
                 kind = self._flow.kind(value)
                 if kind in (DURATION, RATE) and value not in self._noted:
                     self._noted[value] = len(self.places)
-                    self.places.append({"kind": kind, "is_stored": is_stored})
+                    self.places.append(Reading(kind, (), is_stored))
 
     def visit(self, node: ast.AST) -> Any:
         self.generic_visit(node)
@@ -114,7 +115,7 @@ def _call(name: str, value: Any, *numbers: int) -> ast.expr:
 class Stopwatch:
     def __init__(self, frameworks: Frameworks, path: str) -> None:
         self._frameworks, self._path = frameworks, path
-        self._places: List[Dict[str, Any]] = []
+        self._places: List[Reading] = []
         self._values: Dict[int, List[float]] = {}
         self._clocks = [getattr(time, name) for name in WALL_CLOCKS if hasattr(time, name)]
         self._hidden = 0.0
@@ -206,9 +207,9 @@ class Stopwatch:
         self._last_reading = _now() - self._hidden
         self._first_reading = self._first_reading or self._last_reading
 
-    def facts(self) -> Dict[str, Any]:
+    def readings(self) -> Readings:
         span = self._last_reading - self._first_reading
-        return {
-            "printed": [dict(self._places[number], values=values) for number, values in sorted(self._values.items())],
-            "ran_ahead": self._waited > max(WORTH_SAYING, SHARE_WORTH_SAYING * span),
-        }
+        return Readings(
+            [self._places[number]._replace(values=values) for number, values in sorted(self._values.items())],
+            ran_ahead=self._waited > max(WORTH_SAYING, SHARE_WORTH_SAYING * span),
+        )

@@ -4,6 +4,8 @@ import sys
 import tracemalloc
 from typing import Any, Callable, List, Optional
 
+from ..protocol import Allocation
+
 FRAMES = 8
 """Of each allocation: enough to get out of a library's helpers. More would slow every allocation."""
 HIGHER, LEAST_RISE = 1.1, 1 << 20
@@ -39,10 +41,9 @@ class Allocations:
             self._snapshot = tracemalloc.take_snapshot()
             self._next_at = max(HIGHER * held, held + LEAST_RISE)
 
-    def at_the_peak(self) -> List[List[Any]]:
-        """Bytes, each with its files and lines, the innermost first."""
+    def at_the_peak(self) -> List[Allocation]:
         sys.setprofile(None)
         tracemalloc.stop()
         found = self._snapshot.statistics("traceback")[:KEPT] if self._snapshot else []
         inwards = 1 if sys.version_info < (3, 7) else -1
-        return [[item.size, [[frame.filename, frame.lineno] for frame in item.traceback][::inwards]] for item in found]
+        return [(item.size, [(frame.filename, frame.lineno) for frame in item.traceback][::inwards]) for item in found]

@@ -1,9 +1,15 @@
-"""cProfile's findings as plain lists. A workload's children load this file alone, so it imports no other of ours."""
+"""cProfile's findings as plain tuples. A workload's children load this file alone, so it imports no other of ours."""
 
 import cProfile
 import sys
 import threading
 import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
+    from ..protocol import GraphRow, Place  # noqa: F401
 
 
 class Profilers:
@@ -34,23 +40,22 @@ class Profilers:
         self._all.append(profiler)
         profiler.enable()
 
-    def graph(self, threads=slice(None)):  # type: (slice) -> list[list[object]]
-        """For each function: its place, calls, own seconds and total seconds; and the first, second and fourth of
-        those for each function that it called. A place is a file, a line and a name. Thread 0 is the first."""
+    def graph(self, threads=slice(None)):  # type: (slice) -> list[GraphRow]
+        """Thread 0 is the first."""
         return [
-            [
+            (
                 _place(entry.code),
                 entry.callcount,
                 entry.inlinetime,
                 entry.totaltime,
-                [[_place(call.code), call.callcount, call.totaltime] for call in entry.calls or ()],
-            ]
+                [(_place(call.code), call.callcount, call.totaltime) for call in entry.calls or ()],
+            )
             for profiler in self._all[threads]
             for entry in profiler.getstats()
         ]
 
 
-def _place(code):  # type: (object) -> list[object]
+def _place(code):  # type: (Any) -> Place
     if isinstance(code, str):  # a function in C
-        return ["", 0, code]
-    return [getattr(code, name) for name in ("co_filename", "co_firstlineno", "co_name")]
+        return "", 0, code
+    return code.co_filename, code.co_firstlineno, code.co_name

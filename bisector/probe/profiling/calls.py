@@ -6,15 +6,15 @@ import os
 import re
 import tempfile
 import time
-from typing import TYPE_CHECKING, Any, Callable, Dict, Iterator, List, Pattern
+from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Pattern
 
+from ..protocol import GraphRow, Round
 from . import operators
 from .call_graph import Profilers
 
 if TYPE_CHECKING:
     from ..worker import Worker
 
-Message = Dict[str, Any]
 CHILDRENS_PROFILES = "BISECTOR_PROFILES"
 """As in `in_children/sitecustomize.py`."""
 WAITS_FOR_A_CHILD = re.compile(r"posix\.waitpid|of 'select\.poll'|'read' of '_io\.")
@@ -24,7 +24,7 @@ WORKED_MEANWHILE = 0.5
 """The main thread's waits are left out too, if other threads were at work for this share of them."""
 
 
-def _call_for(seconds: float, worker: "Worker", before: Callable[[], None], after: Callable[[], None]) -> Message:
+def _call_for(seconds: float, worker: "Worker", before: Callable[[], None], after: Callable[[], None]) -> Round:
     """At least one call. A benchmark's set-up stays outside `before` and `after`."""
     calls, start, frameworks = 0, time.perf_counter(), worker.frameworks
 
@@ -44,60 +44,57 @@ def _call_for(seconds: float, worker: "Worker", before: Callable[[], None], afte
         else:
             one_call()
         calls += 1
-    return {"calls": calls, "each": (time.perf_counter() - start) / calls, "sets_up": bool(benchmark)}
+    return Round(calls, each=(time.perf_counter() - start) / calls, sets_up=bool(benchmark))
 
 
-def keep_busy(worker: "Worker", seconds: float) -> Message:
+def keep_busy(worker: "Worker", seconds: float) -> Round:
     """For a sampler outside."""
     return _call_for(seconds, worker, lambda: None, lambda: None)
 
 
-def trace_calls(worker: "Worker", seconds: float) -> Message:
-    profilers: Profilers = worker.profiler
-    graph: List[Any] = []
+def trace_calls(worker: "Worker", profilers: Profilers, seconds: float) -> Round:
+    graph: List[GraphRow] = []
     profilers.clear()
     with _children_profiled(graph), _off_while_the_script_imports(worker, profilers):
         reply = _call_for(seconds, worker, profilers.enable, profilers.disable)
     can_list = operators.can_list(worker.frameworks, is_script=not worker.function)
-    main: List[Any] = profilers.graph(slice(1))
-    if not worker.function and not worker.job.get("shell"):
-        main = _under_the_script(main, worker.job["path"], profilers.seconds)
+    main = profilers.graph(slice(1))
+    if not worker.function and not worker.program.shell:
+        main = _under_the_script(main, worker.program.path, profilers.seconds)
     threads = _without(WAITS_FOR_A_THREAD, profilers.graph(slice(1, None)))
     if _own_seconds(threads) >= WORKED_MEANWHILE * (
         _own_seconds(main) - _own_seconds(_without(WAITS_FOR_A_THREAD, main))
     ):
         main = _without(WAITS_FOR_A_THREAD, main)
     own = _without(WAITS_FOR_A_CHILD, main + threads) if graph else main + threads
-    return dict(reply, graph=graph + own, has_operators=can_list)
+    return reply._replace(graph=graph + own, has_operators=can_list)
 
 
-def _without(names: Pattern[str], graph: List[Any]) -> List[Any]:
+def _without(names: Pattern[str], graph: List[GraphRow]) -> List[GraphRow]:
     return [row for row in graph if not names.search(row[0][2])]
 
 
-def _own_seconds(graph: List[Any]) -> float:
+def _own_seconds(graph: List[GraphRow]) -> float:
     return float(sum(row[2] for row in graph))
 
 
-def _under_the_script(graph: List[Any], path: str, seconds: float) -> List[Any]:
+def _under_the_script(graph: List[GraphRow], path: str, seconds: float) -> List[GraphRow]:
     """Turning cProfile off for an import makes it forget the script's own frame. This puts that back, with the time
     that no function accounts for, and with the calls that have no caller."""
-    script = [path, 1, "<module>"]
-    rows = [row for row in graph if [row[0][0], row[0][2]] != script[::2]]
-    uncalled = {tuple(place): [calls, total] for place, calls, _, total, _ in rows}
-    for row in rows:
-        row[-1] = [callee for callee in row[-1] if tuple(callee[0]) in uncalled]
-        for place, calls, total in row[-1]:
-            uncalled[tuple(place)][0] -= calls
-            uncalled[tuple(place)][1] -= total
-    callees = [[list(place), calls, max(total, 0.0)] for place, (calls, total) in uncalled.items() if calls > 0]
-    return [*rows, [script, 1, max(seconds - _own_seconds(rows), 0.0), seconds, callees]]
+    rows = [row for row in graph if (row[0][0], row[0][2]) != (path, "<module>")]
+    uncalled = {place: (calls, total) for place, calls, _, total, _ in rows}
+    rows = [(*row[:4], [callee for callee in row[4] if callee[0] in uncalled]) for row in rows]
+    for place, calls, total in (callee for row in rows for callee in row[4]):
+        calls_left, total_left = uncalled[place]
+        uncalled[place] = calls_left - calls, total_left - total
+    callees = [(place, calls, max(total, 0.0)) for place, (calls, total) in uncalled.items() if calls > 0]
+    return [*rows, ((path, 1, "<module>"), 1, max(seconds - _own_seconds(rows), 0.0), seconds, callees)]
 
 
-def trace_operators(worker: "Worker", seconds: float) -> Message:
+def trace_operators(worker: "Worker", seconds: float) -> Round:
     with operators.watched(worker.frameworks, is_script=not worker.function) as found:
         reply = keep_busy(worker, seconds)
-    return dict(reply, operators=found)
+    return reply._replace(operators=found)
 
 
 @contextlib.contextmanager
@@ -105,7 +102,7 @@ def _off_while_the_script_imports(worker: "Worker", profilers: Profilers) -> Ite
     """Imports are not what a script is judged on, and would bury the rest."""
 
     def without_profile(load: Callable[[], Any], name: str, importer: str) -> Any:
-        if importer != worker.job["path"]:
+        if importer != worker.program.path:
             return load()
         profilers.disable()
         try:
@@ -113,7 +110,7 @@ def _off_while_the_script_imports(worker: "Worker", profilers: Profilers) -> Ite
         finally:
             profilers.enable()
 
-    if not worker.function and worker.job["timed_imports"]:
+    if not worker.function and worker.imports.timed_modules:
         worker.imports.around = without_profile
     try:
         yield
@@ -122,7 +119,7 @@ def _off_while_the_script_imports(worker: "Worker", profilers: Profilers) -> Ite
 
 
 @contextlib.contextmanager
-def _children_profiled(graph: List[Any]) -> Iterator[None]:
+def _children_profiled(graph: List[GraphRow]) -> Iterator[None]:
     """Adds to `graph` what each Python that was started, and has ended, did."""
     hook = os.path.join(os.path.dirname(__file__), "in_children")
     paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)

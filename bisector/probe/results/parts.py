@@ -1,12 +1,4 @@
-"""Takes a returned value apart, into parts that do not depend on the version of the library that made it.
-
-Each part is a dict with its place, `at`, and its `kind`:
-
-- `numbers` has a `dtype`, a `shape` and an `offset` in the file of numbers;
-- `texts` has `items` and a `shape`;
-- `outline` has a `text` such as "a list of 3", for a container whose items are parts of their own;
-- `unread` has a `text` that says why it cannot be compared.
-"""
+"""Takes a returned value apart, into parts that do not depend on the version of the library that made it."""
 
 import array
 import collections
@@ -15,8 +7,9 @@ import enum
 import numbers
 import sys
 import types
-from typing import Any, BinaryIO, Dict, List, Optional, Sequence
+from typing import Any, BinaryIO, List, Optional, Sequence
 
+from ..protocol import ResultPart
 from .returned import Unread
 
 MOST_PARTS = 200000
@@ -70,29 +63,35 @@ def _is_a(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-class Flattened:
+def parts_of(value: Any, file: BinaryIO) -> List[ResultPart]:
+    """Its numbers are written to the file."""
+    return _Walk(value, file).parts
+
+
+class _Walk:
     def __init__(self, value: Any, file: BinaryIO) -> None:
-        self.parts: List[Dict[str, Any]] = []
+        self.parts: List[ResultPart] = []
         self._file = file
         self._add(value, "", 0)
-
-    def _part(self, at: str, kind: str, **more: Any) -> None:
-        self.parts.append(dict(more, at=at, kind=kind))
 
     def _add(self, value: Any, at: str, depth: int) -> None:
         if len(self.parts) > MOST_PARTS:
             return
         if len(self.parts) == MOST_PARTS or depth > DEEPEST:
-            self._part(at, "unread", text="beyond the size or the depth that is compared")
+            self.parts.append(ResultPart(at, "unread", "beyond the size or the depth that is compared"))
             return
         try:
             self._take_apart(_plain(value), at, depth + 1)
         except Exception as error:
-            self._part(at, "unread", text="a {} that raises {} when read".format(_name(value), type(error).__name__))
+            self.parts.append(
+                ResultPart(at, "unread", "a {} that raises {} when read".format(_name(value), type(error).__name__))
+            )
 
     def _take_apart(self, value: Any, at: str, depth: int) -> None:
         if isinstance(value, Unread):
-            self._part(at, "unread", text="an iterator that is too long to keep, or a thread or a process")
+            self.parts.append(
+                ResultPart(at, "unread", "an iterator that is too long to keep, or a thread or a process")
+            )
         elif self._pack([value], at, shape=[]):
             return
         elif isinstance(value, collections.abc.Mapping):
@@ -106,20 +105,20 @@ class Flattened:
                 if not name.startswith("_"):
                     self._add(getattr(value, name), "{}.{}".format(at, name), depth)
         elif not (self._add_table(value, at, depth) or self._add_tensor(value, at, depth)):
-            self._part(at, "unread", text="an object of the class {}".format(_name(value)))
+            self.parts.append(ResultPart(at, "unread", "an object of the class {}".format(_name(value))))
 
     def _add_mapping(self, value: Any, at: str, depth: int) -> None:
-        self._part(at, "outline", text="a dict")
+        self.parts.append(ResultPart(at, "outline", "a dict"))
         for key in value:
             name = _key_text(key)
             if name is None:
-                self._part(at + "[…]", "unread", text="under a key of the class {}".format(_name(key)))
+                self.parts.append(ResultPart(at + "[…]", "unread", "under a key of the class {}".format(_name(key))))
             else:
                 self._add(value[key], "{}[{}]".format(at, name), depth)
 
     def _add_items(self, items: List[Any], at: str, depth: int) -> None:
         if not self._pack(items, at, [len(items)]):
-            self._part(at, "outline", text="a list of {}".format(len(items)))
+            self.parts.append(ResultPart(at, "outline", "a list of {}".format(len(items))))
             for position, item in enumerate(items):
                 self._add(item, "{}[{}]".format(at, position), depth)
 
@@ -139,24 +138,24 @@ class Flattened:
         elif len(items) == 1 and isinstance(items[0], float):
             return self._pack([float(items[0])], at, shape)
         else:
-            texts = [_text_of(item) for item in items]
+            texts = [text for text in map(_text_of, items) if text is not None]
             has_numbers = any(isinstance(item, numbers.Complex) and item == item for item in items)
-            if None in texts or (has_numbers and len(items) > 1):  # each number is to keep its tolerance
+            if len(texts) < len(items) or (has_numbers and len(items) > 1):  # each number keeps its tolerance
                 return False
-            self._part(at, "texts", items=texts, shape=shape)
+            self.parts.append(ResultPart(at, "texts", items=texts, shape=shape))
         return True
 
     def _numbers(self, at: str, dtype: str, shape: Sequence[int], data: bytes) -> None:
         if self._file.tell() + len(data) > MOST_BYTES:
-            self._part(at, "unread", text="beyond the size that is compared")
+            self.parts.append(ResultPart(at, "unread", "beyond the size that is compared"))
             return
-        self._part(at, "numbers", dtype=dtype, shape=list(shape), offset=self._file.tell())
+        self.parts.append(ResultPart(at, "numbers", dtype=dtype, shape=list(shape), offset=self._file.tell()))
         self._file.write(data)
 
     def _add_table(self, value: Any, at: str, depth: int) -> bool:
         if _is_a(value, "pandas", "DataFrame"):
             names = [_key_text(name) or str(name) for name in value.columns]
-            self._part(at + ".columns", "texts", items=names, shape=[len(names)])
+            self.parts.append(ResultPart(at + ".columns", "texts", items=names, shape=[len(names)]))
             self._add_index(value.index, at, depth)
             counts = collections.Counter(names)
             for position, name in enumerate(names):
@@ -218,7 +217,7 @@ class Flattened:
             self._add_array(values.astype("float32"), at, depth)
         elif kind in "mM":  # in one unit, since the usual unit has changed between releases
             texts = values.astype(kind + "8[ns]").astype(str if kind == "M" else "int64").ravel().tolist()
-            self._part(at, "texts", items=list(map(str, texts)), shape=shape)
+            self.parts.append(ResultPart(at, "texts", items=list(map(str, texts)), shape=shape))
         elif not self._pack(values.ravel().tolist(), at, shape):
             self._add(values.tolist(), at, depth)
 

@@ -7,30 +7,33 @@ import io
 import os
 import signal
 import sys
-from typing import Any, Dict, Iterator
+from typing import Any, Iterator
+
+from ..protocol import Ending
 
 FILES = (io.FileIO, io.BufferedWriter, io.BufferedRandom)
 TIME_FOR_THREADS = 1.0
 """Seconds. Python would wait for ever for a thread that the set-up has left running."""
 
-_facts: Dict[str, Any] = {"status": 0, "by": ""}
+_ending = Ending()
 
 
 class _AtOnce(BaseException):
     """Stands for `os._exit`, which would take our answer with it."""
 
 
-def facts() -> Dict[str, Any]:
-    return dict(_facts)
+def ending() -> Ending:
+    return _ending
 
 
-def note(status: int, by: str = "") -> None:
-    _facts.update(status=status, by=by)
+def note(ending: Ending) -> None:
+    global _ending
+    _ending = ending
 
 
 def was_abrupt() -> bool:
     """Then Python would have waited for no thread."""
-    return bool(_facts["by"] == "os._exit")
+    return _ending.by == "os._exit"
 
 
 @contextlib.contextmanager
@@ -43,7 +46,7 @@ def watched() -> Iterator[None]:
     def exit_at_once(status: int) -> Any:
         if (os.getpid(), get_ident()) != owner or os._exit is really_exit:
             really_exit(status)
-        note(status & 0xFF, "os._exit")
+        note(Ending(status & 0xFF, "os._exit"))
         atexit._clear()
         raise _AtOnce
 
@@ -58,7 +61,7 @@ def watched() -> Iterator[None]:
         if os.getpid() != owner[0]:  # a child that it forked
             sys.stdout.flush()
             really_exit(stop.code or 0)
-        note(int(stop.code or 0) & 0xFF, "sys.exit")
+        note(Ending(int(stop.code or 0) & 0xFF, "sys.exit"))
     finally:
         os._exit = really_exit
 

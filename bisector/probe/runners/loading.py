@@ -6,9 +6,13 @@ import linecache
 import os
 import sys
 import types
-from typing import Any, Callable, Dict, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Optional, Sequence
 
+from ..protocol import Program
 from . import exiting
+
+if TYPE_CHECKING:
+    from ..printed.stopwatch import Stopwatch
 
 
 def _shadows(folder: str, modules: Sequence[str]) -> bool:
@@ -16,32 +20,32 @@ def _shadows(folder: str, modules: Sequence[str]) -> bool:
     return any(os.path.exists(os.path.join(folder, name)) for name in names)
 
 
-def prepare(job: Dict[str, Any], stopwatch: Any = None) -> Callable[[], Any]:
+def prepare(program: Program, stopwatch: Optional["Stopwatch"]) -> Callable[[], Any]:
     """Set the scene, and return a function that runs the file's top level."""
-    path, source = job["path"], job["source"]
-    if job.get("shell"):
+    path, source = program.path, program.source
+    if program.shell:
         from . import shell  # late, since a script may be timing its own import of subprocess
 
-        return shell.prepare(job)
+        return shell.prepare(program)
     folder, name = os.path.dirname(path), os.path.splitext(os.path.basename(path))[0]
-    package = job.get("module", "").rpartition(".")[0]
+    package = program.module.rpartition(".")[0]
     if package:  # as under `python -m`, where the modules beside it are found only through their package
-        name = job["module"]
+        name = program.module
         for _ in package.split("."):
             folder = os.path.dirname(folder)
     # In the package's own checkout, the source beside the script must not stand in for the candidate.
-    sys.path.insert(len(sys.path) if _shadows(folder, job["modules"]) else 0, folder)
+    sys.path.insert(len(sys.path) if _shadows(folder, program.package_modules) else 0, folder)
     sys.path.append(os.getcwd())  # the last resort, as for a script that is meant to be run with `python -m`
-    sys.argv = [path, *job["args"]]
+    sys.argv = [path, *program.args]
     linecache.cache[path] = (len(source), None, source.splitlines(True), path)
     code = compile(stopwatch.rewritten(source) if stopwatch else source, path, "exec", dont_inherit=True)
-    if not job["function"] or job.get("is_main"):
+    if not program.function or program.is_main:
         name = "__main__"
-    elif not package and (name in sys.modules or name in job["modules"] or "." in name):
+    elif not package and (name in sys.modules or name in program.package_modules or "." in name):
         name = "__workload__"
 
     def run() -> types.ModuleType:
-        with contextlib.ExitStack() if job["function"] else exiting.watched():
+        with contextlib.ExitStack() if program.function else exiting.watched():
             if package:
                 _import_package(package)
             module = sys.modules[name] = types.ModuleType(name)
@@ -62,13 +66,14 @@ def _import_package(name: str) -> None:
             raise
 
 
-def callable_in(module: types.ModuleType, job: Dict[str, Any]) -> Callable[[], Any]:
-    function, keywords = getattr(module, job["function"]), job["keywords"]
+def callable_in(module: types.ModuleType, program: Program) -> Callable[[], Any]:
+    assert program.function
+    function, keywords = getattr(module, program.function), program.keywords
     if not callable(function):
-        raise TypeError("{} is a {}, and no function to time".format(job["function"], type(function).__name__))
+        raise TypeError("{} is a {}, and no function to time".format(program.function, type(function).__name__))
     return (lambda: function(**keywords)) if keywords else function
 
 
-def has_uncalled_workload(job: Dict[str, Any]) -> bool:
+def has_uncalled_workload(program: Program) -> bool:
     """Whether a script that never names `workload` has got one all the same, as by `from module import *`."""
-    return not job["function"] and "workload" not in job["source"] and hasattr(sys.modules["__main__"], "workload")
+    return not program.function and "workload" not in program.source and hasattr(sys.modules["__main__"], "workload")

@@ -3,20 +3,21 @@
 import re
 import shutil
 import subprocess
-from typing import Any, Callable, Dict
+from typing import Callable
 
+from ..protocol import Ending, Program
 from . import exiting
 
 OWN_FILE = re.compile(r"\$\{BASH_SOURCE(\[0\])?|\$BASH_SOURCE\b")
 """It is empty for text, and scripts find their folder by it."""
 
 
-def prepare(job: Dict[str, Any]) -> Callable[[], None]:
+def prepare(program: Program) -> Callable[[], None]:
     """The text is run and not the file, which may have other line ends, or have changed since the run began."""
-    shell, *options = job["shell"]
+    shell, *options = program.shell
     if shell == "bash" and not shutil.which(shell):  # as in a small image
         shell = "sh"
-    text = OWN_FILE.sub(lambda found: "${0" if "{" in found.group() else "$0", job["source"])
-    command = [shell, *options, "-c", text, job["path"], *job["args"]]
+    text = OWN_FILE.sub(lambda found: "${0" if "{" in found.group() else "$0", program.source)
+    command = [shell, *options, "-c", text, program.path, *program.args]
     # Not `call`, which on Ctrl-C would kill the shell before its traps have run.
-    return lambda: exiting.note(subprocess.Popen(command).wait())
+    return lambda: exiting.note(Ending(subprocess.Popen(command).wait()))

@@ -1,17 +1,15 @@
-"""Times calls until the device has finished them, and keeps our own bookkeeping off the clock.
+"""Times calls until the device has finished them, and keeps our own bookkeeping off the clock."""
 
-A span is what `clock.since` returns: wall time, time spent waiting for a core, and other threads' CPU time.
-"""
-
-from typing import Any, List
+from typing import Any
 
 from .. import clock
 from ..frameworks import Frameworks
 from ..progress import Progress, marks
+from ..protocol import Span
 from .work import Function
 
 
-def until_finished(start: clock.Reading, result: Any, frameworks: Frameworks) -> List[float]:
+def until_finished(start: clock.Reading, result: Any, frameworks: Frameworks) -> Span:
     """The span from `start` to the last moment when a device was seen at work.
 
     The barriers cover nearly all work, at a fixed cost. Looking for the rest can take long, so the clock is read
@@ -25,12 +23,12 @@ def until_finished(start: clock.Reading, result: Any, frameworks: Frameworks) ->
     return span
 
 
-def _until_caught_up(start: clock.Reading, result: Any, function: Function, frameworks: Frameworks) -> List[float]:
+def _until_caught_up(start: clock.Reading, result: Any, function: Function, frameworks: Frameworks) -> Span:
     span = until_finished(start, result, frameworks)
     return until_finished(start, result, frameworks) if function.catch_up() else span
 
 
-def sample(function: Function, calls: int, frameworks: Frameworks, progress: Progress) -> List[float]:
+def sample(function: Function, calls: int, frameworks: Frameworks, progress: Progress) -> Span:
     """The span of one call, averaged over `calls` of them."""
     progress.advance()
     call = function.call
@@ -40,7 +38,7 @@ def sample(function: Function, calls: int, frameworks: Frameworks, progress: Pro
         start = clock.start()
         for mark[0] in call_marks:
             call()
-        return [part / calls for part in _until_caught_up(start, None, function, frameworks)]
+        return _until_caught_up(start, None, function, frameworks).for_each_of(calls)
 
     result = None
     start = clock.start()
@@ -53,4 +51,4 @@ def sample(function: Function, calls: int, frameworks: Frameworks, progress: Pro
     start = clock.start()
     del result
     freeing = clock.since(start)
-    return [(work + free) / calls for work, free in zip(working, freeing)]
+    return working.plus(freeing).for_each_of(calls)

@@ -1,8 +1,9 @@
 """The workload as a plain function that has done all of its work when it returns."""
 
-from typing import Any, Callable, List, Sequence
+from typing import Any, Callable, List
 
 from .. import clock
+from ..protocol import Span
 from . import exiting, pending
 from .background import Background
 
@@ -14,7 +15,7 @@ class Function:
         self._function, self._background = function, background
         self.finisher = pending.Finisher()
         self.call: Callable[[], Any] = self._first_call
-        self.looking: Sequence[float] = clock.NO_TIME
+        self.looking = Span()
         """The span that we spent in the first call's result, and found nothing."""
         self.left_running = False
         """The first call left a thread running, so its time says little of the later ones."""

@@ -3,18 +3,24 @@
 import importlib.machinery
 import sys
 from _thread import get_ident
-from typing import Any, Callable, List, Optional, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Optional, Sequence
 
 from .. import BARE_MODULES, clock
+from ..protocol import Span
+
+if TYPE_CHECKING:
+    from ..protocol import Phase
 
 
 class Imports:
-    def __init__(self, modules: Sequence[str], on_load: Callable[[str], None], enter: Callable[[str], str]) -> None:
-        self.span: Optional[List[float]] = None
+    def __init__(
+        self, modules: Sequence[str], on_load: Callable[[str], None], enter: "Callable[[Phase], Phase]"
+    ) -> None:
+        self.span: Optional[Span] = None
         self.computed = 0.0
         """The importing thread's CPU time within that span."""
         self.compiled = 0
-        self._modules, self._on_load, self._enter = set(modules), on_load, enter
+        self.timed_modules, self._on_load, self._enter = set(modules), on_load, enter
         self.around: Optional[Callable[[Callable[[], Any], str, str], Any]] = None
         """For a profile. It gets a function that makes the import, the module's name, and the importing file."""
         self._inside, self._thread = False, get_ident()
@@ -41,7 +47,7 @@ class Imports:
         return self._timed(name, args, kwargs)
 
     def _timed(self, name: str, args: Any, kwargs: Any) -> Any:
-        ours = name.partition(".")[0] in self._modules and get_ident() == self._thread
+        ours = name.partition(".")[0] in self.timed_modules and get_ident() == self._thread
         if self._inside or not ours:
             module = self._find_and_load(name, *args, **kwargs)
             self._on_load(name)
@@ -54,7 +60,7 @@ class Imports:
             self._on_load(name)
             return module
         finally:
-            self.span = [a + b for a, b in zip(self.span or clock.NO_TIME, clock.since(start))]
+            self.span = clock.since(start).plus(self.span or Span())
             self.computed += clock.computed() - computed
             self._inside = False
             self._enter(outer_phase)

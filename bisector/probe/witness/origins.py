@@ -8,7 +8,8 @@ import sys
 from typing import Any, Dict, List, Sequence
 
 from ..environment import guard
-from ..runners import exiting, plots
+from ..protocol import OriginFacts
+from ..runners import plots
 
 PYTHON = re.compile(r"python[\d.]*")
 POINTERS = (".pth", ".egg-link", ".egg-info")
@@ -81,17 +82,16 @@ class Origins:
         outside = {name: file for name, file in files.items() if file and not file.startswith(tuple(self._sites))}
         return {name: file for name, file in outside.items() if not os.path.realpath(file).startswith(homes)}
 
-    def facts(self) -> Dict[str, Any]:
+    def facts(self) -> OriginFacts:
         notes: Dict[str, List[str]] = {guard.LOADED: [], guard.PASSED_OVER: [], guard.STRAY: []}
         with contextlib.suppress(OSError), open(os.environ.get(guard.VARIABLE, "").partition("\n")[0], "rb") as lines:
             for line in lines:
                 what, _, detail = os.fsdecode(line).rstrip("\n").partition("\t")
                 notes[what].append(detail)
-        return {
-            "ending": exiting.facts(),
-            "child_loaded": any(pid != str(os.getpid()) for pid in notes[guard.LOADED]),
-            "passed_over": min(notes[guard.PASSED_OVER], default=""),
-            "strays": {**dict(note.split(" ", 1) for note in notes[guard.STRAY]), **self._strays()},
-            "other_python": self._other_python,
-            "uninstalled": min(set(self._installed) - set(_distributions(self._sites)), default=""),
-        }
+        return OriginFacts(
+            child_loaded=any(pid != str(os.getpid()) for pid in notes[guard.LOADED]),
+            passed_over=min(notes[guard.PASSED_OVER], default=""),
+            strays={**dict(note.split(" ", 1) for note in notes[guard.STRAY]), **self._strays()},
+            other_python=self._other_python,
+            uninstalled=min(set(self._installed) - set(_distributions(self._sites)), default=""),
+        )

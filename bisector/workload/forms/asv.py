@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from bisector.errors import InputError
 from bisector.model.question import Timing
 from bisector.model.suite import Suite
-from bisector.probe.runners.suites.asv import KIND
+from bisector.probe.protocol import ASV_KIND
 from bisector.workload.forms.function import USUAL_NAME
 from bisector.workload.python.idle import never_used
 from bisector.workload.python.syntax import Function, top_level
@@ -106,16 +106,16 @@ def _is_of_a_suite(file: Path, part: str, is_plainly_a_suite: bool) -> bool:
     if tree is None:
         return False
     functions = {node.name for node in top_level(tree.body) if isinstance(node, Function)}
-    if (part or USUAL_NAME) in functions and not KIND.match(part):
+    if (part or USUAL_NAME) in functions and not ASV_KIND.match(part):
         return False
     classes = [node for node in top_level(tree.body) if isinstance(node, ast.ClassDef)]
     methods = {node.name for owner in classes for node in owner.body if isinstance(node, Function)}
     if is_plainly_a_suite:
-        return bool(classes) or any(map(KIND.match, functions))
+        return bool(classes) or any(map(ASV_KIND.match, functions))
     calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
     called = {function.attr for function in calls if isinstance(function, ast.Attribute)}
     unused = {node.name for node in never_used(tree) if isinstance(node, Function)}
-    if not any(map(KIND.match, unused | (methods - called))):
+    if not any(map(ASV_KIND.match, unused | (methods - called))):
         return False
     return bool(part) or OF_A_SUITE.match(file.parent.name) is not None or not any(map(_does_work, tree.body))
 

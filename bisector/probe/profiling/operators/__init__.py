@@ -8,11 +8,15 @@ import collections
 import contextlib
 import importlib
 import os
-from typing import Any, DefaultDict, Iterator, List, Tuple
+from typing import TYPE_CHECKING, DefaultDict, Iterator, List, Tuple
 
 from ...frameworks import Frameworks
+from ...protocol import OperatorRow
 
-Row = Tuple[str, str, float]
+if TYPE_CHECKING:
+    from ...protocol import OperatorKind
+
+Row = Tuple["OperatorKind", str, float]
 NAMES = {name[:-3] for name in os.listdir(os.path.dirname(__file__)) if name.endswith(".py")} - {"__init__"}
 NOT_FOR_SCRIPTS = {"jax"}
 """Its trace has an event for each operation in each turn of a compiled loop, which in a whole script are millions."""
@@ -27,10 +31,10 @@ def can_list(frameworks: Frameworks, is_script: bool) -> bool:
 
 
 @contextlib.contextmanager
-def watched(frameworks: Frameworks, is_script: bool) -> Iterator[List[List[Any]]]:
-    """Afterwards the list has each operator's kind, name, calls and seconds."""
+def watched(frameworks: Frameworks, is_script: bool) -> Iterator[List[OperatorRow]]:
+    """Afterwards the list has each operator that ran."""
     rows: List[Row] = []
-    totals: List[List[Any]] = []
+    totals: List[OperatorRow] = []
     with contextlib.ExitStack() as stack:
 
         def watch(name: str) -> None:
@@ -43,7 +47,7 @@ def watched(frameworks: Frameworks, is_script: bool) -> Iterator[List[List[Any]]
         frameworks.on_adapted = watch  # a script has yet to import its framework
         yield totals
         frameworks.on_adapted = None
-    seconds: DefaultDict[Tuple[str, str], List[float]] = collections.defaultdict(list)
+    seconds: DefaultDict[Tuple["OperatorKind", str], List[float]] = collections.defaultdict(list)
     for kind, name, length in rows:
         seconds[kind, name].append(length)
-    totals += [[kind, name, len(lengths), sum(lengths)] for (kind, name), lengths in seconds.items()]
+    totals += [(kind, name, len(lengths), sum(lengths)) for (kind, name), lengths in seconds.items()]

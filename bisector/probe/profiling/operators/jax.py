@@ -28,5 +28,6 @@ def watched(jax: Any, found: List[Row]) -> Iterator[None]:
     names = {event["pid"]: event["args"]["name"] for event in events if event.get("name") == "process_name"}
     for event in events:
         if "dur" in event and "hlo_op" in event.get("args", ()):
-            kind = "kernel" if "/device:GPU" in names.get(event["pid"], "") else "operator"
-            found.append((kind, NUMBERING.sub("", event["name"]), event["dur"] * MICROSECOND))
+            is_on_a_card = "/device:GPU" in names.get(event["pid"], "")
+            name, seconds = NUMBERING.sub("", event["name"]), event["dur"] * MICROSECOND
+            found.append(("kernel" if is_on_a_card else "operator", name, seconds))

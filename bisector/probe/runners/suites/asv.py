@@ -22,9 +22,9 @@ import types
 from collections import Counter
 from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 
+from ...protocol import ASV_KIND, Program, Span, Suite
 from .benchmark import Benchmark, Failed, NotLoaded, Ready, Skipped, Unloadable, Use
 
-KIND = re.compile(r"(time|timeraw|peakmem|mem|track)_.|(Time|Timeraw|PeakMem|Mem|Track)[A-Z_].")
 ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 KIBIBYTE = 1024
 """The unit of `ru_maxrss` on Linux."""
@@ -48,12 +48,11 @@ with open(answer_file, "w") as answer:
 """Runs in a new interpreter, and writes the time of one run and how much of it went to waiting for a core."""
 
 
-def load(job: Dict[str, Any], serve: Callable[[List[Benchmark], Callable[[], None]], None]) -> None:
-    suite = job["suite"]
-    package = _package_for(suite["root"], job["modules"])
-    folders = Folders(is_shared=not suite["key"])
+def load(program: Program, suite: Suite, serve: Callable[[List[Benchmark], Callable[[], None]], None]) -> None:
+    package = _package_for(suite.root, program.package_modules)
+    folders = Folders(is_shared=not suite.key)
     found: List[Benchmark] = []
-    for file in suite["files"]:
+    for file in suite.files:
         parts = [part for part in os.path.splitext(file)[0].split(os.sep) if part != "__init__"]
         try:
             _run_init(package)
@@ -108,7 +107,7 @@ def _benchmarks_in(module: types.ModuleType, parts: List[str], file: str, folder
             continue
         for owner, attribute, function, path in functions:
             full_name = getattr(function, "benchmark_name", None)
-            kind = KIND.match(full_name.rpartition(".")[2] if full_name else attribute)
+            kind = ASV_KIND.match(full_name.rpartition(".")[2] if full_name else attribute)
             if kind:
                 place = Place(module, owner, attribute)
                 for number, label in enumerate(_labels(_parameter_lists(place.sources()))):
@@ -310,7 +309,7 @@ def _raw_time(state: State) -> Ready:
         with tempfile.NamedTemporaryFile("r") as answer:
             if subprocess.call([sys.executable, "-c", timer, answer.name], env={**os.environ, **variables}):
                 raise Failed("the code that it returns fails in a new interpreter")
-            ready.own_span = [*map(float, answer.read().split()), 0.0]
+            ready.own_span = Span(*map(float, answer.read().split()))
 
     ready = Ready(call, lambda timed: timed())
     return ready

@@ -1,26 +1,27 @@
 """What the tools' modules have in common: a benchmark that was found, and one that is ready to be called."""
 
 import hashlib
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Optional
+
+from ... import protocol
+from ...failures import Worded
 
 KEY_DIGITS = 16
 """64 bits tell any two names of a suite apart."""
-SKIPPED = "skipped: "
-"""Begins the reason in the reply about a benchmark that was skipped."""
 
 
-class Skipped(Exception):
+class Skipped(Worded):
     """The author does not want this benchmark run here."""
 
-    def __str__(self) -> str:
-        return SKIPPED + str(self.args[0])
+    def failure(self) -> protocol.Skipped:
+        return protocol.Skipped(str(self))
 
 
-class NotLoaded(Exception):
+class NotLoaded(Worded):
     """This version does not have the benchmark, or cannot import its file."""
 
 
-class Failed(Exception):
+class Failed(Worded):
     """An error that the tool has caught, in the tool's words."""
 
 
@@ -40,7 +41,7 @@ class Ready:
         """Its author has not said that each call needs its own set-up."""
         self.runs_once = False
         """Its own tool makes only one call in a process, so what is done on the first call counts."""
-        self.own_span: Optional[List[float]] = None
+        self.own_span: Optional[protocol.Span] = None
         """Of the last call, if that ran in another interpreter."""
         self.figure: Optional[float] = None
         """What the last call measured, if it is not judged by its time."""
@@ -55,8 +56,8 @@ class Benchmark:
         self.name, self.file, self.kind, self.unit = name, file, kind, unit
         self.key = hashlib.sha256(ascii(name).encode()).hexdigest()[:KEY_DIGITS]
 
-    def facts(self) -> Dict[str, str]:
-        return {"name": self.name, "key": self.key, "file": self.file, "kind": self.kind, "unit": self.unit}
+    def found(self) -> protocol.FoundBenchmark:
+        return protocol.FoundBenchmark(self.name, self.key, self.file, self.kind, self.unit)
 
     def run(self, use: Use, following: Optional["Benchmark"]) -> None:
         """Set it up, `use` it, and tear down whatever the `following` one does not share."""

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from typing import Any, Callable, Dict, List, Optional, Sequence
 
+from ...protocol import Program, Suite
 from .benchmark import Benchmark, Failed, NotLoaded, Ready, Skipped, Unloadable, Use
 
 OWN_SETTINGS = ("addopts=", "filterwarnings=", "required_plugins=")
@@ -14,23 +15,23 @@ OWN_SETTINGS = ("addopts=", "filterwarnings=", "required_plugins=")
 Serve = Callable[[List[Benchmark], Callable[[], None]], None]
 
 
-def load(job: Dict[str, Any], serve: Serve) -> None:
-    suite, scratch = job["suite"], tempfile.mkdtemp()
+def load(program: Program, suite: Suite, serve: Serve) -> None:
+    scratch = tempfile.mkdtemp()
     sys.path.append(os.getcwd())
     pytest = importlib.import_module("pytest")
     words = ["-q", "--capture=no", "--continue-on-collection-errors", "--benchmark-storage=file://" + scratch]
     for setting in (*OWN_SETTINGS, "cache_dir=" + scratch):
         words += ["-o", setting]
-    words += suite["options"]
-    package = _outermost_package(suite["root"])
-    if package in job["modules"]:
+    words += suite.options
+    package = _outermost_package(suite.root)
+    if package in program.package_modules:
         # The tests lie inside the package. Only they may come from the checkout.
         importlib.import_module(package)
         words.append("--import-mode=importlib")
-    words += [os.path.join(suite["root"], file) for file in suite["files"]] or [suite["root"]]
-    plugin = Plugin(suite["root"], serve)
+    words += [os.path.join(suite.root, file) for file in suite.files] or [suite.root]
+    plugin = Plugin(suite.root, serve)
     pytest.hookimpl(tryfirst=True)(Plugin.pytest_runtestloop)
-    status = pytest.main([*words, *job["args"]], plugins=[plugin])
+    status = pytest.main([*words, *program.args], plugins=[plugin])
     if not plugin.has_served:
         raise NotLoaded("pytest ended with status {} before it ran a test".format(int(status)))
 

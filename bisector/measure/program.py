@@ -1,0 +1,38 @@
+"""A workload as the probe is told of it, with the paths that the process will see."""
+
+from collections.abc import Sequence
+
+from bisector.measure.view import View
+from bisector.model.candidate import Environment
+from bisector.model.explaining import Tweak
+from bisector.model.question import Workload
+from bisector.probe.protocol import Program, Suite
+
+
+def program_for(
+    workload: Workload, view: View, environment: Environment, tweaks: Sequence[Tweak], files: Sequence[str] | None
+) -> Program:
+    """With `files`, a suite's process loads those and opens no benchmark."""
+    return Program(
+        path=view.seen(workload.path),
+        source=view.moved(workload.source, is_code=True),
+        function=workload.function,
+        args=list(map(view.moved, workload.args)),
+        shell=workload.shell,
+        module=workload.module,
+        is_main=workload.is_main,
+        suite=_suite(workload, view, files),
+        package_modules=environment.modules,
+        after_import=[(tweak.module, tweak.statement) for tweak in tweaks if tweak.statement],
+        prefix=view.prefix,
+    )
+
+
+def _suite(workload: Workload, view: View, files: Sequence[str] | None) -> Suite | None:
+    suite = workload.suite
+    if suite is None:
+        return None
+    if files is not None:
+        return Suite(suite.kind, view.seen(suite.root), suite.options, files)
+    assert suite.benchmark
+    return Suite(suite.kind, view.seen(suite.root), suite.options, [suite.benchmark.file], suite.benchmark.key)

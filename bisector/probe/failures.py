@@ -1,0 +1,43 @@
+"""From an exception in the workload to the failure that is reported."""
+
+import contextlib
+import os
+import sys
+import traceback
+
+from .protocol import CalledExit, Failure, Raised, Skipped
+
+LONGEST_REASON = 2000
+"""Characters of an error's message in a reply. The log has the whole of it."""
+MOST_REASON_LINES = 3
+"""A longer message is a framework's general advice, and the error that it was raised from says more."""
+
+
+class Worded(Exception):
+    """Its message is in the user's words already, and its traceback would tell them nothing."""
+
+    def failure(self) -> Failure:
+        return Raised(str(self)[:LONGEST_REASON])
+
+
+def failure_from(error: BaseException) -> Failure:
+    if isinstance(error, Worded):
+        return error.failure()
+    if isinstance(error, SystemExit):
+        return CalledExit(repr(error.code))
+    # An asv benchmark may raise this in its call.
+    if isinstance(error, getattr(sys.modules.get("asv_runner.benchmarks.mark"), "SkipNotImplemented", ())):
+        return Skipped(str(error))
+    _print_traceback(error)
+    while len(str(error).splitlines()) > MOST_REASON_LINES and (error.__cause__ or error.__context__):
+        error = error.__cause__ or error.__context__ or error
+    return Raised("{}: {}".format(type(error).__name__, str(error).strip()[:LONGEST_REASON]))
+
+
+def _print_traceback(error: BaseException) -> None:
+    """Without the probe's own frames."""
+    own = os.path.dirname(__file__)
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame[0].startswith(own)]
+    with contextlib.suppress(Exception):
+        lines = traceback.format_list(frames) + traceback.format_exception_only(type(error), error)
+        sys.stderr.write("Traceback (most recent call last):\n" + "".join(lines))

@@ -1,0 +1,47 @@
+"""The profile of one process. It is made before the set-up, whose imports, allocations and threads belong to it."""
+
+from typing import TYPE_CHECKING
+
+from ..protocol import Peak, Round, Trace
+
+if TYPE_CHECKING:
+    from ..protocol import ProfileKind
+    from ..worker import Worker
+
+
+class Profiler:
+    """It imports only what its kind needs, since a module that we have loaded is missing from a profile of imports."""
+
+    def __init__(self, worker: "Worker", kind: "ProfileKind") -> None:
+        self._worker = worker
+        if kind == "imports":
+            from .import_times import ImportTimes
+
+            self._import_times = worker.imports.around = ImportTimes()
+        elif kind == "allocations":
+            from .allocations import Allocations
+
+            self._allocations = worker.imports.around = Allocations()
+        else:
+            from .call_graph import Profilers
+
+            self._profilers = Profilers()
+
+    def trace(self, command: Trace) -> Round:
+        worker = self._worker
+        worker.enter("call")
+        if command.of == "imports":
+            if not (worker.function and worker.imports.span):
+                worker.call()
+            return Round(calls=1, graph=self._import_times.graph)
+        from . import calls
+
+        if command.of == "calls":
+            return calls.trace_calls(worker, self._profilers, command.seconds)
+        if command.of == "operators":
+            return calls.trace_operators(worker, command.seconds)
+        return calls.keep_busy(worker, command.seconds)
+
+    def peak(self) -> Peak:
+        self._worker.enter("call")
+        return Peak(self._allocations.at_the_peak())
