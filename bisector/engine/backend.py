@@ -59,7 +59,9 @@ def executor_for(question: Question, run_folder: Path, cache: Cache, activity: A
         return LocalExecutor()
     from bisector.measure.executors.slurm import SlurmExecutor
 
-    jobs_folder = cache.own("notes") / f"jobs-{digest(str(run_folder.resolve()))}"
+    # A job's result is a pickle of our own classes, which only the very same code can be sure to read.
+    code = [path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))]
+    jobs_folder = cache.own("notes") / f"jobs-{digest(str(run_folder.resolve()), code)}"
     return SlurmExecutor(question.slurm, jobs_folder, activity.announce)
 
 
