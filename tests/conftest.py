@@ -142,13 +142,6 @@ def unavailable(reason):
     (pytest.fail if os.environ.get("BISECTOR_TESTS_MAY_NOT_SKIP") else pytest.skip)(reason)
 
 
-def real_case(name):
-    folder = ROOT.parent / "shared/cases" / name
-    if not folder.exists():
-        unavailable("the real cases are not beside this checkout")
-    return folder
-
-
 @pytest.fixture
 def base_image():
     try:

@@ -2,6 +2,7 @@
 
 import csv
 import math
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,7 +11,6 @@ from hypothesis import strategies as st
 from benchmarks.simulated import NOISES, QUIET, Machine, Noise, bisect, step_history
 from bisector.model.evidence import Batch, Evidence, Observation, Policy
 from bisector.search import advise
-from tests.conftest import real_case
 
 X = None
 
@@ -148,8 +148,8 @@ def test_every_step_named_is_a_real_one(inner, jobs, seed):
 
 @pytest.fixture
 def nightlies():
-    """Throughputs that the JAX authors published in their guide "Investigating a regression"."""
-    path = real_case("jax-nightly-series.csv")
+    """Throughputs that the JAX authors published in their guide "Investigating a regression" (jax-ml/jax#17686)."""
+    path = Path(__file__).with_name("jax-nightlies.csv")
     rows = list(csv.DictReader(path.read_text().splitlines()))
     return [row["date"][5:] for row in rows], [
         X if row["mlups"] == "crash" else 1 / float(row["mlups"]) for row in rows
