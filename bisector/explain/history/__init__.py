@@ -59,13 +59,13 @@ class PackageHistory:
             raise Unreachable(f"the files of {self.package} are not in an environment of ours")
         if not address:
             raise Unreachable(f"{self.package} names no repository; give one with --source")
+        clone = SourceClone(address, bool(given), self.cache, self.activity, self.seconds)
         try:
-            clone = SourceClone(address, bool(given), self.cache, self.activity, self.seconds)
-            tags = clone.tags()
+            tags = clone.tags
         except Unreachable as error:
             raise Unreachable(f"{address} could not be reached ({error})") from None
         refs = [self._ref(side, tags, recipe, own) for side, own in zip(self.sides, built_from, strict=True)]
-        clone.open(refs[0][1], refs[1][1], [f"refs/tags/{name}" if name in tags else commit for name, commit in refs])
+        clone.open(*(commit for _, commit in refs))
         good, bad = (self._tag(clone, name, commit) for name, commit in refs)
 
         commits = first_parents(clone, good.commit, bad.commit)
@@ -121,9 +121,7 @@ class PackageHistory:
 
     def _reopened(self, history: History) -> SourceClone:
         clone = SourceClone(history.source_repo, True, self.cache, self.activity, self.seconds)
-        tags = history.good, history.bad
-        refs = [tag.commit if tag.commit.startswith(tag.name) else f"refs/tags/{tag.name}" for tag in tags]
-        clone.open(history.good.commit, history.bad.commit, refs)
+        clone.open(history.good.commit, history.bad.commit)
         return clone
 
     def branch(self, history: History, merge: str) -> tuple[Commit, ...]:

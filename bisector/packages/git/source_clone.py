@@ -3,19 +3,17 @@
 It is reached through git alone. Only the commits of the range are fetched, and of their files only those that are read.
 """
 
-import io
+import contextlib
 import os
-import shutil
-import tempfile
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
 
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
 from bisector.errors import CannotMeasure
-from bisector.packages.git.repository import QUIET, git, why_git_failed
+from bisector.packages.git.command import Git, GitFailed
 from bisector.privacy import hide_secrets
 
 SECONDS_TO_ANSWER = 6.0
@@ -24,42 +22,38 @@ FIRST_DEPTH, DEEPER = 64, 4
 """Commits that are fetched behind each tag, and by how much that grows until the range is whole."""
 FILES_AT_ONCE = 1000
 """In one request, which has to fit a command line."""
-LONGEST_LISTING = 20_000_000
-"""Bytes. PyTorch has tens of thousands of tags."""
 AS_IF_EMPTY = ("-c", "fetch.negotiationAlgorithm=noop")
 """Told of our commits, the repository would take it that we have their files too."""
 WITHOUT_UPKEEP = ("-c", "gc.auto=0", "-c", "maintenance.auto=false")
-WITHOUT_LOGINS = ("-c", "credential.helper=", "-c", "core.askPass=")
 
 
 class Unreachable(CannotMeasure):
     pass
 
 
+@contextlib.contextmanager
+def _as_unreachable(heading: str = "") -> Iterator[None]:
+    try:
+        yield
+    except GitFailed as error:
+        raise Unreachable(f"{heading}{error}") from None
+
+
 class SourceClone:
     def __init__(self, address: str, is_the_users: bool, cache: Cache, activity: Activity, seconds: float) -> None:
         """An address that `is_the_users` gets their logins. All transfers together may take `seconds`."""
-        if not shutil.which("git"):
-            raise Unreachable("git is not installed")
         self._address, self._is_the_users = address, is_the_users
         self._cache, self._activity, self._give_up = cache, activity, time.monotonic() + seconds
         self._is_local = os.path.isdir(address)
-        self._folder = Path(address) if self._is_local else cache.root
+        self._git = Git(Path(address) if self._is_local else cache.root)
 
     def _transfer(self, *words: str, seconds: float | None = None) -> str:
-        settings = ["-c", f"remote.origin.url={self._address}", *(() if self._is_the_users else WITHOUT_LOGINS)]
-        variables = os.environ | QUIET | ({} if self._is_the_users else {"GIT_ASKPASS": "", "SSH_ASKPASS": ""})
+        words = ("-c", f"remote.origin.url={self._address}", *words)
         seconds = seconds or self._give_up - time.monotonic()
-        try:
-            status, output = self._activity.run(
-                ["git", *settings, *words], variables, self._folder, self._is_the_users, seconds, LONGEST_LISTING
-            )
-        except TimeoutError:
-            raise Unreachable(f"git had not finished after {max(seconds, 0):.0f} s") from None
-        if status:
-            raise Unreachable(why_git_failed(status, output))
-        return output
+        with _as_unreachable():
+            return self._git.transfer(self._activity, *words, seconds=seconds, with_logins=self._is_the_users)
 
+    @cached_property
     def tags(self) -> dict[str, str]:
         """Each with its commit."""
         seconds = None if self._is_the_users else SECONDS_TO_ANSWER
@@ -70,44 +64,32 @@ class SourceClone:
                 found[name.removesuffix("^{}")] = commit  # an annotated tag's commit is listed after the tag itself
         return found
 
-    def open(self, good: str, bad: str, refs: Sequence[str]) -> None:
-        """`refs` are what to ask the repository for, to get those two commits. A folder is read where it is."""
-        if self._is_local:
-            return
+    def open(self, good: str, bad: str) -> None:
+        """Get the commits between those two. A folder is read where it is."""
+        if not self._is_local:
+            key = digest(hide_secrets(self._address), good, bad)
+            folder, _ = self._cache.get("repositories", key, lambda folder: self._fetch_range(folder, good, bad))
+            self._git = Git(folder, is_bare=True)
 
-        def fetch_the_range(folder: Path) -> None:
-            self._folder, depth = folder, FIRST_DEPTH
-            git.Repo.init(folder, bare=True)
-            specs = [f"+{ref}:refs/kept/{number}" for number, ref in enumerate(refs)]
+    def _fetch_range(self, folder: Path, good: str, bad: str) -> None:
+        refs = {commit: f"refs/tags/{name}" for name, commit in self.tags.items()}  # not every server gives out a hash
+        specs = [f"+{refs.get(commit, commit)}:refs/kept/{number}" for number, commit in enumerate((good, bad))]
+        with _as_unreachable():
+            self._git = Git.new_bare(folder)
+        depth = FIRST_DEPTH
+        self._fetch(f"--depth={depth}", "origin", *specs)
+        while _cut_off(folder) & set(self.read("rev-list", f"{good}..{bad}").decode().split()):
+            depth *= DEEPER
             self._fetch(f"--depth={depth}", "origin", *specs)
-            while self._cut_off() & set(self.read("rev-list", f"{good}..{bad}").decode().split()):
-                depth *= DEEPER
-                self._fetch(f"--depth={depth}", "origin", *specs)
 
-        self._folder, _ = self._cache.get(
-            "repositories", digest(hide_secrets(self._address), good, bad), fetch_the_range
-        )
-
-    def _fetch(self, *words: str, settings: Sequence[str] = ()) -> None:
+    def _fetch(self, *words: str, configuration: Sequence[str] = ()) -> None:
         options = "--quiet", "--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none"
-        self._transfer("--git-dir=.", *WITHOUT_UPKEEP, *settings, "fetch", *options, *words)
+        self._transfer(*WITHOUT_UPKEEP, *configuration, "fetch", *options, *words)
 
-    def _cut_off(self) -> set[str]:
-        """The commits whose parents have not been fetched."""
-        path = self._folder / "shallow"
-        return set(path.read_text().split()) if path.exists() else set()
-
-    def read(self, *words: str, given: BinaryIO | None = None) -> bytes:
+    def read(self, *words: str) -> bytes:
         """A git command that needs no network."""
-        try:
-            command = ["git", *(() if self._is_local else ("--git-dir=.",)), *words]
-            output = git.Git(self._folder).execute(
-                command, istream=given, stdout_as_string=False, strip_newline_in_stdout=False, env=QUIET
-            )
-        except git.GitCommandError as error:
-            raise Unreachable(f"git {words[0]} failed: {hide_secrets(error.stderr.strip())}") from None
-        assert isinstance(output, bytes)
-        return output
+        with _as_unreachable(f"git {words[0]} failed: "):
+            return self._git.read(*words)
 
     def files(self, blobs: Collection[str]) -> dict[str, bytes]:
         """The contents of each, by its hash."""
@@ -115,16 +97,16 @@ class SourceClone:
             held = self.read("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
             missing = sorted(set(blobs) - set(held.decode().split()))
             for start in range(0, len(missing), FILES_AT_ONCE):
-                with self._cache.lock(f"fetch-{self._folder.name}"):
-                    self._fetch("origin", *missing[start : start + FILES_AT_ONCE], settings=AS_IF_EMPTY)
-        with tempfile.TemporaryFile() as wanted:
-            wanted.write("".join(f"{blob}\n" for blob in blobs).encode())
-            wanted.seek(0)
-            answers = io.BytesIO(self.read("cat-file", "--batch", given=wanted))
-        found = {}
-        for heading in answers:
-            blob, _, *size = heading.decode().split()
-            if not size:
-                raise Unreachable(f"the repository lacks the file {blob}")
-            found[blob] = answers.read(int(size[0]) + 1)[:-1]
+                with self._cache.lock(f"fetch-{digest(self._git.folder)}"):
+                    self._fetch("origin", *missing[start : start + FILES_AT_ONCE], configuration=AS_IF_EMPTY)
+        with _as_unreachable("git cat-file failed: "):
+            found = self._git.files(blobs)
+        if lacking := set(blobs) - set(found):
+            raise Unreachable(f"the repository lacks the file {min(lacking)}")
         return found
+
+
+def _cut_off(clone: Path) -> set[str]:
+    """The commits whose parents have not been fetched."""
+    path = clone / "shallow"
+    return set(path.read_text().split()) if path.exists() else set()

@@ -5,7 +5,6 @@ import io
 import os
 import posixpath
 import re
-import subprocess
 import tomllib
 import zipfile
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from packaging.utils import canonicalize_name
 from bisector.cache import Cache, digest
 from bisector.environments.interpreter import known_pythons
 from bisector.errors import InputError
+from bisector.packages.git.command import Git, GitFailed
 from bisector.packages.index.settings import local_path
 from bisector.packages.lockfiles import Lock, read_lock
 from bisector.text import decode, read_text
@@ -26,11 +26,11 @@ PYTHON_VERSION = re.compile(r"^\s*(?:cpython[-@]?|python)?(3\.\d+)(?![\d.]*t)", 
 """In .python-version, which may also name PyPy, a free-threaded build or one of pyenv's virtual environments."""
 
 
-def _git(*words: str, given: str = "") -> bytes:
-    """Empty where git fails, or is not there."""
-    with contextlib.suppress(OSError, subprocess.CalledProcessError):
-        return subprocess.run(["git", *words], input=os.fsencode(given), capture_output=True, check=True).stdout
-    return b""
+def _top_of_the_repository() -> str:
+    """Empty outside one."""
+    with contextlib.suppress(GitFailed):
+        return os.fsdecode(Git().read("rev-parse", "--show-toplevel").strip())
+    return ""
 
 
 def _unpack(archive: bytes, name: str, folder: Path) -> None:
@@ -52,25 +52,22 @@ class LockFile:
     def label(self) -> str:
         return f"{self.ref}:{self.path}" if self.ref else base_name(self.path)
 
-    def _names_in_git(self, path: str) -> tuple[str, str]:
-        """From here, and from the repository's top."""
-        path = posixpath.normpath(path)
-        return f"{self.ref}:./{path}", f"{self.ref}:{path}"
-
     def _shown_by_git(self, path: str) -> bytes | None:
-        for name in self._names_in_git(path):
-            heading, _, content = _git("cat-file", "--batch", "--follow-symlinks", given=name + "\n").partition(b"\n")
-            if b" blob " in heading:
-                return content.removesuffix(b"\n")
+        path = posixpath.normpath(path)
+        from_here, from_the_top = f"{self.ref}:./{path}", f"{self.ref}:{path}"
+        for name in (from_here, from_the_top):
+            with contextlib.suppress(GitFailed, KeyError):
+                return Git().files([name])[name]
         return None
 
     def folder_at_ref(self, place: str, beside: str, cache: Cache) -> Path | None:
         """A copy of a folder that an entry names, as it was at the lock's ref."""
-        top = os.fsdecode(_git("rev-parse", "--show-toplevel").strip()) if self.ref else ""
+        top = _top_of_the_repository() if self.ref else ""
         for path in self._meanings(place, beside) if top else ():
             for inside in (os.path.relpath(path, top), posixpath.normpath(path)):
-                if archive := _git("-C", top, "archive", "--format=zip", "-0", f"{self.ref}:{inside}"):
-                    key = digest(_git("-C", top, "rev-parse", f"{self.ref}:{inside}"))
+                with contextlib.suppress(GitFailed):
+                    archive = Git().read("-C", top, "archive", "--format=zip", "-0", f"{self.ref}:{inside}")
+                    key = digest(Git().read("-C", top, "rev-parse", f"{self.ref}:{inside}"))
                     folder, _ = cache.get("repositories", key, partial(_unpack, archive, base_name(inside)))
                     return folder / base_name(inside)
         return None

@@ -17,7 +17,7 @@ from bisector.model.question import Question
 from bisector.model.result import Notice
 from bisector.model.source import Source
 from bisector.packages.git.repository import Repository
-from bisector.versions.ordering.commits import Commit, History
+from bisector.versions.ordering.commits import Commit, RepositoryHistory
 from bisector.versions.ordering.pythons import favourite, pure_support
 from bisector.versions.sources.supplier import Axis, End, Supplier
 
@@ -49,9 +49,9 @@ class CommitSupplier(Supplier):
         return Repository(self.question.repo, self.uv.cache, self.uv.activity)
 
     @cached_property
-    def _history(self) -> History:
+    def _history(self) -> RepositoryHistory:
         with self.uv.activity.doing("fetching the repository", announce=True):
-            return History(self._repository(), self.question.paths)
+            return RepositoryHistory(self._repository(), self.question.paths)
 
     def _notices(self) -> list[Notice]:
         if not self._history.failed_fetch:
