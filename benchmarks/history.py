@@ -15,10 +15,10 @@ from benchmarks.bench import BISECTOR, call
 from bisector.activity import Activity
 from bisector.cache import Cache
 from bisector.model.question import IndexOptions
+from bisector.packages.index.configuration import settle
 from bisector.packages.index.download import fetch
 from bisector.packages.index.files import by_version
 from bisector.packages.index.listing import Index
-from bisector.packages.index.settings import settle
 
 
 def commit_sdists(repo, package, good, bad):

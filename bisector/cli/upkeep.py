@@ -18,7 +18,7 @@ from bisector.errors import InputError
 from bisector.model.result import FORMAT
 from bisector.options.quantities import seconds, size
 from bisector.options.question import index_options_from
-from bisector.packages.index.settings import settle
+from bisector.packages.index.configuration import settle
 from bisector.report.text import aligned
 from bisector.words import counted, size_text
 from bisector.workload.read import bundled

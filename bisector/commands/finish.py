@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bisector.commands.assembly import machine_faults
 from bisector.engine.scheduler import Scheduler
-from bisector.environments.existing.environment import forget_existing, lender
+from bisector.environments.existing.environment import forget_existing, unchanged_environment
 from bisector.errors import BisectorError, InputError
 from bisector.journal import read
 from bisector.journal.folder import LOG, RunFolder
@@ -72,7 +72,7 @@ def _conclude(scheduler: Scheduler) -> None:
     conclusion, journal = scheduler.run(), scheduler.journal
     forget_existing()
     for loan in {loan for candidate in journal.record.candidates.values() for loan in candidate.loans}:
-        lender(loan)  # refuses an environment that has changed while it was measured
+        unchanged_environment(loan)  # refuses an environment that has changed while it was measured
     journal.append(in_words(conclusion, journal.published))
 
 

@@ -21,7 +21,7 @@ from bisector.model.measurement import Machine
 from bisector.model.question import IndexOptions, Question
 from bisector.model.record import Record
 from bisector.model.result import Notice
-from bisector.packages.index.settings import configured
+from bisector.packages.index.configuration import configured
 from bisector.privacy import ADDRESS, anonymous, keep_indexes_secret, keep_secret, with_encoded_login
 from bisector.text import read_text
 from bisector.versions.sources import read_end

@@ -11,8 +11,8 @@ from typing import Literal
 
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
-from bisector.environments.existing.base_env import read_base
-from bisector.environments.existing.environment import place_of_environment
+from bisector.environments.existing.environment import read_base
+from bisector.environments.existing.location import place_of_environment
 from bisector.environments.recipes import Recipes
 from bisector.environments.target import Needs, Target
 from bisector.environments.venv.building import VenvBuilder

@@ -81,7 +81,7 @@ class Builds:
         found = [[weight for weight in each.result() if weight.pin not in fetched] for each in weighing]
         # A recipe's rough figure cannot be looked up in the cache, but the candidate's own wheel can.
         return [
-            [weight for weight in weights if "==" in weight.pin or self._lacks_own_file(candidate)]
+            [weight for weight in weights if weight.pin or self._lacks_own_file(candidate)]
             for candidate, weights in zip(candidates, found, strict=True)
         ]
 
@@ -96,7 +96,7 @@ class Builds:
 
     def weigh_own_files(self, candidates: Sequence[Candidate]) -> list[Weight]:
         missing = (file for file in self._files(candidates) if not self._downloads.is_at_hand(file))
-        return [Weight(file.name, file.size, is_remote=True) for file in missing]
+        return [Weight(file.size) for file in missing]
 
     def look_ahead(self, needed_now: Sequence[Candidate], upcoming: Sequence[Candidate]) -> None:
         self._downloads.look_ahead(self._files(needed_now), self._files(upcoming))

@@ -12,7 +12,7 @@ from bisector.model.question import Question
 from bisector.model.result import Notice
 from bisector.packages.index.listing import Index
 from bisector.versions.ordering.changes import dependency_axis, pinned_back, swap_axis
-from bisector.versions.package.other_packages import rivals
+from bisector.versions.package.other_packages import other_packages
 from bisector.versions.sources import Suppliers
 from bisector.versions.sources.supplier import Axis
 
@@ -79,7 +79,9 @@ class Lister:
         ends = self.suppliers.ends
         numbers = [number for end in ends if (number := self.suppliers.of_end(end).number_of(end))]
         with contextlib.suppress(BisectorError):  # it is only a hint
-            return rivals(want.used, numbers, want.bad, self.question, self.index, self.suppliers.of_axis().recipes)
+            return other_packages(
+                want.used, numbers, want.bad, self.question, self.index, self.suppliers.of_axis().recipes
+            )
         return ()
 
     def offline_notices(self) -> Iterator[Notice]:

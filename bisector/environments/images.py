@@ -1,7 +1,6 @@
 """Images: pulling them, looking into them, and ready-made ones as environments."""
 
 import contextlib
-import json
 import re
 from collections import defaultdict
 from typing import Any
@@ -12,16 +11,16 @@ from packaging.utils import canonicalize_name
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
 from bisector.environments.interpreter import OLDEST_MINOR
+from bisector.environments.inventory import PROGRAM, Inventory, inventories_in
 from bisector.environments.recipes import Recipe
 from bisector.environments.venv.resolve import GLIBC_LEVELS
 from bisector.environments.venv.specification import BaseImage
 from bisector.errors import CannotMeasure, Unusable
 from bisector.measure.transports.docker import create, engine, engine_errors, remove
 from bisector.model.candidate import Environment, Installed
-from bisector.probe.protocol.files import text_of
 
 MISSING = re.compile(r"not found|manifest unknown|does not exist|no matching manifest", re.I)
-EACH_PYTHON = 'for p in python3 python /opt/conda/bin/python; do command -v $p >/dev/null && $p -c "$0"; done'
+EACH_PYTHON = 'for p in python3 python /opt/conda/bin/python; do command -v $p >/dev/null && $p -c "$0" packages; done'
 TIME_TO_LOOK = 120
 """Seconds for a container to list its packages. The first start of a large image is slow."""
 
@@ -92,20 +91,19 @@ def base_image(name: str, cache: Cache, activity: Activity) -> BaseImage:
     return BaseImage(image.id, digest_of(image), int(found[1]))
 
 
-def _python_in(image: Any, name: str, distributions: set[str]) -> dict[str, Any]:
-    """The probe's inventory of the image's Python that has one of those distributions, or else of its first."""
-    printed = _output(image, ["sh", "-c", EACH_PYTHON, text_of("inventory.py")])
-    pythons: list[dict[str, Any]] = [json.loads(line) for line in printed.splitlines() if line.startswith("{")]
+def _python_in(image: Any, name: str, distributions: set[str]) -> Inventory:
+    """The image's Python that has one of those distributions, or else its first."""
+    pythons = inventories_in(_output(image, ["sh", "-c", EACH_PYTHON, PROGRAM]))
     if not pythons:
         raise Unusable(f"{name} has no shell with a Python on its PATH")
 
-    def has_the_package(python: dict[str, Any]) -> bool:
-        return any(canonicalize_name(installed) in distributions for installed, _, _ in python["packages"])
+    def has_the_package(python: Inventory) -> bool:
+        return any(canonicalize_name(installed) in distributions for installed, _, _ in python.packages)
 
     python = next(filter(has_the_package, pythons), pythons[0])
-    major, minor = map(int, python["python"].split(".")[:2])
+    major, minor = map(int, python.version.split(".")[:2])
     if (major, minor) < (3, OLDEST_MINOR):
-        raise Unusable(f"its Python is {python['python']}, and measuring needs 3.6 or later (try a -py3 tag)")
+        raise Unusable(f"its Python is {python.version}, and measuring needs 3.6 or later (try a -py3 tag)")
     return python
 
 
@@ -115,7 +113,7 @@ def environment_of_image(name: str, package: str, recipe: Recipe, activity: Acti
     own_names = recipe.names_of(package)
     python = _python_in(image, name, own_names)
     found: dict[str, Installed] = {}
-    for distribution, version, top_level in python["packages"]:
+    for distribution, version, top_level in python.packages:
         distribution = canonicalize_name(distribution)
         paths = tuple(path for path in top_level if "-info" not in path)
         shown_as = package if distribution in own_names else distribution
@@ -126,9 +124,9 @@ def environment_of_image(name: str, package: str, recipe: Recipe, activity: Acti
     pins = "".join(f"{distribution}=={item.version}\n" for distribution, item in found.items())
     environment = Environment(
         key=image.id,
-        executable=python["executable"],
-        python=python["python"],
-        lock=f"#\n# What {name} holds, for Python {python['python']}.\n#\n{pins}",
+        executable=python.executable,
+        python=python.version,
+        lock=f"#\n# What {name} holds, for Python {python.version}.\n#\n{pins}",
         installed=tuple(found.values()),
         modules=tuple(modules or [package.replace("-", "_")]),
         image=name,

@@ -1,10 +1,8 @@
 """Finds a Python on this machine, or takes one from conda-forge."""
 
-import contextlib
 import glob
 import os
 import re
-import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,16 +13,13 @@ from pathlib import Path
 
 from bisector.activity import Activity
 from bisector.cache import Cache
+from bisector.environments.inventory import ALONE, Inventory, ask
 from bisector.errors import CannotMeasure, InputError
 
 OLDEST_MINOR = 6
 """The probe needs Python 3.6."""
 EARLY = {"3.6": date(2016, 12, 23), "3.7": date(2018, 6, 27)}
 OURS = f"3.{sys.version_info.minor}"
-ASK = "import os, sys, socket, ctypes, zlib; print('%d.%d.%d' % sys.version_info[:3]); print(sys.executable)"
-"""It imports what a Python that was built without some library lacks."""
-TIME_TO_ANSWER = 30
-"""Seconds for a Python to start, which on a cold network file system is slow."""
 
 
 def released(python: str) -> date:
@@ -53,15 +48,16 @@ class Interpreter:
         return str(Path(self.path).parent.parent)
 
 
+def interpreter_of(inventory: Inventory | None) -> Interpreter | None:
+    """None unless it is a Python 3 that the probe can run on."""
+    if inventory and inventory.is_complete and inventory.version.startswith("3."):
+        return Interpreter(os.path.realpath(inventory.executable), inventory.version)
+    return None
+
+
 @cache
 def inspect(path: str) -> Interpreter | None:
-    with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError):
-        answer = subprocess.run(
-            [path, "-I", "-B", "-c", ASK], capture_output=True, text=True, check=True, timeout=TIME_TO_ANSWER
-        )
-        version, executable = answer.stdout.splitlines()
-        return Interpreter(os.path.realpath(executable), version)
-    return None
+    return interpreter_of(ask(path, ALONE))
 
 
 def minor_of(python: str) -> str:

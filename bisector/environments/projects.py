@@ -12,7 +12,7 @@ from packaging.utils import parse_wheel_filename
 from bisector.environments.interpreter import Interpreter
 from bisector.environments.source_builds import wheel_of_project
 from bisector.errors import Unusable
-from bisector.packages.index.settings import local_path
+from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
 
 
@@ -49,7 +49,7 @@ class ProjectWheels:
             return self._built[folder, python]
 
 
-def with_folders(lock: str, wheels: Mapping[Path, Path]) -> str:
+def with_project_folders(lock: str, wheels: Mapping[Path, Path]) -> str:
     """The lock as it holds outside our cache."""
     for folder, wheel in wheels.items():
         entry = rf"@ \S*/{re.escape(wheel.parent.name)}/\S+(\s*\\\s*--hash=\S+)*"

@@ -18,7 +18,7 @@ from bisector.environments.venv.resolve import Request, cutoffs, resolve
 from bisector.errors import BisectorError, Unusable
 from bisector.model.candidate import Candidate
 from bisector.packages.index.files import File
-from bisector.packages.index.settings import local_path
+from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
 from bisector.packages.wheels import best_file
 from bisector.words import base_name
@@ -30,9 +30,10 @@ MEGABYTE = 10**6
 
 @dataclass(frozen=True)
 class Weight:
-    pin: str
     size: int
-    is_remote: bool
+    is_remote: bool = True
+    pin: str = ""
+    """Empty for a rough figure, which stands for no one release."""
 
 
 def weigh(candidate: Candidate, venvs: VenvBuilder) -> list[Weight]:
@@ -51,12 +52,12 @@ def weigh(candidate: Candidate, venvs: VenvBuilder) -> list[Weight]:
     if found and venvs.target.device == "gpu":
         found += _cuda_to_come(found, venvs)
     if not source.names_package:
-        return [Weight(candidate.id, source.size, is_remote=True)] if found is None else found
+        return [Weight(source.size)] if found is None else found
     is_light_build = bool(source.channel) and venvs.target.device == "cpu"
-    has_a_base = venvs.target.base_env is not None and candidate.distribution in venvs.target.base_env.held
+    has_a_base = venvs.target.base_env is not None and candidate.distribution in venvs.target.base_env.distributions
     if (is_looked_into and found is not None) or is_light_build or has_a_base:
         return found or []
-    return [*(found or []), Weight("its dependencies", era.dependencies_mb * MEGABYTE, is_remote=True)]
+    return [*(found or []), Weight(era.dependencies_mb * MEGABYTE)]
 
 
 def _cuda_to_come(found: list[Weight], venvs: VenvBuilder) -> list[Weight]:
@@ -65,9 +66,9 @@ def _cuda_to_come(found: list[Weight], venvs: VenvBuilder) -> list[Weight]:
     if any(name.startswith("nvidia-") for name in versions):
         return []
     frameworks = frameworks_in(versions, venvs.recipes, venvs.uv.index, venvs.target)
-    new = [item for item in frameworks if not (base and item.distribution in base.held)]
+    new = [item for item in frameworks if not (base and item.distribution in base.distributions)]
     megabytes = sum(item.recipe.era_for(str(item.version), "gpu").dependencies_mb for item in new)
-    return [Weight("its CUDA", megabytes * MEGABYTE, is_remote=True)] if megabytes else []
+    return [Weight(megabytes * MEGABYTE)] if megabytes else []
 
 
 def _request(candidate: Candidate, era: Era, venvs: VenvBuilder, with_the_package: bool) -> Request:
@@ -99,7 +100,7 @@ def _weights(table: dict[str, Any], python: str, request: Request) -> Iterator[W
             _file(entry) for entry in package.get("wheels") or [package.get("sdist") or package.get("archive")] if entry
         ]
         if file := best_file(files, python, request.glibc):
-            yield Weight(f"{package['name']}=={package.get('version')}", file.size, local_path(file.url) is None)
+            yield Weight(file.size, local_path(file.url) is None, f"{package['name']}=={package.get('version')}")
 
 
 def _file(entry: dict[str, Any]) -> File:

@@ -35,13 +35,9 @@ def cached_wheel(uv: Uv, key: str, label: str, build: Callable[[Path, Path], obj
     return hashed(min(folder.glob("*.whl")))
 
 
-def build_wheel(uv: Uv, source: Path, out: Path, python: Interpreter) -> None:
-    uv("it does not build", ["build", "--wheel", source, "--python", python.path, "--out-dir", out])
-
-
 def wheel_of_sdist(uv: Uv, sdist: LocalFile, python: Interpreter) -> LocalFile:
     key = digest(sdist.sha256, python)
-    return cached_wheel(uv, key, sdist.path.name, lambda _, out: build_wheel(uv, sdist.path, out, python))
+    return cached_wheel(uv, key, sdist.path.name, lambda _, out: uv.build_wheel(sdist.path, out, python.path))
 
 
 def _unwanted(project: Path, cache: Path, folder: str, names: list[str]) -> set[str]:
@@ -79,7 +75,7 @@ def wheel_of_project(uv: Uv, project: Path, python: Interpreter) -> LocalFile:
 
     def build(scratch: Path, out: Path) -> None:
         copy = shutil.copytree(project, scratch / project.name, symlinks=True, ignore=unwanted, copy_function=_copy)
-        build_wheel(uv, copy, out, python)
+        uv.build_wheel(copy, out, python.path)
 
     return cached_wheel(uv, digest(files, python), project.name, build)
 
@@ -87,10 +83,10 @@ def wheel_of_project(uv: Uv, project: Path, python: Interpreter) -> LocalFile:
 def run_build_command(uv: Uv, command: str, project: Path, out: Path, python: Interpreter) -> None:
     """In a throw-away venv, so that `python`, `pip` and `uv` in the command mean the candidate's Python."""
     with uv.cache.scratch() as venv:
-        uv("no environment to build in", ["venv", venv, "--python", python.path])
+        uv.make_venv("no environment to build in", venv, python.path)
         (venv / "bin/uv").symlink_to(find_uv_bin())
         try:
-            uv("no build tools", ["pip", "install", "--python", venv, "pip", "setuptools", "wheel", "build"])
+            uv.install("no build tools", venv, ["pip", "setuptools", "wheel", "build"])
         except UvFailed:  # a private index may not have them
             uv.activity.run([str(venv / "bin/python"), "-m", "ensurepip", "--default-pip"], uv.variables())
         variables = uv.variables() | {name: value for name, value in os.environ.items() if name.startswith("PIP_")}
@@ -100,6 +96,6 @@ def run_build_command(uv: Uv, command: str, project: Path, out: Path, python: In
         status, output = uv.activity.run(["sh", "-c", line], variables, project)
     if status:
         raise_if_not_its_fault(output)
-        raise UvFailed("the build command failed", output)
+        raise UvFailed("the build command failed", output, status)
     if left_in_project := set(project.rglob("*.whl")) - wheels_before:
         shutil.move(max(left_in_project, key=os.path.getmtime), out)

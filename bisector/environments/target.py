@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bisector.environments.existing.base_env import BaseEnv
+from bisector.environments.existing.environment import ExistingEnvironment
 from bisector.environments.recipes import Era
 from bisector.model.measurement import Gpu
 
@@ -23,7 +23,7 @@ class Target:
     """The base image where neither the user nor a recipe names one. Empty outside containers."""
     glibc: int | None = None
     """The minor version of the base image's C library. None for this machine's."""
-    base_env: BaseEnv | None = None
+    base_env: ExistingEnvironment | None = None
     cards: tuple[Gpu, ...] = ()
     """Empty on the CPU, and in a dry run for a GPU that is not here."""
     library_path: str = ""

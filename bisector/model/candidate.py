@@ -27,7 +27,7 @@ class GpuBuild:
 
 
 @dataclass(frozen=True)
-class Loan:
+class BorrowedPackages:
     """What a candidate takes from an environment that the user has. Those very files are measured."""
 
     place: str
@@ -70,12 +70,12 @@ class Candidate:
     """Where the package is a framework that is built for several CUDAs."""
     lacks_gpu_build: bool = False
     """Its `problem` is that no GPU build of it can run here."""
-    loans: tuple[Loan, ...] = ()
-    """Beside its `pins`."""
+    loans: tuple[BorrowedPackages, ...] = ()
+    """What it borrows from each existing environment, beside its `pins`."""
 
     @property
     def borrowed(self) -> set[str]:
-        return {name for loan in self.loans for name in loan.packages}
+        return {name for borrowed in self.loans for name in borrowed.packages}
 
     @property
     def title(self) -> str:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from bisector.environments.existing.base_env import python_of
+from bisector.environments.existing.location import python_of
 from bisector.environments.interpreter import minor_of
 from bisector.errors import InputError
 from bisector.model.forge import forge_page
@@ -16,7 +16,7 @@ from bisector.options.checks import read_checks
 from bisector.options.given import IndexFlags, Options, flag_name, flags_that_are_set, read_options
 from bisector.options.settings import project_settings
 from bisector.options.validation import validated
-from bisector.packages.index.settings import settle
+from bisector.packages.index.configuration import settle
 from bisector.privacy import with_encoded_login
 from bisector.versions.package.own_project import read_project
 from bisector.versions.sources import read_end

@@ -1,4 +1,4 @@
-"""Runs uv, apart from the user's own settings, and tells a broken candidate from a broken network."""
+"""Runs uv, apart from the user's own configuration, and tells a broken candidate from a broken network."""
 
 import errno
 import os
@@ -16,7 +16,7 @@ from bisector.measure.transports import clean_variables
 from bisector.model.question import IndexOptions
 from bisector.packages.index.http import longest_silence
 from bisector.packages.index.listing import Index
-from bisector.packages.index.settings import local_path
+from bisector.packages.places import local_path
 
 NETWORK = re.compile(
     r"Failed to fetch|error sending request|Request failed after|HTTP status (server|client) error"
@@ -28,15 +28,16 @@ WRONG_FILE = re.compile(r"(Hash|Size) mismatch")
 UNEXPECTED_FAILURE = 2
 """uv's exit status for a fault of the network or the machine. An install also has it for a wheel that is broken."""
 FULL = re.compile(r"No space left on device|Disk quota exceeded")
-KEPT_SETTINGS = ("UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_INSECURE_HOST", "UV_KEYRING_PROVIDER")
+KEPT_VARIABLES = ("UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_INSECURE_HOST", "UV_KEYRING_PROVIDER")
 """These say how to reach an index, and not what to install."""
 LONGEST_GIST = 400
 """Characters. The whole output is in the run folder's logs/."""
 
 
 class UvFailed(Unusable):
-    def __init__(self, doing: str, output: str) -> None:
+    def __init__(self, doing: str, output: str, status: int) -> None:
         super().__init__(f"{doing}: {gist(output)}", output)
+        self.status = status
 
 
 def gist(output: str) -> str:
@@ -104,16 +105,45 @@ class Uv:
             found["UV_INDEX"] = " ".join(map(_address, [*options.extra_index_urls, *places.indexes]))
         if self._down(places):  # uv fails on a place that does not answer, unless it asks none
             found["UV_OFFLINE"] = "1"
-        found |= {name: os.environ.get(name, "") for name in KEPT_SETTINGS}
+        found |= {name: os.environ.get(name, "") for name in KEPT_VARIABLES}
         return clean_variables() | {name: value for name, value in found.items() if value}
 
-    def __call__(
+    # In each of these, `failure` begins the reason why the candidate is unusable, should uv fail.
+
+    def make_venv(self, failure: str, folder: Path, python: str) -> None:
+        self._run(failure, ["venv", "--allow-existing", folder, "--python", python])
+
+    def compile(self, failure: str, folder: Path, options: Sequence[str], places: Places = ONLY_THE_USERS) -> None:
+        """Paths in `options` start from `folder`."""
+        try:
+            self._run(failure, ["pip", "compile", *options, *self._index_options], places, folder)
+        except UvFailed as error:
+            if error.status != UNEXPECTED_FAILURE:
+                raise
+            raise CannotMeasure(
+                f"uv could not resolve: {gist(error.output)}. Check the network and the requirements."
+            ) from None
+
+    def install(self, failure: str, venv: Path, options: Sequence[str], places: Places = ONLY_THE_USERS) -> None:
+        """Paths in `options` start from `venv`."""
+        self._run(failure, ["pip", "install", "--python", venv, *options, *self._index_options], places, venv)
+
+    def uninstall(self, failure: str, venv: Path, package: str) -> None:
+        self._run(failure, ["pip", "uninstall", "--python", venv, package])
+
+    def build_wheel(self, source: Path, out: Path, python: str) -> None:
+        options = ["--wheel", "--python", python, "--out-dir", str(out), *self._index_options]
+        self._run("it does not build", ["build", source, *options])
+
+    @property
+    def _index_options(self) -> list[str]:
+        """uv has no variable for this one."""
+        return ["--no-index"] if self.index.options.no_index else []
+
+    def _run(
         self, failure: str, arguments: Sequence[str | Path], places: Places = ONLY_THE_USERS, cwd: Path | None = None
     ) -> None:
-        """`failure` begins the reason why the candidate is unusable, should uv fail."""
         command = [find_uv_bin(), *map(str, arguments)]
-        if self.index.options.no_index and arguments[0] != "venv" and "uninstall" not in arguments:
-            command.append("--no-index")
         status, output = self.activity.run(command, self.variables(places), cwd or self.cache.root)
         if status == 0:
             return
@@ -125,9 +155,7 @@ class Uv:
                 f"There is no answer from {self.index.describe(down)}, and the cache lacks a package. "
                 "Try again when it answers, or leave it out."
             )
-        if status == UNEXPECTED_FAILURE and "compile" in arguments:
-            raise CannotMeasure(f"uv could not resolve: {gist(output)}. Check the network and the requirements.")
-        raise UvFailed(failure, output)
+        raise UvFailed(failure, output, status)
 
 
 def _address(location: str) -> str:

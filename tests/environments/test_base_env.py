@@ -1,6 +1,7 @@
 """--base-env, over real venvs."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import pytest
 from uv import find_uv_bin
 
 from bisector.cache import files_under
+from bisector.environments.existing.environment import read_base
 from tests.conftest import unavailable
 from tests.wheelhouse import PRINTED, Wheelhouse, costing
 
@@ -106,7 +108,8 @@ def test_a_pin_that_moves_is_not_met_by_a_checkout(user, base):
     [origin] = base.path.glob("lib/*/site-packages/demo-*/direct_url.json")
     origin.write_text(json.dumps({"url": user.home.as_uri(), "dir_info": {"editable": True}}))
     done = gate(user, base, "old.txt", "new.txt")
-    assert (done.code, "has a checkout under that number" in done.err) == (2, True)
+    assert done.code == 2
+    assert "has a checkout under that number" in done.err
 
 
 def test_diagnose_needs_no_index_and_knows_the_name_behind_an_import(user, base):
@@ -136,6 +139,37 @@ def test_its_programs_run_the_candidate(user, base):
     user.write("work.py", "import subprocess\nsubprocess.run(['launcher'], check=True)\n")
     assert gate(user, base, "1.1", "1.2", "--package", "demo").code == 1
     assert base.state() == before
+
+
+@pytest.mark.parametrize("installer", ["pip", "setup.py develop"])
+def test_an_editable_install_in_it_is_supplied(user, base, installer):
+    base.house.add("other", "1.0")
+    base.install()
+    [site] = base.path.glob("lib/python*/site-packages")
+    sources = user.write("sources/heavy.py", costing(1)).parent
+    metadata = "Metadata-Version: 2.1\nName: heavy\nVersion: 5.0\n"
+    if installer == "pip":
+        user.write(site / "heavy-5.0.dist-info/METADATA", metadata)
+        user.write(site / "heavy-5.0.dist-info/RECORD", "heavy.pth,,\n")
+        user.write(site / "heavy.pth", os.path.relpath(sources, site))
+    else:
+        user.write(sources / "heavy.egg-info/PKG-INFO", metadata)
+        user.write(site / "heavy.egg-link", f"{sources}\n.")
+        user.write(site / "easy-install.pth", str(sources))
+    for minor, cost in enumerate([1, 4]):
+        user.house.add("demo", f"1.{minor}", TIMES_HEAVY(cost), requires=["heavy"])
+    done = gate(user, base, "1.0", "1.1")
+    assert done.code == 1, done.err
+    assert environments(done)["1.1"]["from_base"] == ["heavy", "other"]
+
+
+def test_metadata_that_an_older_version_left_behind_does_not_count(user, base):
+    base.house.add("heavy", "5.0", costing(1))
+    base.install()
+    [site] = base.path.glob("lib/python*/site-packages")
+    left = user.write(site / "heavy-4.0.dist-info/METADATA", "Name: heavy\nVersion: 4.0\n").parent
+    os.utime(left, (0, 0))
+    assert read_base(str(base.path)).distributions["heavy"].version == "5.0"
 
 
 def library(folder, name, source, *options):
@@ -176,15 +210,14 @@ def test_the_plugin_of_another_version_is_not_left_behind(user, base):
 @pytest.mark.slow
 def test_a_base_that_has_changed_is_read_again(user, base):
     user.house.history([1, 1], code=TIMES_HEAVY)
-    values = []
     for version, cost in (("5.0", 1), ("5.1", 7)):
         shutil.rmtree(base.house.folder)
         base.house.folder.mkdir()
         base.house.add("heavy", version, costing(cost))
         base.install()
         done = user.bisect("1.0", "1.1", *base.options)
-        values.append((done.json["measured"][0]["value"], f"heavy=={version}" in environments(done)["1.0"]["lock"]))
-    assert values == [(1, True), (7, True)]
+        assert done.json["measured"][0]["value"] == cost
+        assert f"heavy=={version}" in environments(done)["1.0"]["lock"]
 
 
 @pytest.mark.parametrize(
@@ -199,4 +232,5 @@ def test_a_base_that_has_changed_is_read_again(user, base):
 )
 def test_wrong_input(user, words, message):
     done = user.bisect("1.0", "1.1", *words)
-    assert (done.code, message in done.err) == (2, True), done.err
+    assert done.code == 2, done.err
+    assert message in done.err

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from bisector.model.question import IndexOptions
-from bisector.packages.index.settings import settle
+from bisector.packages.index.configuration import settle
 from tests.wheelhouse import PRINTED, IndexServer, Wheelhouse, costing
 
 
@@ -33,7 +33,8 @@ def releases(user):
 def test_a_failing_index_is_exit_4(user, index, releases, where, fault, message):
     index.fault = lambda path: fault if path.startswith(where) else None
     done = user.bisect("1.0", "1.2", sources=index.options, BISECTOR_HTTP_TIMEOUT="0.5" if fault == "stall" else "30")
-    assert (done.code, message in done.err) == (4, True), done.err
+    assert done.code == 4, done.err
+    assert message in done.err
     assert not done.events("failed")
 
 
@@ -75,7 +76,8 @@ def test_an_extra_index_that_is_down_is_named(user, index, releases):
     extra.stop()
     user.house.add("demo", "1.3", costing(3), requires=["new"], day="2024-02-01")
     done = user.bisect("1.0", "1.3", sources=sources)
-    assert (done.code, f"no answer from {extra.url}, and the cache lacks" in done.err) == (4, True), done.err
+    assert done.code == 4, done.err
+    assert f"no answer from {extra.url}, and the cache lacks" in done.err
 
 
 @pytest.mark.parametrize("part", [".", "environments"])
@@ -84,7 +86,9 @@ def test_a_cache_that_is_deleted_during_a_run(user, releases, part):
     deletes = f"if not os.path.exists('done'): os.mkdir('done'); os.system('rm -rf {user.cache / part}/*')"
     user.write("work.py", f"import demo, os\nprint('cost', demo.cost())\n{deletes}")
     done = user.bisect("1.0", "1.2")
-    assert (done.code, "was deleted" in done.err, done.events("failed")) == (4, True, []), done.err
+    assert done.code == 4, done.err
+    assert "was deleted" in done.err
+    assert done.events("failed") == []
     assert user.call("resume", done.folder, "--json").json["first_bad"] == "1.1"
 
 
@@ -120,11 +124,8 @@ def test_a_spoilt_or_half_built_environment_is_not_used(user, releases):
     )
     user.write("spoil.py", spoil)
     user.bisect("1.0", "1.2", workload="spoil.py")
-    assert sorted(bool(path.read_text()) for path in user.cache.glob("environments/*/lib/*/*/lib/*.py")) == [
-        False,
-        True,
-        True,
-    ]
+    spoilt = [path for path in user.cache.glob("environments/*/lib/*/*/lib/*.py") if path.read_text()]
+    assert len(spoilt) == 2
     for mark in user.cache.glob("environments/*/.complete"):
         if not next(mark.parent.glob("lib/*/*/lib/*.py")).read_text():
             mark.unlink()
@@ -148,7 +149,8 @@ def test_a_full_disk_is_named_and_the_run_resumes(user, releases):
         pytest.skip("mounting a small disk needs root")
     try:
         done = user.bisect("1.0", "1.2", "--out", disk / "run")
-        assert (done.code, "The disk is full" in done.err) == (4, True), done.err
+        assert done.code == 4, done.err
+        assert "The disk is full" in done.err
         subprocess.run(["mount", "-o", "remount,size=9m", disk], check=True)
         assert user.call("resume", disk / "run", "--json").json["first_bad"] == "1.1"
     finally:

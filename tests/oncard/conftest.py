@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from bisector.environments.existing.base_env import read_base
+from bisector.environments.existing.environment import read_base
 from bisector.measure.gpu import visible
 from oncard.needs import ROOT
 from oncard.run import SETTINGS
@@ -78,7 +78,7 @@ def base():
             pytest.exit(f"There is no GPU: {visible.why_none()}. --rehearse uses the CPU.", returncode=1)
         pytest.skip(f"no GPU: {visible.why_none()}")
     found = read_base(sys.executable)
-    held = {module: found.held.get(found.provider_of(module)) for module in LIBRARIES}
+    held = {module: found.distributions.get(found.provider_of(module)) for module in LIBRARIES}
     if not any(held.values()):
         pytest.exit(f"{sys.executable} has none of PyTorch, JAX, CuPy and Numba. See --base-env.", returncode=1)
     for name in ("figures.jsonl", "runs.zip"):

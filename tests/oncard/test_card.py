@@ -214,7 +214,9 @@ def modules_of(workload):
 def test_diagnose_bundled(bench, workload):
     for module in modules_of(workload):
         bench.require(module)
-    if workload.stem == "feed_dict" and not bench.base.held[bench.require("tensorflow")].version.startswith("1."):
+    if workload.stem == "feed_dict" and not bench.base.distributions[bench.require("tensorflow")].version.startswith(
+        "1."
+    ):
         pytest.skip("it needs TensorFlow 1")
     on_card = bench.scale is ON_A_CARD
     findings = bench.diagnose(workload.name, device="auto" if on_card else "cpu")

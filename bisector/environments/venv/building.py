@@ -9,34 +9,45 @@ from packaging.requirements import Requirement
 from packaging.utils import is_normalized_name, parse_wheel_filename
 
 from bisector.cache import digest
-from bisector.errors import Unusable
-from bisector.packages.index.download import LocalFile
-from bisector.packages.index.settings import local_path
-from bisector.measure.session import Subject
-from bisector.model.candidate import Candidate, Environment
 from bisector.environments.existing.base_stubs import stubs_of
-from bisector.environments.gpu.cuda import why_not
-from bisector.environments.existing.environment import lender
-from bisector.environments.gpu.frameworks import versions_in, with_places_of_builds
+from bisector.environments.existing.borrowing import host_of
+from bisector.environments.existing.environment import unchanged_environment
 from bisector.environments.gpu.builds import GpuBuilds
+from bisector.environments.gpu.cuda import why_not
+from bisector.environments.gpu.frameworks import versions_in, with_places_of_builds
 from bisector.environments.gpu.lock import GpuLock
-from bisector.environments.venv.import_check import ImportCheck
-from bisector.environments.venv.installing import Installer
 from bisector.environments.interpreter import Interpreter, obtain
-from bisector.environments.venv.specification import BaseImage, Order
 from bisector.environments.projects import ProjectWheels, path_of
 from bisector.environments.recipes import Build, Era, Recipes
-from bisector.environments.requirements import dated_request, doubled_by_nightlies, name_of, pinned_request, with_places_of
-from bisector.environments.venv.resolve import Cutoff, Request, cutoffs, resolve
+from bisector.environments.requirements import (
+    dated_request,
+    doubled_by_nightlies,
+    name_of,
+    pinned_request,
+    with_places_of,
+)
 from bisector.environments.target import Needs, Target
+from bisector.environments.venv.import_check import ImportCheck
+from bisector.environments.venv.installing import Installer
+from bisector.environments.venv.resolve import Cutoff, Request, cutoffs, resolve
+from bisector.environments.venv.specification import BaseImage, Specification
+from bisector.errors import Unusable
+from bisector.measure.session import Subject
+from bisector.model.candidate import Candidate, Environment
+from bisector.packages.index.download import LocalFile
+from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
 from bisector.packages.wheels import write_stub
 
 TODAYS_LOCK_LASTS = 24 * 3600
 """Seconds for which a lock made of today's packages is reused. A lock of a past day never changes."""
-ASSUMES_SETUPTOOLS = re.compile(r"does not import.*No module named '(pkg_resources|setuptools|distutils)'")
+PART_OF_SETUPTOOLS_IS_MISSING = re.compile(r"No module named '(pkg_resources|setuptools|distutils)'")
 SETUPTOOLS = "setuptools<81"
 """Every venv used to have it, so old packages use it without requiring it. Later ones lack pkg_resources."""
+
+
+class AssumesSetuptools(Unusable):
+    """An import fails for want of it."""
 
 
 @dataclass(frozen=True)
@@ -62,17 +73,15 @@ class VenvBuilder:
     project_wheels: ProjectWheels = field(default_factory=ProjectWheels)
 
     def python_for(self, candidate: Candidate) -> Interpreter:
-        for loan in (loan for loan in candidate.loans if loan.with_interpreter):
-            return lender(loan).base.python
-        if self.target.base_env:
-            return self.target.base_env.python
+        if existing := host_of(candidate) or self.target.base_env:
+            return existing.python
         return obtain(candidate.python, self.uv.cache, self.uv.activity, portable=self.base_image is not None)
 
     def build(self, candidate: Candidate, wheel: LocalFile | None) -> tuple[Environment, bool]:
         """The environment, and whether it came from the cache. Raises Unusable."""
         builder = replace(self, uv=self.uv.with_places(candidate.indexes))
-        for loan in candidate.loans:
-            lender(loan)  # refuses one that has changed, before the cache is asked
+        for borrowed in candidate.loans:
+            unchanged_environment(borrowed)  # refuses one that has changed, before the cache is asked
         if candidate.loans and not self._mixes_with_the_base(candidate):
             builder = replace(builder, target=replace(self.target, base_env=None))
         return builder._build(candidate, wheel)
@@ -93,8 +102,8 @@ class VenvBuilder:
             request.glibc = image.glibc if image else None
             projects = self.project_wheels.put_in(request.requirements, self.uv, python)
             request.from_source |= {name_of(line) for line in request.requirements if _is_source(line)}
-            order = Order(candidate, python, wheel, image, request, projects)
-            key = self._key_of_lock(order, era)  # before the stub is added, since its path is new each time
+            spec = Specification(candidate, python, wheel, image, request, projects)
+            key = self._key_of_lock(spec, era)  # before the stub is added, since its path is new each time
             if stub:
                 extras = (*era.extras, *self.needs.extras) if candidate.pins is None else ()
                 request.requirements.append(f"{distribution}[{','.join(extras)}] @ {stub.as_uri()}")
@@ -104,11 +113,11 @@ class VenvBuilder:
                 request.overrides += [pin for pin in candidate.pins or () if not path_of(pin)]
 
             if resolved := self._recall(key):
-                environment, cached = self._install(order, resolved.lock)
+                environment, cached = self._install(spec, resolved.lock)
                 if not cached:
                     self.try_import(candidate, environment)
             else:
-                resolved, environment, cached = self._first_that_imports(order)
+                resolved, environment, cached = self._first_that_imports(spec)
                 self.uv.cache.remember(key, asdict(resolved))
         return replace(environment, notes=tuple(resolved.notes), built_from_source=tuple(resolved.from_source)), cached
 
@@ -146,23 +155,21 @@ class VenvBuilder:
             request.any_day |= set(build.plugins)  # they may come out days after the release
         if base := self.target.base_env:
             request.places = replace(request.places, stubs=str(stubs_of(base, self.uv.cache)))
-            request.preferred = {name: item.version for name, item in base.held.items()}
+            request.preferred = {name: item.version for name, item in base.distributions.items()}
         if candidate.source.in_base:
             extras = ",".join(self.needs.extras)
             request.requirements.append(f"{candidate.distribution}[{extras}]==={candidate.version}")
         return request
 
-    def _key_of_lock(self, order: Order, era: Era) -> str:
+    def _key_of_lock(self, spec: Specification, era: Era) -> str:
         """Everything that could change the lock."""
         folders = filter(None, map(local_path, self.uv.index.places))
         files = [file for folder in folders for file in sorted(folder.rglob("*.*")) if file.is_file()]
-        files += [path for line in order.request.requirements if (path := path_of(line)) and path.is_file()]
+        files += [path for line in spec.request.requirements if (path := path_of(line)) and path.is_file()]
         on_disk = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        asked = [sorted(value) if isinstance(value, set) else value for value in vars(order.request).values()]
-        own = order.wheel and order.wheel.sha256, order.candidate.dependencies_of, era
-        return digest(
-            own, order.python, order.image, asked, self.needs, str(self.uv.index), on_disk, self._for_the_gpu()
-        )
+        asked = [sorted(value) if isinstance(value, set) else value for value in vars(spec.request).values()]
+        own = spec.wheel and spec.wheel.sha256, spec.candidate.dependencies_of, era
+        return digest(own, spec.python, spec.image, asked, self.needs, str(self.uv.index), on_disk, self._for_the_gpu())
 
     def _for_the_gpu(self) -> object:
         if self.target.device != "gpu":
@@ -177,42 +184,42 @@ class VenvBuilder:
         has_expired = resolved.expires is not None and time.time() > resolved.expires
         return None if has_expired and not self.uv.index.down() else resolved
 
-    def _first_that_imports(self, order: Order) -> tuple[Resolved, Environment, bool]:
-        days = cutoffs(order.candidate)
+    def _first_that_imports(self, spec: Specification) -> tuple[Resolved, Environment, bool]:
+        days = cutoffs(spec.candidate)
         tried: set[str] = set()
         failures: list[Unusable] = []
         while days:
             day = days.pop(0)
             try:
-                lock, notes = self._resolve(order, day)
+                lock, notes = self._resolve(spec, day)
                 if lock in tried:
                     continue
                 tried.add(lock)
-                environment, cached = self._install(order, lock)
-                self.try_import(order.candidate, environment)
+                environment, cached = self._install(spec, lock)
+                self.try_import(spec.candidate, environment)
             except Unusable as error:
-                if ASSUMES_SETUPTOOLS.search(str(error)) and SETUPTOOLS not in order.request.requirements:
-                    order.request.requirements.append(SETUPTOOLS)
+                if isinstance(error, AssumesSetuptools) and SETUPTOOLS not in spec.request.requirements:
+                    spec.request.requirements.append(SETUPTOOLS)
                     days.insert(0, day)
                 else:
                     failures.append(error)
                 continue
             if failures:
                 notes.append(f"has the dependencies of {day.name}, since with those of its own day {failures[0]}")
-            from_source = sorted(order.request.from_source.intersection(environment.versions()))
+            from_source = sorted(spec.request.from_source.intersection(environment.versions()))
             expires = None if day.moment else time.time() + TODAYS_LOCK_LASTS
             return Resolved(lock, notes, from_source, expires), environment, cached
         raise failures[0] if failures else Unusable("it does not import, even with setuptools")
 
-    def _resolve(self, order: Order, day: Cutoff) -> tuple[str, list[str]]:
+    def _resolve(self, spec: Specification, day: Cutoff) -> tuple[str, list[str]]:
         """The lock, and what the user should know of it."""
-        candidate, request = order.candidate, order.request
+        candidate, request = spec.candidate, spec.request
         if candidate.loans and not request.requirements:
             return "", []  # all is borrowed, and no index is needed
 
         def attempt(asked: Request) -> str:
-            lock = resolve(self.uv, asked, order.python, day.moment)
-            order.request.from_source |= asked.from_source
+            lock = resolve(self.uv, asked, spec.python, day.moment)
+            spec.request.from_source |= asked.from_source
             return lock
 
         try:
@@ -229,19 +236,25 @@ class VenvBuilder:
             lock = attempt(request)
         if self.target.device != "gpu":
             return lock, []
-        return GpuLock(candidate, order.own_version, self.recipes, self.uv.index, self.target).completed(
+        return GpuLock(candidate, spec.own_version, self.recipes, self.uv.index, self.target).completed(
             request, lock, attempt
         )
 
-    def _install(self, order: Order, lock: str) -> tuple[Environment, bool]:
-        return Installer(self.uv, self.recipes, self.target).install(order, lock)
+    def _install(self, spec: Specification, lock: str) -> tuple[Environment, bool]:
+        return Installer(self.uv, self.recipes, self.target).install(spec, lock)
 
     def try_import(self, candidate: Candidate, environment: Environment) -> None:
         companions = {companion.name for companion in self.recipes[candidate.package].companion}
         modules = [name for name in self.needs.imports if name in environment.modules]
         modules += [module for module, name in self.needs.inferred if name in companions]
-        if modules and self.check_import:
+        if not (modules and self.check_import):
+            return
+        try:
             self.check_import(Subject(candidate.id, environment), modules)
+        except Unusable as error:
+            if PART_OF_SETUPTOOLS_IS_MISSING.search(str(error)):
+                raise AssumesSetuptools(str(error), error.output) from None
+            raise
 
 
 def _is_source(requirement: str) -> bool:

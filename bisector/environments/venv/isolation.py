@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from bisector.cache import files_under
+from bisector.packages.installed.files import site_of
 from bisector.probe.protocol.files import text_of
 
 LARGE = 1 << 20
@@ -15,9 +16,9 @@ GUARD = text_of("guard.py")
 
 
 def add_guard(venv: Path) -> None:
-    for site in venv.glob("lib/python*/site-packages"):
-        (site / "_bisector_guard.py").write_text(GUARD, encoding="utf-8")
-        (site / "_bisector_guard.pth").write_text("import _bisector_guard; _bisector_guard.install()\n")
+    site = site_of(venv)
+    (site / "_bisector_guard.py").write_text(GUARD, encoding="utf-8")
+    (site / "_bisector_guard.pth").write_text("import _bisector_guard; _bisector_guard.install()\n")
 
 
 def _left_shared(file: os.DirEntry[str], venv: Path) -> bool:

@@ -10,10 +10,10 @@ from datetime import UTC, datetime, timedelta
 import tomli_w
 from packaging.utils import canonicalize_name
 
+from bisector.environments.interpreter import Interpreter
+from bisector.model.candidate import Candidate
 from bisector.packages.index.files import moment
 from bisector.packages.index.listing import Index
-from bisector.model.candidate import Candidate
-from bisector.environments.interpreter import Interpreter
 from bisector.packages.uv import ONLY_THE_USERS, Places, Uv, UvFailed
 from bisector.packages.wheels import best_file, for_one_python
 
@@ -102,7 +102,7 @@ def _options(request: Request, cutoff: str, own_cutoffs: dict[str, str]) -> list
 
 
 def resolve(uv: Uv, request: Request, python: Interpreter | str, cutoff: str, as_pylock: bool = False) -> str:
-    """A lock in pip-tools' format. Each refusal of uv's that has a cure gets it, and another try.
+    """A lock in pip-tools' format. Where uv's refusal shows what to relax, that is done, and it tries again.
 
     `python` may be only its `X.Y`, for an estimate that must not wait for the interpreter.
     """
@@ -117,14 +117,14 @@ def resolve(uv: Uv, request: Request, python: Interpreter | str, cutoff: str, as
             files = {"in": request.requirements, "constraints": request.constraints, "omit": request.omit}
             for name, lines in (files | {"overrides": request.overrides}).items():
                 (folder / name).write_text("\n".join(lines))
-            command = ["pip", "compile", "in", "--constraints=constraints", "--excludes=omit", "--overrides=overrides"]
-            command += ["-o", output, "--python", *which, "--generate-hashes", "--no-header", "--annotation-style=line"]
-            command += _options(request, cutoff, own_cutoffs)
+            options = ["in", "--constraints=constraints", "--excludes=omit", "--overrides=overrides"]
+            options += ["-o", output, "--python", *which, "--generate-hashes", "--no-header", "--annotation-style=line"]
+            options += _options(request, cutoff, own_cutoffs)
             try:
-                uv("its dependencies do not resolve", command, request.places, cwd=folder)
+                uv.compile("its dependencies do not resolve", folder, options, request.places)
             except UvFailed as failure:
                 before = copy.deepcopy((request, own_cutoffs))
-                _cure(" ".join(failure.output.split()), request, own_cutoffs, uv.index, minor, cutoff)
+                _relax(" ".join(failure.output.split()), request, own_cutoffs, uv.index, minor, cutoff)
                 if (request, own_cutoffs) == before:
                     raise
             else:
@@ -140,7 +140,7 @@ def _earlier_lock(versions: dict[str, str], as_pylock: bool) -> str:
     return tomli_w.dumps({"lock-version": "1.0", "created-by": "bisector", "packages": packages})
 
 
-def _cure(refusal: str, request: Request, own_cutoffs: dict[str, str], index: Index, python: str, cutoff: str) -> None:
+def _relax(refusal: str, request: Request, own_cutoffs: dict[str, str], index: Index, python: str, cutoff: str) -> None:
     request.requirements += [pin for pin in YANKED.findall(refusal) if pin not in request.requirements]
     request.any_day |= {canonicalize_name(name) for name in UNDATED.findall(refusal)}
     request.prereleases |= "pre-releases weren't enabled" in refusal

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
-from bisector.packages.index.download import LocalFile
-from bisector.model.candidate import Candidate
 from bisector.environments.interpreter import Interpreter
 from bisector.environments.venv.resolve import Request
+from bisector.model.candidate import Candidate
+from bisector.packages.index.download import LocalFile
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class BaseImage:
 
 
 @dataclass(frozen=True)
-class Order:
+class Specification:
     candidate: Candidate
     python: Interpreter
     wheel: LocalFile | None

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from bisector.activity import Activity
 from bisector.cache import Cache
-from bisector.environments.existing.links import NATIVE
 from bisector.environments.recipes import Recipe
 from bisector.errors import Unusable
 from bisector.explain.history import likely
@@ -15,7 +14,7 @@ from bisector.explain.history.addresses import repository_in
 from bisector.explain.history.layout import Layout, difference, made_by_the_build, tree
 from bisector.explain.history.likely import MOST_GUESSES, Guess
 from bisector.explain.history.line import first_parents, line_of
-from bisector.explain.history.patched_venv import overlaid
+from bisector.explain.history.patched_venv import patched
 from bisector.explain.history.release_tags import tag_of
 from bisector.model.candidate import Environment, Side
 from bisector.model.explaining import SHORT_HASH, Commit, History, LikelyCommit, Tag
@@ -23,6 +22,7 @@ from bisector.model.forge import forge_page
 from bisector.model.profile import Cause
 from bisector.packages.git.source_clone import SourceClone, Unreachable
 from bisector.packages.installed.contents import files_of, links_of
+from bisector.packages.installed.files import NATIVE
 
 WHOLE_HASH = 40
 
@@ -146,6 +146,6 @@ class PackageHistory:
         own, other = (good, bad) if base == self.sides[0] else (bad, good)
         replaced, removed = difference(Path(base.environment.site), own, other, wanted)
         try:
-            return overlaid(base.environment, replaced, removed, clone.files, self.cache)
+            return patched(base.environment, replaced, removed, clone.files, self.cache)
         except (NotADirectoryError, IsADirectoryError, FileExistsError) as error:
             raise Unusable(f"its files do not fit the wheel's: {error}") from None

@@ -9,8 +9,8 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from bisector.environments.existing.links import NATIVE
 from bisector.packages.git.source_clone import SourceClone
+from bisector.packages.installed.files import NATIVE
 
 PLAIN_FILE = b"100"
 """How the mode of a tree's entry begins, unless it is a link or a submodule."""
@@ -37,7 +37,7 @@ def tree(clone: SourceClone, commit: str) -> dict[str, str]:
     return {path: blob for path, blob in found.items() if ".." not in path.split("/")}
 
 
-def hash_of(path: Path) -> str:
+def _blob_hash(path: Path) -> str:
     """As git would store it."""
     data = path.read_bytes()
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
@@ -103,7 +103,7 @@ class Layout:
 
 
 def _in_the_wheel(site: Path, name: str) -> str | None:
-    return hash_of(site / name) if (site / name).is_file() else None
+    return _blob_hash(site / name) if (site / name).is_file() else None
 
 
 def difference(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bisector.cache import COMPLETE, Cache, digest
-from bisector.environments.existing.links import Links, with_folders
+from bisector.environments.existing.links import Links, with_parents
 from bisector.environments.venv.isolation import seal
 from bisector.model.candidate import Environment
 
@@ -14,7 +14,7 @@ LONGEST_SCRIPT = 100_000
 """Bytes. A larger program in `bin` is compiled, and names no interpreter."""
 
 
-def overlaid(
+def patched(
     base: Environment,
     replaced: Mapping[str, str],
     removed: Collection[str],
@@ -26,8 +26,8 @@ def overlaid(
 
     def make(folder: Path) -> None:
         files, touched = contents(set(replaced.values())), {*replaced, *removed}
-        opened = with_folders(map(os.path.dirname, touched))
-        Links({str(site), "bin", "seal", COMPLETE}, with_folders([str(site.parent)])).make(venv, folder)
+        opened = with_parents(map(os.path.dirname, touched))
+        Links({str(site), "bin", "seal", COMPLETE}, with_parents([str(site.parent)])).make(venv, folder)
         (folder / site).mkdir(parents=True)
         Links(touched, opened).make(venv / site, folder / site)
         for name, blob in replaced.items():

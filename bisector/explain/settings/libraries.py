@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from bisector.environments.existing.links import NATIVE
 from bisector.model.explaining import Tweak
+from bisector.packages.installed.files import NATIVE
 
 SWITCH = re.compile(r"(^|_)(ENABLED?|DISABLED?|USE|FORCE|NO|LEGACY|SKIP)(_|$)")
 FEW = 12

@@ -14,7 +14,7 @@ from bisector.cache import Cache, digest
 from bisector.errors import CannotMeasure, Unusable
 from bisector.packages.index.files import File
 from bisector.packages.index.http import Http, Incomplete
-from bisector.packages.index.settings import local_path
+from bisector.packages.places import local_path
 from bisector.words import size_text
 
 CHUNK = 1 << 18

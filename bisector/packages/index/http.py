@@ -12,7 +12,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from bisector.errors import CannotMeasure
-from bisector.packages.index.settings import pip_settings
+from bisector.packages.index.configuration import pip_configuration
 
 T = TypeVar("T")
 
@@ -44,7 +44,7 @@ def longest_silence() -> float:
 class Http:
     def __init__(self, addresses: Iterable[str], retries: int = RETRIES) -> None:
         """The logins in `addresses` are sent to their own hosts, and nowhere else."""
-        self.certificates = pip_settings().get("cert")
+        self.certificates = pip_configuration().get("cert")
         self._retries = retries
         self._logins = {
             (parts.scheme, parts.hostname, parts.port): (unquote(parts.username), unquote(parts.password or ""))

@@ -12,7 +12,7 @@ from bisector.errors import CannotMeasure
 from bisector.model.question import IndexOptions
 from bisector.packages.index.files import File, files_on_disk, files_on_page
 from bisector.packages.index.http import Http, Incomplete
-from bisector.packages.index.settings import local_path
+from bisector.packages.places import local_path
 from bisector.privacy import hide_secrets, without_login
 
 

@@ -3,14 +3,13 @@
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from bisector.packages.installed.files import CODE, files_in, hash_of
+from bisector.packages.places import is_project
 from bisector.packages.wheels import NOT_MODULES
 
-SOURCE_FOLDERS = ("src", ".", "lib", "python")
-"""Of a project whose install points to it with an import hook, which cannot be read as a .pth file can."""
 PATH_LINE = re.compile(r"^(?!#|import[ \t])(.*\S)", re.MULTILINE)
 """In a .pth file, as `site` reads it."""
 
@@ -30,18 +29,21 @@ def modules_in(folders: Collection[Path], names: Collection[str]) -> dict[str, s
     """
     found: dict[str, str] = {}
     for folder in filter(os.path.isdir, folders):
-        is_a_projects_top = any((folder / name).exists() for name in ("pyproject.toml", "setup.py"))
         entries = {name.removesuffix(".py"): folder / name for name in sorted(os.listdir(folder))}
         named = [name for name in entries if name in names]
         packages = [name for name, path in entries.items() if os.path.isfile(path / "__init__.py")]
         files = [name for name, path in entries.items() if path.suffix == ".py"]
-        modules = (named or packages) if is_a_projects_top else [*named, *packages, *files]
+        modules = (named or packages) if is_project(folder) else [*named, *packages, *files]
         for name in (name for name in modules if name.isidentifier() and name not in NOT_MODULES):
             found.setdefault(name, str(folder))
     return found
 
 
-def hashes_of(module: str, folder: str) -> Iterator[tuple[str, str]]:
-    package = Path(folder, module)
-    files = [f"{module}/{path}" for path in files_in(package)] if package.is_dir() else [f"{module}.py"]
-    return ((path, hash_of(f"{folder}/{path}")) for path in files if CODE.search(path))
+def hashes_of(modules: Mapping[str, str]) -> dict[str, str]:
+    """Of their code, by its paths from the folder that holds each."""
+    found: dict[str, str] = {}
+    for module, folder in modules.items():
+        package = Path(folder, module)
+        files = [f"{module}/{path}" for path in files_in(package)] if package.is_dir() else [f"{module}.py"]
+        found |= {path: hash_of(f"{folder}/{path}") for path in files if CODE.search(path)}
+    return found

@@ -1,8 +1,7 @@
-"""What the files of an existing environment really are. A version number does not tell: they may have been edited."""
+"""What the files of an environment really are. A version number does not tell: they may have been edited."""
 
 import base64
 import contextlib
-import csv
 import hashlib
 import json
 import os
@@ -11,16 +10,17 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 CODE = re.compile(r"\.(py|pth|so(\.[\d.]+)?)$")
 """Of the files that no installer lists, only these count. The others are mostly caches."""
+NATIVE = re.compile(r"\.so(\.[\d.]+)?$")
 LARGE = 1 << 20
 """Bytes. A larger file is read only if its size or time shows a change, since CUDA alone has gigabytes."""
 PACKAGES_FOLDER = "site-packages/"
 
 
-@dataclass(frozen=True)
-class Listed:
+class AsInstalled(NamedTuple):
     """A file as its installer left it."""
 
     sha256: str = ""
@@ -28,6 +28,12 @@ class Listed:
     size: int | None = None
     when: float = 0.0
     """When the list was written."""
+
+
+def site_of(venv: Path) -> Path:
+    """The folder of packages of a venv that we have made."""
+    [site] = venv.glob("lib/python*/site-packages")
+    return site
 
 
 def _as_in_a_record(hash_bytes: bytes) -> str:
@@ -40,28 +46,14 @@ def _read_hash(path: str, size: int, modified: int) -> str:
         return _as_in_a_record(hashlib.file_digest(file, "sha256").digest())
 
 
-def hash_of(path: str, listed: Listed = Listed()) -> str:
+def hash_of(path: str, listed: AsInstalled | None = None) -> str:
     """Empty for a file that is gone, or that we may not read."""
     with contextlib.suppress(OSError):
         stat = os.stat(path)
-        if listed.sha256 and stat.st_size > LARGE and stat.st_size == listed.size and stat.st_mtime <= listed.when:
+        if listed and listed.sha256 and LARGE < stat.st_size == listed.size and stat.st_mtime <= listed.when:
             return listed.sha256
         return _read_hash(path, stat.st_size, stat.st_mtime_ns)
     return ""
-
-
-def in_record(info: Path) -> dict[str, Listed]:
-    """The files that a distribution's RECORD lists, by their paths from the folder of packages."""
-    with contextlib.suppress(OSError, csv.Error):
-        when = (info / "RECORD").stat().st_mtime
-        rows = csv.reader((info / "RECORD").read_text(encoding="utf-8", errors="surrogateescape").splitlines())
-        return {
-            path: Listed(
-                checksum if checksum.startswith("sha256=") else "", int(size) if size.isdigit() else None, when
-            )
-            for path, checksum, size in (row for row in rows if len(row) == 3)
-        }
-    return {}
 
 
 def is_content(path: str) -> bool:
@@ -86,7 +78,7 @@ class CondaPackage:
     build: str
     """Its version and its build string."""
     depends: tuple[str, ...]
-    files: Mapping[str, Listed]
+    files: Mapping[str, AsInstalled]
     """Those in the folder of Python's packages, by their paths from there."""
 
 
@@ -95,14 +87,14 @@ def conda_packages(prefix: Path) -> dict[str, CondaPackage]:
     for path in sorted((prefix / "conda-meta").glob("*.json")):
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
             record, when = json.loads(path.read_bytes()), path.stat().st_mtime
-            files = {file: Listed() for file in record.get("files", ())}
+            files = {file: AsInstalled() for file in record.get("files", ())}
             for entry in (record.get("paths_data") or {}).get("paths", ()):
                 # conda writes the environment's own path into some files.
                 checksum = entry.get("sha256_in_prefix") or (
                     "" if "prefix_placeholder" in entry else entry.get("sha256")
                 )
                 known = _as_in_a_record(bytes.fromhex(checksum)) if checksum else ""
-                files[entry["_path"]] = Listed(known, entry.get("size_in_bytes"), when)
+                files[entry["_path"]] = AsInstalled(known, entry.get("size_in_bytes"), when)
             found[record["name"]] = CondaPackage(
                 record["name"],
                 f"{record['version']} {record['build']}",

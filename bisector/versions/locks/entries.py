@@ -14,9 +14,9 @@ from bisector.errors import CannotMeasure, InputError, Unusable
 from bisector.model.question import IndexOptions, Workload
 from bisector.model.result import Notice
 from bisector.packages.index.listing import Index, is_default_index
-from bisector.packages.index.settings import local_path
 from bisector.packages.lockfiles import Lock, pins_of
 from bisector.packages.lockfiles.lock import Unnamed
+from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
 from bisector.privacy import keep_indexes_secret
 from bisector.versions.locks.location import LockFile
@@ -135,8 +135,8 @@ def _as_uv_finds(line: str, uv: Uv) -> Requirement:
     with uv.cache.scratch() as folder, uv.activity.doing(f"looking up {line}"):
         (folder / "in").write_text(line)
         try:
-            command = ["pip", "compile", "in", "--no-deps", "--no-header", "--python", python.path, "-o", "out"]
-            uv(f"{line} cannot be read", command, cwd=folder)
+            options = ["in", "--no-deps", "--no-header", "--python", python.path, "-o", "out"]
+            uv.compile(f"{line} cannot be read", folder, options)
         except Unusable as error:
             raise CannotMeasure(f"{error}. Check that line of the requirements.") from None
         [pin] = pins_of((folder / "out").read_text(), OURS).values()

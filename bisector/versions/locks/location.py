@@ -17,8 +17,8 @@ from bisector.cache import Cache, digest
 from bisector.environments.interpreter import known_pythons
 from bisector.errors import InputError
 from bisector.packages.git.command import Git, GitFailed
-from bisector.packages.index.settings import local_path
 from bisector.packages.lockfiles import Lock, read_lock
+from bisector.packages.places import local_path
 from bisector.text import decode, read_text
 from bisector.words import base_name
 

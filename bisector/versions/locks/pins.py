@@ -8,7 +8,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from bisector.environments.existing.environment import place_of_environment
+from bisector.environments.existing.location import place_of_environment
 from bisector.environments.interpreter import OURS, known_pythons
 from bisector.environments.projects import path_of
 from bisector.environments.target import Target

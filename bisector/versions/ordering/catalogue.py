@@ -7,7 +7,6 @@ from functools import cached_property
 
 from packaging.version import Version
 
-from bisector.environments.existing.base_env import Held
 from bisector.environments.existing.base_stubs import stub_name
 from bisector.environments.gpu.builds import GpuBuilds
 from bisector.environments.gpu.cuda import why_not
@@ -17,6 +16,7 @@ from bisector.environments.requirements import companion_files
 from bisector.environments.target import Target
 from bisector.packages.index.files import File, by_version
 from bisector.packages.index.listing import Index
+from bisector.packages.installed.distribution import Distribution
 from bisector.packages.wheels import allows, best_file
 from bisector.versions.ordering.pythons import Support, support
 
@@ -103,10 +103,10 @@ class Catalogue:
         return sorted(self._with_the_bases(found), key=lambda release: release.version)
 
     @property
-    def in_base(self) -> Held | None:
+    def in_base(self) -> Distribution | None:
         base = self.target.base_env
         names = (self.package, *self.recipe.aliases) if self.package == self.recipe.name else (self.package,)
-        return next((base.held[name] for name in names if base and name in base.held), None)
+        return next((base.distributions[name] for name in names if base and name in base.distributions), None)
 
     @property
     def release_in_base(self) -> Release | None:

@@ -85,15 +85,15 @@ def _mixed(before: Side, after: Side, taken: Collection[str]) -> Candidate:
     return replace(candidate, pins=tuple(sorted(pins.values())), exact=True, image=image, indexes=indexes)
 
 
-def _mixed_with_loans(before: Side, after: Side, taken: Collection[str], used: Collection[str]) -> Candidate:
+def _mixed_with_borrowed(before: Side, after: Side, taken: Collection[str], used: Collection[str]) -> Candidate:
     taken = mixtures.names_to_take(before, after, taken)
-    return mixtures.with_loans(_mixed(before, after, taken), before, after, taken, used)
+    return mixtures.with_borrowed(_mixed(before, after, taken), before, after, taken, used)
 
 
 def pinned_back(slow: Side, old: Side, packages: Sequence[str]) -> Candidate:
     """`slow`, with these packages as `old` has them."""
-    has_loans = slow.candidate.loans or old.candidate.loans
-    mixed = _mixed_with_loans(slow, old, packages, packages) if has_loans else _mixed(slow, old, packages)
+    either_borrows = slow.candidate.loans or old.candidate.loans
+    mixed = _mixed_with_borrowed(slow, old, packages, packages) if either_borrows else _mixed(slow, old, packages)
     swap = Swap(packages[0], old.environment.versions()[packages[0]])
     return replace(mixed, id=f"{slow.candidate.id} {swap.text()}", swap=swap)
 
@@ -147,7 +147,7 @@ def swap_axis(before: Side, after: Side, moved: Collection[str], recipes: Recipe
         swap = Swap(name, new[name].version if name in new else None)
         label = _label(before, after, [name for name in moved if name in taken], moved, swap)
         if before.candidate.loans or after.candidate.loans:
-            mixed = _mixed_with_loans(before, after, taken, used)
+            mixed = _mixed_with_borrowed(before, after, taken, used)
             if any(mixtures.is_made_of(mixed, side, other_pins(side)) for side in (before, after)):
                 continue
         else:

@@ -4,29 +4,29 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from bisector.inquiry.stages.moves import PYTHON, contents, moves
-from bisector.model.candidate import Candidate, Loan, Side
+from bisector.model.candidate import BorrowedPackages, Candidate, Side
 
 
-def _from(side: Side, names: Collection[str], with_interpreter: bool) -> Iterator[Loan]:
-    for loan in side.candidate.loans:
-        packages = tuple(name for name in loan.packages if name in names)
-        yield replace(loan, packages=packages, with_interpreter=with_interpreter and loan.with_interpreter)
+def _from(side: Side, names: Collection[str], with_interpreter: bool) -> Iterator[BorrowedPackages]:
+    for each in side.candidate.loans:
+        packages = tuple(name for name in each.packages if name in names)
+        yield replace(each, packages=packages, with_interpreter=with_interpreter and each.with_interpreter)
 
 
-def _joined(loans: Collection[Loan]) -> tuple[Loan, ...]:
-    """One for each lender, in an order that makes two like mixtures equal."""
+def _joined(borrowed: Collection[BorrowedPackages]) -> tuple[BorrowedPackages, ...]:
+    """One for each environment, in an order that makes two like mixtures equal."""
     found = []
-    for place, fingerprint in sorted({(loan.place, loan.fingerprint) for loan in loans}):
-        own = [loan for loan in loans if loan.place == place]
-        packages = tuple(sorted({name for loan in own for name in loan.packages}))
-        found.append(Loan(place, fingerprint, packages, any(loan.with_interpreter for loan in own)))
-    return tuple(loan for loan in found if loan.packages or loan.with_interpreter)
+    for place, fingerprint in sorted({(each.place, each.fingerprint) for each in borrowed}):
+        own = [each for each in borrowed if each.place == place]
+        packages = tuple(sorted({name for each in own for name in each.packages}))
+        found.append(BorrowedPackages(place, fingerprint, packages, any(each.with_interpreter for each in own)))
+    return tuple(each for each in found if each.packages or each.with_interpreter)
 
 
 def without(candidate: Candidate, names: Collection[str]) -> Candidate:
     """It no longer borrows those packages."""
-    loans = [replace(loan, packages=tuple(set(loan.packages) - set(names))) for loan in candidate.loans]
-    return replace(candidate, loans=_joined(loans))
+    borrowed = [replace(each, packages=tuple(set(each.packages) - set(names))) for each in candidate.loans]
+    return replace(candidate, loans=_joined(borrowed))
 
 
 def names_to_take(before: Side, after: Side, taken: Collection[str]) -> set[str]:
@@ -35,22 +35,24 @@ def names_to_take(before: Side, after: Side, taken: Collection[str]) -> set[str]
     return set(taken) | unmoved if PYTHON in taken and PYTHON not in unmoved else set(taken) - unmoved
 
 
-def with_loans(mixed: Candidate, before: Side, after: Side, taken: Collection[str], used: Collection[str]) -> Candidate:
-    """`mixed` has the pins of `before`, with those in `taken` as `after` has them. This does the same for the loans.
+def with_borrowed(
+    mixed: Candidate, before: Side, after: Side, taken: Collection[str], used: Collection[str]
+) -> Candidate:
+    """`mixed` has the pins of `before`, with those in `taken` as `after` has them. This does so for what they borrow.
 
     A package that was built for the other Python comes from the index in the same version, if it is among the `used`.
     """
     host = after if PYTHON in taken else before
     kept = {name: item for name, item in contents(before).items() if name not in taken}
     new = {name: item for name, item in contents(after).items() if name in taken}
-    loans = [*_from(before, kept, host is before), *_from(after, new, host is after)]
-    mixed = replace(mixed, python=host.candidate.python, loans=_joined(loans))
+    borrowed = [*_from(before, kept, host is before), *_from(after, new, host is after)]
+    mixed = replace(mixed, python=host.candidate.python, loans=_joined(borrowed))
     if mixed.source.names_package:
         mixed = without(mixed, [mixed.distribution])
 
     abi = contents(host)[PYTHON].files.abi
-    borrowed = [item for name, item in (kept | new).items() if name in mixed.borrowed and name in used]
-    misfits = [item for item in borrowed if item.files.abi not in ("", abi)]
+    in_use = [item for name, item in (kept | new).items() if name in mixed.borrowed and name in used]
+    misfits = [item for item in in_use if item.files.abi not in ("", abi)]
     unpublished = {item.name for side in (before, after) for item in side.environment.loose}
     if own := [item.name for item in misfits if item.build or item.name in unpublished]:
         return replace(mixed, problem=f"{own[0]} is built for another Python, and comes from no index")

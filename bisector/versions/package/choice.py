@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import Version
 
-from bisector.environments.existing.base_env import BaseEnv
+from bisector.environments.existing.environment import ExistingEnvironment
 from bisector.environments.recipes import Recipe, Recipes
 from bisector.environments.requirements import name_of
 from bisector.environments.target import Needs
@@ -34,12 +34,16 @@ def package_as_typed(name: str) -> str:
         raise InputError(f"--package {name} is not a package name. Give the name alone, as in pip.") from None
 
 
-def _provider(module: str, base: BaseEnv | None) -> str:
+def _provider(module: str, base: ExistingEnvironment | None) -> str:
     return (base.provider_of(module) if base else "") or distribution_of(module)
 
 
 def likely_packages(
-    workloads: Sequence[Workload], versions: Collection[Version], recipes: Recipes, index: Index, base: BaseEnv | None
+    workloads: Sequence[Workload],
+    versions: Collection[Version],
+    recipes: Recipes,
+    index: Index,
+    base: ExistingEnvironment | None,
 ) -> list[str]:
     """Those that the workloads could be about. `versions` are the ends that were given by number."""
     declared = {name_of(line) for workload in workloads for line in workload.dependencies}
@@ -63,8 +67,8 @@ def likely_packages(
     return [name for name in names if name != EVERYWHERE] or names
 
 
-def _less_the_bases(versions: Collection[Version], package: str, base: BaseEnv | None) -> list[Version]:
-    held = base.held.get(package) if base else None
+def _less_the_bases(versions: Collection[Version], package: str, base: ExistingEnvironment | None) -> list[Version]:
+    held = base.distributions.get(package) if base else None
     return [version for version in versions if not held or version.public != Version(held.version).public]
 
 
@@ -107,7 +111,7 @@ def needs_of(
     requirements: Sequence[str],
     index: Index,
     infer: bool,
-    base: BaseEnv | None,
+    base: ExistingEnvironment | None,
 ) -> Needs:
     """`requirements` are from `--with`. With `infer`, each import that nothing named provides is installed too."""
     own_names = recipe.names_of(package) if infer else set()  # a lock may lack it
@@ -116,7 +120,7 @@ def needs_of(
     extras = {extra for line in asked if name_of(line) in own_names for extra in Requirement(line).extras}
 
     def is_at_hand(name: str) -> bool:
-        return bool(base and name in base.held) or bool(index.files(name))
+        return bool(base and name in base.distributions) or bool(index.files(name))
 
     for line in others:
         if not Requirement(line).url and not is_at_hand(name_of(line)):
@@ -136,7 +140,7 @@ def needs_of(
         is_the_packages = name.partition("-")[0] == package.partition("-")[0]
         if name and not is_the_packages and name not in {*named, *dict(inferred).values()} and is_at_hand(name):
             inferred.append((name.replace("-", "_"), name))
-    supplied = tuple(name for _, name in inferred if base and name in base.held)
+    supplied = tuple(name for _, name in inferred if base and name in base.distributions)
     return Needs(tuple(others), tuple(inferred), tuple(imports), tuple(sorted(extras)), in_base=supplied)
 
 

@@ -13,10 +13,10 @@ from bisector.packages.index.listing import Index
 from bisector.versions.package.choice import EVERYWHERE
 
 SAME_TIME = timedelta(days=3 * 365)
-"""Nearly every old package once had a 1.3. A rival's release came out within this of the bad one."""
+"""Nearly every old package once had a 1.3. One that could be meant came out within this of the bad one."""
 
 
-def rivals(
+def other_packages(
     used: Sequence[Installed],
     versions: Collection[Version],
     bad: Candidate,
@@ -31,10 +31,10 @@ def rivals(
     for item in (item for item in used if item.name not in companions):
         is_imported = not imports.isdisjoint(path.partition(".")[0] for path in item.paths)
         if not versions:  # `latest` or a day, which every package has
-            is_rival = is_imported and item.name != EVERYWHERE and not question.package
+            could_be_meant = is_imported and item.name != EVERYWHERE and not question.package
         else:
-            is_rival = (is_imported or _is_near(item, versions)) and _has_them(item.name, versions, bad, index)
-        if is_rival:
+            could_be_meant = (is_imported or _is_near(item, versions)) and _has_them(item.name, versions, bad, index)
+        if could_be_meant:
             found.append(item.name)
     return tuple(dict.fromkeys(found))
 

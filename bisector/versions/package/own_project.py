@@ -15,11 +15,11 @@ from packaging.utils import canonicalize_name
 from bisector.environments.requirements import name_of
 from bisector.errors import InputError
 from bisector.model.question import Workload
+from bisector.packages.places import SOURCE_FOLDERS
 from bisector.text import read_text
 from bisector.versions.package.users_packages import distribution_of, users_packages
 from bisector.workload.python.imports import find_imports
 
-SOURCE_FOLDERS = ("src", ".", "lib", "python")
 FOLDERS_ABOVE = 4
 """Of a workload, in which its project is looked for."""
 NAME_IN_SETUP = re.compile(r"""(?:^|[(,])\s*name\s*=\s*["']?([\w.-]+)""", re.MULTILINE)
@@ -97,9 +97,9 @@ def _table(folder: Path) -> dict[str, Any]:
 def local_dependencies(project: Project) -> list[Project]:
     """The user's other projects that it requires, by `[tool.uv.sources]`. Its wheel knows only their names."""
     folders = [project.folder, *project.folder.parents[:FOLDERS_ABOVE]]
-    settings = [(folder, _table(folder).get("tool", {}).get("uv", {})) for folder in folders]
+    tables = [(folder, _table(folder).get("tool", {}).get("uv", {})) for folder in folders]
     places = []
-    for folder, uv in settings:
+    for folder, uv in tables:
         if folder == project.folder or "workspace" in uv:
             sources = (source for source in uv.get("sources", {}).values() if isinstance(source, dict))
             places += [folder / source["path"] for source in sources if "path" in source]

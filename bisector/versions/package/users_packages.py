@@ -1,19 +1,18 @@
 """What the user has installed, and which distribution provides an import."""
 
-import contextlib
 import glob
 import os
 import shutil
-import subprocess
 import sys
 import tomllib
 from functools import cache
-from importlib.metadata import Distribution, distributions
+from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from bisector.data import data_folder
-from bisector.environments.interpreter import TIME_TO_ANSWER
+from bisector.environments.inventory import AS_IN_THE_SHELL, ask
+from bisector.packages.installed.distribution import Distribution, distributions_in
 from bisector.packages.wheels import top_modules
 from bisector.text import read_text
 
@@ -29,18 +28,17 @@ def _users_folders() -> list[str]:
     prefixes = filter(None, [os.environ.get("VIRTUAL_ENV"), os.environ.get("CONDA_PREFIX"), ".venv"])
     folders = [site for prefix in prefixes for site in glob.glob(f"{glob.escape(prefix)}/lib/python*/site-packages")]
     if not folders and (python := shutil.which("python") or shutil.which("python3")):
-        with contextlib.suppress(OSError, subprocess.SubprocessError):
-            asking = [python, "-c", "import sys; print('\\n'.join(sys.path[1:]))"]
-            folders = subprocess.run(asking, capture_output=True, text=True, timeout=TIME_TO_ANSWER).stdout.splitlines()
+        inventory = ask(python, AS_IN_THE_SHELL)
+        folders = list(inventory.search_path) if inventory else []
     return folders or sys.path
 
 
 @cache
 def users_packages() -> dict[str, Distribution]:
     found: dict[str, Distribution] = {}
-    for distribution in distributions(path=_users_folders()):
-        if name := distribution.name:
-            found.setdefault(canonicalize_name(name), distribution)
+    for folder in _users_folders():
+        for distribution in distributions_in(Path(folder)):
+            found.setdefault(distribution.name, distribution)
     return found
 
 
@@ -53,8 +51,7 @@ def distribution_of(module: str) -> str:
     if same_name in users_packages():
         return same_name
     for name, distribution in users_packages().items():
-        record = (distribution.read_text("RECORD") or "").splitlines()
-        files = (line.split(",")[0] for line in record if line.startswith(module))
+        files = (path for path in distribution.record if path.startswith(module))
         if module in top_modules(files) and not name.startswith("tf-nightly"):
             return name.removesuffix("-cpu").removesuffix("-gpu")
     return same_name

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from bisector.environments.existing.base_env import BaseEnv
-from bisector.environments.existing.environment import forget_existing, spelling_as_environment
+from bisector.environments.existing.environment import ExistingEnvironment, forget_existing
+from bisector.environments.existing.location import spelling_as_environment
 from bisector.environments.recipes import Recipes
 from bisector.environments.target import Target
 from bisector.errors import InputError
@@ -57,7 +57,7 @@ class Suppliers:
         return [read_end(text) for text in self._question.ends]
 
     @cached_property
-    def base_env(self) -> BaseEnv | None:
+    def base_env(self) -> ExistingEnvironment | None:
         """What is at hand with no index: `--base-env`, or an end where all the ends are existing environments."""
         existing = [self.of_end(end).environment_of(end) for end in self.ends]
         return existing[-1] if existing and all(existing) else self._target.base_env

@@ -8,7 +8,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from bisector.cache import digest
-from bisector.environments.source_builds import build_wheel, cached_wheel, run_build_command
+from bisector.environments.source_builds import cached_wheel, run_build_command
 from bisector.environments.venv.building import VenvBuilder
 from bisector.errors import InputError
 from bisector.model.candidate import Candidate, Environment
@@ -130,7 +130,7 @@ class CommitSupplier(Supplier):
             if command:
                 run_build_command(self.uv, command, project, out, python)
             else:
-                build_wheel(self.uv, project, out, python)
+                self.uv.build_wheel(project, out, python.path)
 
         key = digest(candidate.source.commit, python, command, subdirectory)
         return venvs.build(candidate, cached_wheel(self.uv, key, candidate.id, make))

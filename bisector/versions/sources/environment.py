@@ -7,9 +7,9 @@ from pathlib import PurePath
 from packaging.requirements import Requirement
 from packaging.version import Version
 
-from bisector.environments.existing.base_env import BaseEnv
-from bisector.environments.existing.base_share import INSTALLERS
-from bisector.environments.existing.environment import Existing, place_of_environment, read_existing
+from bisector.environments.existing.base_lock import INSTALLERS
+from bisector.environments.existing.environment import ExistingEnvironment, read_existing
+from bisector.environments.existing.location import place_of_environment
 from bisector.environments.interpreter import minor_of
 from bisector.environments.requirements import name_of
 from bisector.environments.venv.building import VenvBuilder
@@ -40,8 +40,8 @@ class EnvironmentSupplier(Supplier):
     def recognise(cls, text: str) -> str | None:
         return place_of_environment(text)
 
-    def environment_of(self, end: End) -> BaseEnv | None:
-        return read_existing(end.text).base
+    def environment_of(self, end: End) -> ExistingEnvironment | None:
+        return read_existing(end.text)
 
     def ends(self, package: str, ends: Sequence[End]) -> Axis:
         """The other end may be a lock, a release or a wheel. It gets the environment's interpreter if that suits it."""
@@ -56,10 +56,10 @@ class EnvironmentSupplier(Supplier):
 
         if others := [end for end in ends if end not in existing]:
             locks = LockSupplier(self.question, self.target, self.recipes, self.downloads, self.uv)
-            axis = locks.ends(package, others, preferred=first.base.python.minor)
+            axis = locks.ends(package, others, preferred=first.python.minor)
             [other] = axis.candidates
-            if other.python == first.base.python.minor and not self.target.base_env:
-                other = replace(other, loans=(first.loan((), with_interpreter=True),))
+            if other.python == first.python.minor and not self.target.base_env:
+                other = replace(other, loans=(first.borrow((), with_interpreter=True),))
             found[others[0]] = other
             notices += axis.notices
         elif self.question.python and {minor_of(self.question.python)} != {end.python for end in found.values()}:
@@ -70,8 +70,8 @@ class EnvironmentSupplier(Supplier):
         headers = (line for workload in self.question.workloads for line in workload.dependencies)
         return list({name_of(line): line for line in (*headers, *self.question.requirements)}.values())
 
-    def _candidate(self, package: str, existing: Existing, label: str) -> Candidate:
-        held = existing.base.held
+    def _candidate(self, package: str, existing: ExistingEnvironment, label: str) -> Candidate:
+        held = existing.distributions
         needed = {package, *(module for workload in self.question.workloads for module in workload.imports)}
         needed |= {need.name for item in held.values() for need in item.requirements if not need.marker}
         lacking = tuple(line for line in self._asked_for() if name_of(line) not in held)
@@ -80,13 +80,13 @@ class EnvironmentSupplier(Supplier):
             package=package,
             version=label,
             source=FromEnvironment(),
-            python=existing.base.python.minor,
+            python=existing.python.minor,
             pins=lacking,
             exact=not lacking,
-            loans=(existing.loan(set(existing.parts) - (INSTALLERS - needed), with_interpreter=True),),
+            loans=(existing.borrow(set(existing.parts) - (INSTALLERS - needed), with_interpreter=True),),
         )
 
-    def _notices(self, existing: Existing, candidate: Candidate) -> Iterator[Notice]:
+    def _notices(self, existing: ExistingEnvironment, candidate: Candidate) -> Iterator[Notice]:
         label = candidate.id
         if edited := [path for name in sorted(candidate.borrowed) for path in existing.parts[name].edited]:
             files = listed(edited, MOST_FILES_NAMED)
@@ -94,7 +94,7 @@ class EnvironmentSupplier(Supplier):
                 "edited-files", f"{label} is measured with files that are not as they were installed: {files}."
             )
         for need in map(Requirement, self._asked_for()):
-            item = existing.base.held.get(name_of(need.name))
+            item = existing.distributions.get(name_of(need.name))
             if item and (need.url or not need.specifier.contains(item.version, prereleases=True)):
                 yield Notice(
                     "kept-its-own", f"{label} keeps its own {item.name} {item.version}, though another is asked for."
@@ -130,7 +130,7 @@ def _labels(places: Sequence[str]) -> list[str]:
     return [str(PurePath(*parts[-length:])) for parts in paths]
 
 
-def _about_libraries(one: Existing, other: Existing) -> Iterator[Notice]:
+def _about_libraries(one: ExistingEnvironment, other: ExistingEnvironment) -> Iterator[Notice]:
     old, new = one.libraries, other.libraries
     if differing := [f"{name} {old[name]} → {new[name]}" for name in old if new.get(name, old[name]) != old[name]]:
         yield Notice(

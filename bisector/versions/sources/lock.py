@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bisector.environments.existing.environment import place_of_environment
+from bisector.environments.existing.location import place_of_environment
 from bisector.environments.interpreter import OURS, minor_of
 from bisector.environments.venv.building import VenvBuilder
 from bisector.errors import InputError

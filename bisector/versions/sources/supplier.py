@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from packaging.version import Version
 
-from bisector.environments.existing.base_env import BaseEnv
+from bisector.environments.existing.environment import ExistingEnvironment
 from bisector.environments.recipes import Build, Recipes
 from bisector.environments.target import Target
 from bisector.environments.venv.building import VenvBuilder
@@ -83,7 +83,7 @@ class Supplier(ABC):
         """Where the end itself says which package it is."""
         return None
 
-    def environment_of(self, end: End) -> BaseEnv | None:
+    def environment_of(self, end: End) -> ExistingEnvironment | None:
         """Where the end is an environment that exists already."""
         return None
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from bisector.environments.existing.environment import place_of_environment
+from bisector.environments.existing.location import place_of_environment
 from bisector.environments.interpreter import OURS, obtain
 from bisector.environments.source_builds import wheel_of_project
 from bisector.environments.venv.building import VenvBuilder
@@ -18,6 +18,7 @@ from bisector.model.candidate import Candidate, Environment
 from bisector.model.source import Source
 from bisector.packages.index.download import hashed
 from bisector.packages.index.files import File
+from bisector.packages.places import is_project
 from bisector.versions.ordering.catalogue import Catalogue, Release
 from bisector.versions.ordering.pythons import favourite
 from bisector.versions.package.own_project import project_name
@@ -49,7 +50,7 @@ class WheelSupplier(ReleaseSupplier):
     def recognise(cls, text: str) -> str | None:
         path = Path(os.path.expanduser(text))
         if text and os.path.isdir(path) and not place_of_environment(text):
-            if not any(os.path.isfile(path / name) for name in ("pyproject.toml", "setup.py")):
+            if not is_project(path):
                 inside = next((name for name in USUAL_VENVS if place_of_environment(str(path / name))), None)
                 environment = f"its environment, {os.path.join(text, inside)}" if inside else "an environment's"
                 raise InputError(

@@ -171,7 +171,8 @@ def test_a_resume_refuses_an_environment_until_it_is_as_it_was(user):
     assert stopped.code == 3
     module.write_text(costing(1))
     refused = user.call("resume", stopped.folder, "--budget", "10m")
-    assert (refused.code, "has changed or gone" in refused.err) == (4, True), refused.err
+    assert refused.code == 4, refused.err
+    assert "has changed or gone" in refused.err
     module.write_text(costing(4))
     assert culprit(user.call("resume", stopped.folder, "--budget", "10m", "--json")) == ("demo", "1.0", "1.1")
 
@@ -183,7 +184,8 @@ def test_a_change_during_the_run_leaves_no_verdict(user):
     module = Venv(user, "new", wheel(user, "demo", "1.1")).site / "demo/added.py"
     user.write("work.py", f"import demo\nopen({str(module)!r}, 'w').close()\nprint('cost', demo.cost())\n")
     done = user.bisect("old", "new")
-    assert (done.code, "has changed or gone" in done.err) == (4, True), done.err
+    assert done.code == 4, done.err
+    assert "has changed or gone" in done.err
 
 
 @pytest.mark.slow
@@ -204,7 +206,7 @@ def test_what_counts_as_other_files(user):
     one, other = (Venv(user, name, user.house.add("demo", "1.0", costing(1), more=entry)) for name in "ab")
     subprocess.run([other.path / "bin/python", "-E", "-c", "import demo"], check=True)
     (other.site / "demo/downloaded.bin").touch()
-    assert one.read().base.fingerprint == other.read().base.fingerprint
+    assert one.read().fingerprint == other.read().fingerprint
     (other.site / "demo/added.py").touch()
     assert (other.read().parts["demo"].edited, set(other.read().parts)) == (("demo/added.py",), {"demo"})
 
@@ -250,4 +252,5 @@ def test_a_venv_that_is_named_like_a_release_is_pointed_out(user):
     user.house.history([1, 1])
     Venv(user, "v2")
     done = user.bisect("1.0", "v2")
-    assert (done.code, "Give ./v2/bin/python for that" in done.err) == (2, True), done.err
+    assert done.code == 2, done.err
+    assert "Give ./v2/bin/python for that" in done.err

@@ -1,4 +1,4 @@
-"""Where packages come from: the options, and where they are silent, pip's and uv's own settings."""
+"""Where packages come from: the options, and where they are silent, pip's and uv's own configuration."""
 
 import configparser
 import contextlib
@@ -7,10 +7,11 @@ import sys
 import tomllib
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from bisector.errors import InputError
 from bisector.model.question import IndexOptions
+from bisector.packages.places import local_path
 from bisector.privacy import keep_indexes_secret, with_encoded_login
 from bisector.text import read_text
 
@@ -35,7 +36,7 @@ def _pip_files() -> list[Path]:
     return [file for file in files if os.path.isfile(file) and os.access(file, os.R_OK)]  # pip skips the others too
 
 
-def pip_settings() -> dict[str, str]:
+def pip_configuration() -> dict[str, str]:
     """Its `constraint` is for the user's own environment, and is not used."""
     parser = configparser.RawConfigParser(strict=False)
     for file in _pip_files():
@@ -61,7 +62,7 @@ def _uv_files() -> list[Path]:
     return [Path("/etc/uv/uv.toml"), _config_home() / "uv/uv.toml", Path("pyproject.toml"), Path("uv.toml")]
 
 
-def _uv_settings() -> dict[str, Any]:
+def _uv_configuration() -> dict[str, Any]:
     found: dict[str, Any] = {}
     for file in _uv_files():
         with contextlib.suppress(InputError, tomllib.TOMLDecodeError):
@@ -79,24 +80,18 @@ def _without_name(index: str) -> str:
 
 
 def _uv_options() -> IndexOptions:
-    settings = _uv_settings()
-    indexes = [index for index in settings.get("index", []) if "url" in index and not index.get("explicit")]
-    main_in_files = next((index["url"] for index in indexes if index.get("default")), settings.get("index-url"))
+    table = _uv_configuration()
+    indexes = [index for index in table.get("index", []) if "url" in index and not index.get("explicit")]
+    main_in_files = next((index["url"] for index in indexes if index.get("default")), table.get("index-url"))
     main = os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL") or main_in_files
     extras = [
         *map(_without_name, os.environ.get("UV_INDEX", "").split()),
         *map(_without_name, os.environ.get("UV_EXTRA_INDEX_URL", "").split()),
         *(index["url"] for index in indexes if not index.get("default")),
-        *settings.get("extra-index-url", []),
+        *table.get("extra-index-url", []),
     ]
-    links = [*filter(None, os.environ.get("UV_FIND_LINKS", "").split(",")), *settings.get("find-links", [])]
-    return IndexOptions(main, tuple(extras), tuple(links), bool(settings.get("no-index")))
-
-
-def local_path(location: str) -> Path | None:
-    if location.startswith("file:"):
-        return Path(unquote(urlsplit(location).path))
-    return None if "://" in location else Path(location).expanduser().absolute()
+    links = [*filter(None, os.environ.get("UV_FIND_LINKS", "").split(",")), *table.get("find-links", [])]
+    return IndexOptions(main, tuple(extras), tuple(links), bool(table.get("no-index")))
 
 
 def _standard(location: str) -> str:
@@ -111,7 +106,7 @@ def _exists(location: str) -> bool:
 
 
 def configured() -> IndexOptions:
-    pip, uv = pip_settings(), _uv_options()
+    pip, uv = pip_configuration(), _uv_options()
     extras = (*uv.extra_index_urls, *pip.get("extra-index-url", "").split())
     links = (*uv.find_links, *pip.get("find-links", "").split())
     return IndexOptions(
