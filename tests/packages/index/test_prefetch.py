@@ -74,7 +74,8 @@ def test_a_prefetch_goes_on_when_its_file_is_no_longer_upcoming_but_needed(held,
     held.downloads.look_ahead([held.file], [])
     held.let_go_and_wait_for_the_prefetch()
     got = held.downloads.get(held.file)
-    assert (got.path.read_bytes(), got.path.is_relative_to(user.cache)) == (held.wheel.read_bytes(), True)
+    assert got.path.read_bytes() == held.wheel.read_bytes()
+    assert got.path.is_relative_to(user.cache)
     assert len(held.requests) == 1
 
 

@@ -68,7 +68,8 @@ def test_unknown_refs_and_shallow_clones(user, repo):
     assert "Did you mean main?" in user.bisect("v1", "mian", "--repo", "repo").err
     repo.git("clone", "--depth", "1", repo.folder.as_uri(), "../shallow")
     done = user.bisect("v1", "HEAD", "--repo", "shallow")
-    assert (done.code, "--unshallow" in done.err) == (2, True)
+    assert done.code == 2
+    assert "--unshallow" in done.err
 
 
 @pytest.mark.slow
@@ -80,9 +81,11 @@ def test_a_branch_is_not_taken_from_a_clone_that_could_not_be_fetched(user, repo
     repo.folder.rename(user.home / "unreachable")
     for moving in ("main", "HEAD", "main~0", "v2"):
         done = user.bisect("v1", moving, *remote)
-        assert (done.code, "Could not fetch" in done.err) == (4, True), done.err
+        assert done.code == 4, done.err
+        assert "Could not fetch" in done.err
     done = user.bisect("v1", slow[:8], *remote)
-    assert (done.json["first_bad"], "Could not fetch" in done.warnings()["offline"]) == (slow, True)
+    assert done.json["first_bad"] == slow
+    assert "Could not fetch" in done.warnings()["offline"]
 
 
 def test_a_run_of_commits_resumes_with_an_empty_cache(user, repo):

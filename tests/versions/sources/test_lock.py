@@ -165,9 +165,11 @@ def test_the_projects_python(user):
 def test_two_sides_that_come_out_the_same(user):
     user.house.history([1, 3])
     by_accident = between(user, "demo>=1.0", "demo>=1.1")
-    assert (by_accident.code, "same environment" in by_accident.err) == (2, True)
+    assert by_accident.code == 2
+    assert "same environment" in by_accident.err
     untouched = between(user, "demo==1.0", "demo==1.0  # as before")
-    assert (untouched.code, "same environment" in untouched.json["summary"]) == (0, True)
+    assert untouched.code == 0
+    assert "same environment" in untouched.json["summary"]
 
 
 def test_packages_that_pin_each_other_are_still_swapped_apart(user):
