@@ -37,6 +37,7 @@ def test_the_package_is_blamed_with_what_must_move_with_it(user, index):
     assert (done.json["culprit"], done.json["moved_with"]) == ({"package": "demo", "from": "1.0", "to": "1.1"}, ["lib"])
     assert done.json["first_bad_by_date"] == "1.2"
     assert "yanked" in done.warnings()
+    assert done.warnings()["moved-together"].startswith("lib moved with the culprit")
 
 
 def test_a_later_day_is_tried_and_recorded(user, index):
@@ -64,6 +65,7 @@ def test_a_headers_extras_are_kept_and_its_pin_is_not(user):
     done = user.bisect("1.0", "1.1", "--with", "tokenizers==0.19.10")
     assert done.json["first_bad"] == "1.1"
     assert "tokenizers==0.19.10" in (done.folder / "locks/1.0.txt").read_text()
+    assert "each release has today's dependencies" in done.warnings()["no-upload-times"]
 
 
 def test_two_lock_files(user):
@@ -110,6 +112,7 @@ def test_releases_first_and_then_nightlies_under_another_name(user, index):
     result = user.bisect("1.0", "nightly", "--recipe", "demo.toml", sources=index.options).json
     assert (result["last_good"], result["first_bad"]) == ("1.2.dev20240603", "1.2.dev20240604")
     assert result["culprit"] == {"package": "demo", "from": "1.2.dev20240603", "to": "1.2.dev20240604"}
+    assert "no-nightlies" not in [warning["kind"] for warning in result["warnings"]]
 
 
 @pytest.mark.parametrize("local", ["+cpu", ""], ids=["as PyTorch", "as JAX"])

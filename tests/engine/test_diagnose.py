@@ -13,6 +13,7 @@ def test_a_healthy_workload_and_a_sweep(user):
     assert (done.code, done.json["findings"]) == (0, [])
     assert ten["seconds"] > 3 * one["seconds"]
     assert "TypeError" in broken["reason"]
+    assert "experiment" not in done.warnings()
     assert (done.folder / "plot.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -2,6 +2,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import bisector
+from tests.inquiry.pretend import warnings_of
 from tests.wheelhouse import PRINTED
 
 SETTINGS = """[tool.bisector]
@@ -33,6 +34,7 @@ def test_a_lock_file_at_a_git_ref(user):
     ends = "--baseline", "HEAD:requirements.txt", "--candidate", "requirements.txt"
     done = user.measure("gate", "--workload", "work.py", *PRINTED, *ends)
     assert (done.code, done.json["workloads"][0]["ratio"]["estimate"]) == (0, 1.01)
+    assert done.warnings() == {}
 
 
 def test_it_cannot_tell_or_cannot_run(user):
@@ -53,7 +55,9 @@ def test_the_python_interface(user, monkeypatch, capsys):
     found = bisector.run("work.py", "1.0", "1.1", metric=PRINTED[1], **sources)
     assert (type(found), found.first_bad, found.ratio.estimate) == (bisector.RunResult, "1.1", 3)
     assert (user.home / found.folder / "report.md").exists()
-    assert bisector.gate("work.py", "1.1", "1.1", metric=PRINTED[1], **sources).verdict == "no_regression"
+    against_itself = bisector.gate("work.py", "1.1", "1.1", metric=PRINTED[1], **sources)
+    assert against_itself.verdict == "no_regression"
+    assert "No upgrade was measured" in warnings_of(against_itself)["same-environment"]
     assert bisector.diagnose("work.py", **sources).findings == ()
     assert capsys.readouterr() == ("", "")
     user.write("work.py", "import demo, helper\nprint('cost', demo.cost())")

@@ -143,9 +143,11 @@ def test_a_slowdown_that_needs_threads_and_a_changed_result(user):
 def test_a_timeout_counts_as_slow(user):
     user.house.history([0.002, 0.002, 1000], code=sleeping)
     user.write("work.py", CALLS)
-    result = user.time("1.0", "1.2", "--timeout", "1", "--threshold", "100%").json
+    done = user.time("1.0", "1.2", "--timeout", "1", "--threshold", "100%")
+    result = done.json
     assert (result["first_bad"], result["ratio"]["high"], result["untested"]) == ("1.2", None, [])
     assert "at least" in result["summary"]
+    assert done.warnings()["timeout"] == "1.2 passed the time-out, so the ratio is a lower bound."
     assert not user.processes()
 
 

@@ -136,6 +136,17 @@ def test_many_benchmarks_share_their_processes_and_a_skipped_one_holds_up_no_gat
     assert done.json["cost"]["processes"] < 20
 
 
+def test_a_run_names_the_benchmarks_that_it_did_not_follow(user):
+    releases(user, 1, 3)
+    asv_suite(user, costs=TRACKED, worst="import demo\ndef track_square(): return demo.cost('large') ** 2")
+    done = user.time("1.0", "1.1", workload="perf")
+    assert done.json["timed"]["label"] == "worst.track_square"
+    warnings = done.warnings()
+    assert warnings["other-benchmarks"].startswith("costs.Costs.track_cost('large') (3.00×) seemed worse too")
+    assert "Name one in --workload" in warnings["other-benchmarks"]
+    assert warnings["untested-benchmarks"] == "costs.Costs.track_cost('unfit') did not run on both ends."
+
+
 @pytest.mark.slow
 def test_a_benchmark_that_does_not_run_lets_no_gate_pass(user):
     releases(user, 1, 1)

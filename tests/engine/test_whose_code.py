@@ -90,8 +90,9 @@ def test_diagnose_asks_the_same(user):
 def test_a_script_that_only_imports_asks_about_the_import(user):
     user.house.history([0.02, 0.4], code=lambda seconds: f"import time\ntime.sleep({seconds})")
     user.write("work.py", "import demo")
-    result = user.time("1.0", "1.1", "--threshold", "100%").json
-    assert (result["metric"], result["first_bad"]) == ("import", "1.1")
+    done = user.time("1.0", "1.1", "--threshold", "100%")
+    assert (done.json["metric"], done.json["first_bad"]) == ("import", "1.1")
+    assert "the import was timed, as by --metric import" in done.warnings()["workload"]
 
 
 def test_a_version_that_reads_as_a_date(user):

@@ -26,6 +26,16 @@ def test_where_the_build_has_to_change_that_change_is_measured_alone(user, users
     )
     assert done.json["culprit"] == {"package": "CUDA build", "from": "CUDA 12.4", "to": "CUDA 12.6"}
     assert "at 2.6.0, which is measured in both" in done.warnings()["cuda-changes"]
+    assert "cuda-changed" not in done.warnings()
+
+
+def test_a_step_that_changes_both_the_release_and_the_build_says_so(user, users_machine, frameworks):
+    users_machine(H100)
+    frameworks.workload("torch")
+    frameworks.torch("2.5.0+cu124")
+    frameworks.torch("2.7.0+cu126", cost=3)
+    message = user.bisect("2.5.0", "2.7.0", *QUICK).warnings()["cuda-changed"]
+    assert "torch is built for CUDA 12.4 in 2.5.0+cu124 and for CUDA 12.6 in 2.7.0+cu126" in message
 
 
 def test_the_default_wheels_changing_cuda_is_no_slow_release(user, users_machine, frameworks):

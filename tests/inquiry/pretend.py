@@ -32,6 +32,10 @@ def started(command="run", checks=(CHECK,), **options):
     return record
 
 
+def warnings_of(result):
+    return {warning.kind: warning.message for warning in result.warnings}
+
+
 @dataclass
 class World:
     """`demo` has the releases 1.0, 1.1 and so on. A call costs demo's cost times that of `lib`, which it requires."""

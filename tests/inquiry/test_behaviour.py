@@ -15,7 +15,7 @@ from bisector.model.measurement import Outcome
 from bisector.model.metrics import metric_named
 from bisector.model.stage import CANDIDATES
 from bisector.report.summary import in_words
-from tests.inquiry.pretend import BROKEN, CHECK, CRASHES, World, started
+from tests.inquiry.pretend import BROKEN, CHECK, CRASHES, World, started, warnings_of
 
 OK, FAILS, OTHER, HANGS = "", "KeyError: 'shape'", "ImportError: no such name", "hangs"
 
@@ -45,6 +45,7 @@ class Results(World):
     """A release is what it prints, or a function that gives that. `lib_costs` are printed after it."""
 
     lib_costs: list = ("",)
+    is_cut_short: bool = False
 
     def _measure(self, want, record):
         self.metric, self.earlier = want.check.metric, None
@@ -55,7 +56,7 @@ class Results(World):
         if prints == CRASHES:
             return Outcome(candidate.id, "crashed", CRASHES)
         text = f"{prints() if callable(prints) else prints}\n{self.lib_costs[self._lib(candidate)]}"
-        earlier, self.earlier = self.earlier, Kept(candidate.id, None, text, False, {})
+        earlier, self.earlier = self.earlier, Kept(candidate.id, None, text, self.is_cut_short, {})
         compared = compare(self.earlier, earlier, self.metric) if earlier else None
         return Outcome(candidate.id, loaded=self.loaded, compared=compared)
 
@@ -175,6 +176,24 @@ def test_a_failure_that_every_release_has_now_and_then_names_none(seed):
     assert getattr(answer(Failures([0.4] * 5, seed=seed)), "first_bad", None) is None
 
 
+def test_one_failure_of_another_kind_is_named_and_not_counted():
+    world = Failures([OTHER, FAILS])
+    record = record_for(world)
+    world.run(record, until=lambda _: bool(record.blocks))
+    world.costs = [OK, FAILS]
+    result = answer(world, record)
+    assert result.first_bad == "1.1"
+    assert warnings_of(result) == {"other-failure": f"1.0 failed in another way in 1 process: {OTHER}"}
+
+
+def test_a_release_that_always_fails_in_another_way_is_only_untested():
+    assert warnings_of(answer(Failures([OK, OTHER, FAILS]))) == {}
+
+
+def test_a_release_that_hangs_may_only_be_slow():
+    assert "A longer --timeout, or --metric time" in warnings_of(answer(Failures([OK, HANGS])))["timeout"]
+
+
 def test_a_failure_that_never_comes_again_is_not_confirmed():
     world = Failures([OK, FAILS])
     record = record_for(world)
@@ -217,6 +236,13 @@ def test_small_steps_add_up():
     result = answer(Results([1000.0, 1000.4, 1000.8, 1001.2, 1001.6]), metric="result:1e-3")
     assert (result.first_bad, result.tolerance) == ("1.3", 1e-3)
     assert "drift" in [notice.kind for notice in result.warnings]
+
+
+def test_a_difference_in_output_that_was_cut_short_may_not_be_the_only_one():
+    cut_short = answer(Results([5, 6], is_cut_short=True))
+    assert cut_short.first_bad == "1.1"
+    assert "may have been missed: it prints more than" in warnings_of(cut_short)["not-compared"]
+    assert warnings_of(answer(Results([5, 6]))) == {}
 
 
 def test_several_changes():

@@ -9,7 +9,7 @@ from bisector.model import events
 from bisector.model.measurement import Conduct, Outcome, Span
 from bisector.model.question import Check
 from bisector.report.summary import in_words
-from tests.inquiry.pretend import CHECK, CRASHES, WORKLOAD, World, started
+from tests.inquiry.pretend import CHECK, CRASHES, WORKLOAD, World, started, warnings_of
 
 TIMED = Check(WORKLOAD, name="work.py")
 MS = 0.001
@@ -51,6 +51,7 @@ def test_a_pass_has_seen_hundreds_of_calls_in_one_block():
     result = Calls([steady, steady]).run(record)
     assert (result.verdict, [block.long for block in record.blocks].count(True)) == ("no_regression", 1)
     assert "in up to 400 calls" in in_words(record.finished, record).gate.summary
+    assert warnings_of(result) == {}
 
 
 def test_slow_calls_get_no_long_block_in_a_quick_run():
@@ -71,7 +72,9 @@ def test_a_plain_slowdown_needs_no_long_block():
     ids=["every fiftieth", "from the 150th", "from the 350th"],
 )
 def test_late_and_rare_work_fails_the_gate(cost):
-    assert gate(steady, cost).verdict == "regression"
+    result = gate(steady, cost)
+    assert result.verdict == "regression"
+    assert "judged on blocks of hundreds of calls" in warnings_of(result)["long-blocks"]
 
 
 def test_one_stall_does_not():
@@ -81,6 +84,13 @@ def test_one_stall_does_not():
 def test_the_mean_and_the_typical_call_each_count():
     assert gate(steady, lambda call: (4.8 if call % 5 else 8.8) * MS, threshold=0.25).verdict == "regression"
     assert gate(lambda call: (1 if call % 5 else 99) * MS, steady).verdict == "regression"
+
+
+def test_a_step_in_the_mean_alone_is_put_down_to_rare_calls():
+    every_fifth = Calls([steady, lambda call: 4 * MS if call % 5 else 40 * MS]).run(started(checks=[TIMED]))
+    assert "Ratios are of the mean" in warnings_of(every_fifth)["rare-slow-calls"]
+    every_call = Calls([steady, lambda call: 40 * MS]).run(started(checks=[TIMED]))
+    assert warnings_of(every_call) == {}
 
 
 @pytest.mark.parametrize(("first", "verdict"), [(250, "regression"), (50, "no_regression")])
@@ -114,6 +124,44 @@ def test_another_change_is_named_and_leaves_the_verdict_alone(bad, facts, metric
 )
 def test_a_pass_that_may_have_missed_the_work_says_so(cost, facts, kind):
     assert [notice.kind for notice in gate(cost, cost, facts).warnings] == [kind]
+
+
+@pytest.mark.parametrize(
+    ("conduct", "kind", "says"),
+    [
+        (Conduct(finished_by_us=("a thread",)), "unfinished-result", "(a thread). It was timed to the end"),
+        (Conduct(own_context=True), "own-context", "it has to wait for any others by itself"),
+        (Conduct(clock_ran_ahead=True), "stopwatch", "run by itself it prints wrong times"),
+    ],
+)
+def test_work_that_outlasts_its_call_is_pointed_out(conduct, kind, says):
+    result = gate(steady, steady, ({}, {"conduct": conduct}))
+    assert says in warnings_of(result)[kind]
+
+
+def test_a_stopwatch_that_ran_ahead_in_one_process_is_not_accused():
+    world, record = Calls([steady, steady]), started("gate", [TIMED])
+    world.facts = ({}, {"conduct": Conduct(clock_ran_ahead=True)})
+    world.run(record, until=lambda _: bool(record.blocks))
+    world.facts = ({}, {})
+    assert warnings_of(world.run(record)) == {}
+
+
+def test_a_much_slower_import_is_pointed_out():
+    def warnings(seconds):
+        return warnings_of(gate(steady, steady, ({"imported": Span(0.1)}, {"imported": Span(seconds)})))
+
+    assert warnings(0.3)["import-time"].startswith("Importing 1.1 took about 3.00× as long as 1.0")
+    assert "Try --metric import" in warnings(0.3)["import-time"]
+    assert warnings(0.12) == {}
+
+
+def test_another_returned_value_is_pointed_out():
+    def warnings(value):
+        return warnings_of(gate(steady, steady, ({"returned": (1.0,)}, {"returned": (value,)})))
+
+    assert "a different value with 1.1 than with 1.0" in warnings(2.0)["result-changed"]
+    assert warnings(1.0) == {}
 
 
 def test_a_cpu_is_never_compared_with_a_gpu():
@@ -165,3 +213,5 @@ def test_a_package_is_named_only_once_a_swap_has_shown_it(broken, culprit):
     result = SomeMixturesCrash([1, 1], lib_of=[0, 1], lib_costs=[1, 3]).run(started())
     assert (result.first_bad, result.culprit and result.culprit["package"]) == ("1.1", culprit)
     assert result.suspect_packages == (() if culprit else ("demo", "lib"))
+    unknown = {"culprit-unknown": "demo and lib all moved at this step, and no swap has singled one out."}
+    assert warnings_of(result) == ({} if culprit else unknown)

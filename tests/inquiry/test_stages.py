@@ -10,7 +10,7 @@ from bisector.inquiry import is_settled, next_want, wants
 from bisector.model import events
 from bisector.model.evidence import Ratio, Step, Verdict
 from bisector.model.stage import CANDIDATES
-from tests.inquiry.pretend import BROKEN, CHECK, CRASHES, World, started
+from tests.inquiry.pretend import BROKEN, CHECK, CRASHES, World, started, warnings_of
 
 NIGHTLIES = {"1.1.dev1": 1, "1.1.dev2": 3, "1.1.dev3": 3}
 SLOW_LIB = {"lib_of": [0, 0, 4, 4], "lib_costs": [1, 1, 1, 3, 3]}
@@ -55,6 +55,39 @@ def test_the_stages_that_a_history_needs(world, options, course, cause):
     assert culprit(result) == cause
 
 
+def test_the_smaller_of_two_culprits_is_named_too():
+    both = World([1, 4], lib_of=[0, 1], lib_costs=[1, 2]).run(started())
+    assert culprit(both) == "demo 1.0 → 1.1"
+    assert warnings_of(both) == {"another-culprit": "Moving lib also changed it, by 2.00×."}
+    one = World([1, 4], lib_of=[0, 1], lib_costs=[1, 1]).run(started())
+    assert warnings_of(one) == {}
+
+
+def test_a_change_of_python_at_the_step_is_pointed_out():
+    class NewPythonForTheLast(World):
+        def _build(self, candidate):
+            built = super()._build(candidate)
+            python = "3.12.0" if candidate.version == "1.2" else "3.11.0"
+            return replace(built, environment=replace(built.environment, python=python))
+
+    at_the_step = NewPythonForTheLast([1, 1, 3]).run(started())
+    assert "the change from 3.11.0 to 3.12.0 is part of what" in warnings_of(at_the_step)["python-changed"]
+    after_the_step = NewPythonForTheLast([1, 3, 3]).run(started())
+    assert warnings_of(after_the_step) == {}
+
+
+def test_a_slowdown_in_many_small_steps_is_called_a_slope():
+    result = World([1.02**minor for minor in range(8)]).run(started())
+    assert "none found to add 5% alone" in warnings_of(result)["slope"]
+
+
+def test_a_release_that_crashed_once_is_pointed_out():
+    world, record = World([1, CRASHES]), started()
+    world.run(record, until=lambda _: bool(record.blocks))
+    world.costs = [1, 3]
+    assert warnings_of(world.run(record)) == {"flaky": "1.1 crashed in some processes, which were left out. See logs/."}
+
+
 def test_a_backport_is_not_the_first_by_date():
     assert World([1, 3, 3], dates=["2020", "2022", "2021"]).run(started()).first_bad_by_date == "1.2"
     assert World([1, 3, 3], dates=["2020", "2021", "2022"]).run(started()).first_bad_by_date is None
@@ -84,6 +117,27 @@ def test_an_error_in_the_latest_stage_leaves_the_answer_and_is_tried_again_on_re
     assert (result.first_bad, result.latest, [warning.kind for warning in result.warnings]) == ("1.1", None, ["latest"])
     record.add(0, events.Resumed("later", None, 1))
     assert (world.run(record).latest.still_slow, record.finished.run.warnings) == (True, ())
+
+
+def with_an_error_in_each_optional_stage(world, record):
+    while isinstance(ended := world.run(record, until=lambda want: want.optional_stage), wants.Want):
+        record.add(0, events.Abandoned(ended.optional_stage, "No connection."))
+    return ended
+
+
+def test_errors_after_the_answer_leave_it_and_are_named():
+    result = with_an_error_in_each_optional_stage(World([1, 3]), started(explain=True, latest=False))
+    assert result.first_bad == "1.1"
+    assert warnings_of(result) == {
+        "way-back": "The search for a way back was given up. No connection.",
+        "commit": "The search for the commit was given up. No connection.",
+    }
+
+
+def test_a_gate_that_cannot_list_what_to_bisect_still_fails_and_says_why():
+    result = with_an_error_in_each_optional_stage(World([1, 3, 3]), started("gate", bisect=True))
+    assert result.verdict == "regression"
+    assert warnings_of(result) == {"bisect": "The upgrade could not be bisected. No connection."}
 
 
 @pytest.mark.parametrize("costs", [[BROKEN, 1, 3], [1, 1, CRASHES]])

@@ -10,7 +10,7 @@ from bisector.model.candidate import Environment
 from bisector.model.measurement import Series
 from bisector.model.question import Check, Sweep
 from bisector.model.stage import ENDS
-from tests.inquiry.pretend import WORKLOAD, release, started
+from tests.inquiry.pretend import WORKLOAD, release, started, warnings_of
 
 STEADY, DRIFTING, LONG_CALLS = [0.001] * 100, [0.001] * 50 + [0.01] * 50, [5.0] * 4
 
@@ -56,6 +56,13 @@ def test_a_failed_long_series_ends_it():
     record = built()
     record.add(20, events.Tried("long series", (), "KeyError"))
     assert "Cannot run work.py on demo 1.0: KeyError" in next_want(record).message
+
+
+def test_a_later_experiment_that_fails_is_named():
+    record = built()
+    record.add(20, events.Tried("long series", (series(STEADY),)))
+    record.add(20, events.Tried("pacing", (), "KeyError"))
+    assert warnings_of(next_want(record).diagnose) == {"experiment": "The experiment 'pacing' failed: KeyError"}
 
 
 def test_a_budget_that_ends_leaves_it_incomplete():

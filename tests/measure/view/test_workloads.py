@@ -7,9 +7,12 @@ import threading
 
 import pytest
 
+import bisector
 from bisector.errors import CannotMeasure
 from bisector.measure.view import copy
+from tests.inquiry.pretend import warnings_of
 from tests.measure.view.trees import EVERY_MEANS, GUARDED, snapshot
+from tests.wheelhouse import PRINTED, PRINTS_COST
 
 ORDINARY = """
 import multiprocessing, os, pathlib, shutil, socket, sqlite3, tempfile
@@ -100,6 +103,18 @@ def test_a_walk_finds_files_that_are_too_large_to_copy_or_is_warned_of(machine, 
     result = machine.block("import pathlib\nprint(len(list(pathlib.Path().rglob('*.txt'))))", sides=1)
     assert result.output["a"].strip() == found
     assert os.path.basename(result.block.outcomes[0].conduct.linked) == linked
+
+
+def test_the_result_names_a_folder_that_was_only_linked(user, monkeypatch):
+    monkeypatch.setattr(copy, "WITH_LANDLOCK", copy.Limits(entries=10, size=100))
+    monkeypatch.setenv("BISECTOR_VIEW", "landlock")
+    monkeypatch.setenv("BISECTOR_CACHE_DIR", str(user.cache))
+    monkeypatch.chdir(user.write("project/work.py", PRINTS_COST).parent)
+    user.house.history([1, 3])
+    for number in range(20):
+        user.write(f"project/data/{number}.txt", "")
+    result = bisector.gate("work.py", "1.0", "1.1", metric=PRINTED[1], no_index=True, find_links=user.house.folder)
+    assert "project/data has too many files to copy" in warnings_of(result)["linked-folder"]
 
 
 @pytest.mark.parametrize("means", ["overlay", "copy"])
