@@ -1,4 +1,4 @@
-"""The Python interface. Keyword options are the command line's, as docs/api.md lists them."""
+"""The Python interface. Keyword options are the command line's, as docs/options.md lists them."""
 
 import os
 import sys
@@ -10,23 +10,18 @@ from typing import Any
 
 import packaging.version
 
-from bisector.cli import main
 from bisector.commands.listener import Listener
 from bisector.commands.start import start
 from bisector.errors import CannotMeasure, InputError
 from bisector.model.events import Finished
 from bisector.model.result import DiagnoseResult, GateResult, RunResult
-from bisector.options.given import flag_name
+from bisector.options.declared import options_of
 from bisector.options.question import Command, question_from
-from bisector.options.validation import Table, nearest, validated
-from bisector.options.values import Text
+from bisector.options.reading import nearest, read_flags
 
 File = str | os.PathLike[str]
 Entry = File | Mapping[str, Any]
 Version = File | int | date | packaging.version.Version
-
-COMMAND_LINE_ONLY = {"as_json", "dry_run", "junit", "inconclusive"}
-"""These choose what is printed or the exit code, and a call has neither."""
 
 
 def run(
@@ -70,24 +65,19 @@ class _Quiet(Listener):
             print(f"bisector is also installing: {', '.join(inferred)}", file=sys.stderr)
 
 
-class _RunFolder(Table):
-    out: Text | None
-
-
-def _start(command: Command, options: dict[str, Any]) -> tuple[Finished, str]:
-    if "command" in options:  # the flag's own name
-        options["commands"] = options.pop("command")
-    _refuse_unknown(command, options)
-    out = validated(_RunFolder, {"out": options.pop("out", None) or None}, flag_name).out
+def _start(command: Command, keywords: Mapping[str, Any]) -> tuple[Finished, str]:
+    options = _by_declared_names(command, keywords)
+    out = read_flags({"out": options.get("out") or None}).out
     began = time.monotonic()
     done = start(question_from(command, options), out, _Quiet(), began)
     assert done.record.finished
     return done.record.finished, str(done.folder)
 
 
-def _refuse_unknown(command: Command, options: Mapping[str, Any]) -> None:
-    """The command's own flags are the list, so that the two interfaces cannot drift apart."""
-    known = [flag.name for flag in main.commands[command].params if flag.name and flag.name not in COMMAND_LINE_ONLY]
-    for name in options:
-        if name not in known:
-            raise InputError(f"{command}() has no option {name}. {nearest(name, known)}")
+def _by_declared_names(command: Command, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    options = [option for option in options_of(command) if option.keyword]
+    name_of = {spelling: option.name for option in options for spelling in (option.keyword, option.name) if spelling}
+    for keyword in keywords:
+        if keyword not in name_of:
+            raise InputError(f"{command}() has no option {keyword}. {nearest(keyword, name_of)}")
+    return {name_of[keyword]: value for keyword, value in keywords.items()}

@@ -5,14 +5,32 @@ from typing import Any
 
 import click
 
-from bisector.cli import options
-from bisector.cli.options import flag, value
+from bisector.options.declared import options_of
+from bisector.options.option import AFTER_THE_FLAGS, Option
 from bisector.version import VERSION
 
 VERSIONS = (
     "A version is a release, latest, nightly, installed, a date, a wheel, a project folder, a lock file, "
     "or an environment that you have: a venv, a conda folder or a python."
 )
+
+
+def _parameters(command: str) -> list[click.Parameter]:
+    return [_parameter(option, command) for option in options_of(command)]
+
+
+def _parameter(option: Option[Any], command: str) -> click.Parameter:
+    """click only collects the text. `options/` judges it, as it does for Python and for pyproject.toml."""
+    if option.flag == AFTER_THE_FLAGS:
+        return click.Argument([option.name], nargs=-1, type=click.UNPROCESSED, metavar=f"[-- {option.placeholder}]")
+    default = f" Default: {option.default_text}." if option.default_text else ""
+    return click.Option(
+        [option.flag, *option.aliases, option.name],
+        is_flag=option.kind.is_switch or None,
+        multiple=option.kind.is_repeatable,
+        metavar=option.placeholder or None,
+        help=option.help_in.get(command, option.help + default),
+    )
 
 
 def _do(action: str, **arguments: Any) -> None:
@@ -31,98 +49,58 @@ def main() -> None:
     """
 
 
-@main.command(epilog=VERSIONS)
-@options.workload
-@value("--good", metavar="VERSION", help="A version that is fast.")
-@value("--bad", metavar="VERSION", help="A version that is slow.")
-@flag("--scan", help="Measure every candidate and report every step.")
-@options.judging
-@options.measuring
+@main.command(params=_parameters("run"), epilog=VERSIONS)
 def run(**given: Any) -> None:
     """Find the first slow release."""
     _do("runs:measure", command="run", **given)
 
 
-@main.command(epilog=f"{VERSIONS} A lock file in git is REF:PATH.")
-@value(
-    "--workload",
-    "workloads",
-    metavar="FILE",
-    multiple=True,
-    help="Repeatable; FILE,threshold=10%,metric=memory sets its own.",
-)
-@value("--baseline", metavar="VERSION", help="What you have.")
-@value("--candidate", metavar="VERSION", help="What you would upgrade to.")
-@flag("--bisect", help="On a failure, go on to find the culprit.")
-@click.option(
-    "--inconclusive", type=click.Choice(["fail", "pass"]), default="fail", help="When it cannot tell: exit 3, or 0."
-)
-@value("--junit", "--junit-xml", "junit", metavar="FILE", help="Also write the JUnit XML here.")
-@options.judging
-@options.measuring
+@main.command(params=_parameters("gate"), epilog=f"{VERSIONS} A lock file in git is REF:PATH.")
 def gate(**given: Any) -> None:
     """Pass or fail an upgrade in CI."""
     _do("runs:measure", command="gate", **given)
 
 
-@main.command(epilog=VERSIONS)
-@options.workload
-@value("--version", metavar="VERSION", help="Default: installed where the package is, else latest.")
-@value("--sweep", metavar="NAME=1,2,4", multiple=True, help="Vary a parameter or top-level constant.")
-@value("--calls", metavar="3000", type=int, help="The long series' length, where the time allows.")
-@options.measuring
+@main.command(params=_parameters("diagnose"), epilog=VERSIONS)
 def diagnose(**given: Any) -> None:
     """Explain a slowdown inside one version."""
     _do("runs:measure", command="diagnose", **given)
 
 
-@main.command()
+@main.command(params=_parameters("resume"))
 @click.argument("folder", metavar="DIR")
-@options.budget
-@options.source
-@value("--env", metavar="NAME=VALUE", multiple=True, help="A secret variable, which the run folder does not keep.")
-@value("--login", metavar="URL", multiple=True, help="An address with its login, which the run folder does not keep.")
-@value("--index-url", metavar="URL", help="The index to use from now on, with its login.")
-@value("--extra-index-url", metavar="URL", multiple=True, help="The same as --login.")
-@options.as_json
 def resume(**given: Any) -> None:
     """Go on with an interrupted or inconclusive run."""
     _do("runs:resume", **given)
 
 
-@main.command()
+@main.command(params=_parameters("report"))
 @click.argument("folder", metavar="DIR")
-@options.as_json
 def report(**given: Any) -> None:
     """Write a run's reports again from its journal."""
     _do("runs:report", **given)
 
 
-@main.command()
+@main.command(params=_parameters("comment"))
 @click.argument("folder", metavar="DIR")
-@flag("--post", help="In a workflow_run job on GitHub: put it on that run's pull request, in place of the last.")
 def comment(**given: Any) -> None:
     """Print a gate's result as a comment for a pull request."""
     _do("upkeep:comment", **given)
 
 
-@main.command()
-@options.as_json
+@main.command(params=_parameters("workloads"))
 def workloads(**given: Any) -> None:
     """List the bundled workloads."""
     _do("upkeep:workloads", **given)
 
 
-@main.command()
-@options.sources
-@options.as_json
+@main.command(params=_parameters("doctor"))
 def doctor(**given: Any) -> None:
     """Check this machine: GPU, Docker, Slurm, index, disk, noise."""
     _do("upkeep:doctor", **given)
 
 
-@main.group(invoke_without_command=True)
-@options.as_json
+@main.group(params=_parameters("cache"), invoke_without_command=True)
 @click.pass_context
 def cache(context: click.Context, /, **given: Any) -> None:
     """Show the cache's disk use, or prune it."""
@@ -130,9 +108,7 @@ def cache(context: click.Context, /, **given: Any) -> None:
         _do("upkeep:cache", **given)
 
 
-@cache.command()
-@value("--older-than", metavar="30d", help="Remove what has not been used for this long.")
-@value("--max-size", metavar="20GB", help="Remove the least recently used until the rest fits.")
+@cache.command(params=_parameters("cache prune"))
 def prune(**given: Any) -> None:
     """Remove what is old or half-built, never what a run is using."""
     _do("upkeep:prune", **given)

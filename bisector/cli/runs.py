@@ -7,7 +7,7 @@ import shlex
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,8 +23,8 @@ from bisector.errors import CannotMeasure, InputError
 from bisector.journal.folder import LOG
 from bisector.model.candidate import Candidate
 from bisector.model.result import FORMAT, DiagnoseResult, GateResult, Result, RunResult
-from bisector.options.quantities import seconds
-from bisector.options.question import index_options_from, question_from, source_from
+from bisector.options.question import question_from
+from bisector.options.reading import read_flags
 from bisector.privacy import hide_secrets
 from bisector.report.junit import junit as junit_xml
 from bisector.report.text import aligned, closing_notes, closing_table, cost_text
@@ -146,8 +146,6 @@ def measure(
     out: str | None,
     as_json: bool,
     dry_run: bool,
-    junit: str | None = None,
-    inconclusive: str = "fail",
     **given: Any,
 ) -> int:
     if given["args"] and given["commands"] and "--" not in sys.argv:
@@ -156,10 +154,6 @@ def measure(
         raise InputError(
             f"Unexpected argument {given['args'][0]}. Give the script as --workload, and its own arguments after --."
         )
-    if junit and Path(junit).is_dir():
-        raise InputError(f"--junit {junit} is a folder. Give a file's name.")
-    if junit and Path(junit).is_file() and Path(junit).read_bytes().strip()[:1] not in (b"", b"<"):
-        raise InputError(f"--junit {junit} would replace a file that is no XML. Give another name.")
     question = question_from(command, given)
     if dry_run:
         preview = start.dry_run(question, progress)
@@ -167,36 +161,22 @@ def measure(
         _print_preview(preview, as_json)
         return ANSWERED
     done = _shown_to_its_end(lambda: start.start(question, out, progress, progress.command_began), progress, as_json)
-    lenient = inconclusive == "pass"
+    return _end(done)
+
+
+def _end(done: Done) -> int:
+    """Hands a gate's verdict to CI as its options asked, in whichever sitting it ends."""
+    question = done.record.question
+    lenient = question.inconclusive == "pass"
     if isinstance(done.result, GateResult):
-        _publish(done.folder, done.result, junit, lenient)
+        _publish(done.folder, done.result, question.junit, lenient)
     code = _exit_code(done.result)
     return ANSWERED if code == CANNOT_TELL and lenient else code
 
 
-def _variables(given: Sequence[str]) -> dict[str, str]:
-    variables = {}
-    for name, equals, value in (text.partition("=") for text in given):
-        if not equals and name not in os.environ:
-            raise InputError(f"--env {name} has no value, and is not set here. Give it as --env {name}=VALUE.")
-        variables[name] = value if equals else os.environ[name]
-    return variables
-
-
-def resume(
-    progress: Progress,
-    folder: str,
-    budget: str | None,
-    as_json: bool,
-    env: Sequence[str],
-    login: Sequence[str],
-    source: str | None,
-    **given: Any,
-) -> int:
-    again = resuming.GivenAgain(index_options_from(given), login, _variables(env), source_from(source))
-    total = None if budget is None else seconds(budget)
-    done = _shown_to_its_end(lambda: resuming.resume(Path(folder), total, again, progress), progress, as_json)
-    return _exit_code(done.result)
+def resume(progress: Progress, folder: str, as_json: bool, **given: Any) -> int:
+    options = read_flags(given)
+    return _end(_shown_to_its_end(lambda: resuming.resume(Path(folder), options, progress), progress, as_json))
 
 
 def report(_: Progress, folder: str, as_json: bool) -> int:

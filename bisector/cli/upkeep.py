@@ -17,7 +17,8 @@ from bisector.commands.doctor import examine
 from bisector.errors import InputError
 from bisector.model.result import FORMAT
 from bisector.options.quantities import seconds, size
-from bisector.options.question import index_options_from
+from bisector.options.question import index_options
+from bisector.options.reading import read_flags
 from bisector.packages.index.configuration import settle
 from bisector.report.text import aligned
 from bisector.words import counted, size_text
@@ -37,7 +38,7 @@ def workloads(_: Progress, as_json: bool) -> int:
 
 def doctor(_: Progress, as_json: bool, **given: Any) -> int:
     found = []
-    for item in examine(settle(index_options_from(given))):
+    for item in examine(settle(index_options(read_flags(given)))):
         found.append(asdict(item))
         show([f"{'ok' if item.ok else '--'}  {item.name:<12} {item.detail}"], as_json)
     if as_json:

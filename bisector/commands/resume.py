@@ -4,13 +4,13 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from bisector.commands.assembly import assembled, machine_faults
 from bisector.commands.finish import Done, finish, now, write_reports
 from bisector.commands.listener import Listener
-from bisector.commands.saved_workload import saved_workload
+from bisector.commands.saved_workload import saved_text
 from bisector.errors import InputError
 from bisector.inquiry import is_settled
 from bisector.journal import Journal
@@ -21,8 +21,10 @@ from bisector.model.measurement import Machine
 from bisector.model.question import IndexOptions, Question
 from bisector.model.record import Record
 from bisector.model.result import Notice
-from bisector.packages.index.configuration import configured
-from bisector.privacy import ADDRESS, anonymous, keep_indexes_secret, keep_secret, with_encoded_login
+from bisector.options.declared import Options
+from bisector.options.question import index_options, junit_file, source_from
+from bisector.packages.index.configuration import configured, settle
+from bisector.privacy import ADDRESS, anonymous, hide_secrets, keep_indexes_secret, keep_secret, with_encoded_login
 from bisector.text import read_text
 from bisector.versions.sources import read_end
 
@@ -30,41 +32,28 @@ MORE_PATIENCE = 2
 """A run that ended without an answer may spend this many times the blocks when it is resumed."""
 
 
-@dataclass(frozen=True)
-class GivenAgain:
-    """What `resume` is given, because a run folder keeps no secrets."""
-
-    indexes: IndexOptions = field(default_factory=IndexOptions)
-    logins: Sequence[str] = ()
-    variables: Mapping[str, str] = field(default_factory=dict)
-    source_repo: str | None = None
-    """This one may also be given for the first time."""
-
-
-def resume(path: Path, budget: float | None, given: GivenAgain, listener: Listener) -> Done:
-    """`budget` is the new total. Without one, a run that used up its budget gets as much again."""
-    folder = RunFolder(path.absolute())
+def resume(path: Path, given: Options, listener: Listener) -> Done:
+    """Whatever it changes about the question is in the `Resumed` event. Giving a secret back changes nothing."""
+    folder, variables, source_repo = RunFolder(path.absolute()), _variables(given.env), source_from(given.source)
     with machine_faults(), contextlib.closing(Journal.reopen(folder.path)) as journal:
-        if is_settled(journal.published) and not given.source_repo:
+        saved = journal.published.question
+        junit_file(saved.junit)  # another kind of file may have taken its place
+        if is_settled(journal.published) and not source_repo:
             return write_reports(folder, journal.published)
         listener.began(str(folder.path))
-        resumed = _resumed(journal.published, budget, given.source_repo)
-        _refuse_other_variables(given.variables, journal)
-        keyring = _keyring(journal.published.question, given)
-        journal.restore(keyring)
-        start = journal.record.start
-        checks = []
-        for check in start.question.checks:
-            workload = saved_workload(check.workload, start.question, folder, journal.withheld_from_workloads, keyring)
-            checks.append(replace(check, workload=workload))
-        index_url = with_encoded_login(given.indexes.index_url or "") or start.question.indexes.index_url
-        question = replace(
-            start.question, checks=tuple(checks), indexes=replace(start.question.indexes, index_url=index_url)
+        resumed = _resumed(journal.published, given.budget, source_repo)
+        _refuse_other_variables(variables, journal)
+        keyring = _keyring(saved, [*given.login, *index_options(given).addresses], variables, source_repo)
+        index_url = settle(IndexOptions(given.index_url)).index_url if given.index_url else None
+        journal.restore(
+            keyring,
+            lambda workload: saved_text(workload, saved, folder, journal.withheld_from_workloads, keyring),
+            hide_secrets(index_url) if index_url else saved.indexes.index_url,
         )
-        journal.record.start = replace(start, question=question)
+        resumed = _with_changes(resumed, journal.record, index_url, folder)
 
-        began = time.monotonic() - journal.record.age
-        with assembled(question, folder.path, listener, began, earlier=start) as parts:
+        start, began = journal.record.start, time.monotonic() - journal.record.age
+        with assembled(resumed.applied_to(start.question), folder.path, listener, began, earlier=start) as parts:
             scheduler = parts.scheduler(journal, folder, listener)
             scheduler.note(resumed)
             for notice in _changes_of_machine(start, parts.machine):
@@ -72,7 +61,17 @@ def resume(path: Path, budget: float | None, given: GivenAgain, listener: Listen
             return finish(scheduler)
 
 
+def _variables(given: Sequence[str]) -> dict[str, str]:
+    variables = {}
+    for name, equals, value in (text.partition("=") for text in given):
+        if not equals and name not in os.environ:
+            raise InputError(f"--env {name} has no value, and is not set here. Give it as --env {name}=VALUE.")
+        variables[name] = value if equals else os.environ[name]
+    return variables
+
+
 def _resumed(record: Record, budget: float | None, source_repo: str | None) -> Resumed:
+    """`budget` is the new total. Without one, a run that used up its budget gets as much again."""
     if budget is not None and budget <= record.age:
         raise InputError(f"The run has used {record.age:.0f} s already, and --budget is its total. Give a larger one.")
     last = record.sitting
@@ -82,6 +81,17 @@ def _resumed(record: Record, budget: float | None, source_repo: str | None) -> R
     only_for_the_commit = source_repo and record.is_complete
     patience = last.patience if only_for_the_commit else MORE_PATIENCE * last.patience
     return Resumed(now(), budget or as_much_again, patience, source_repo)
+
+
+def _with_changes(resumed: Resumed, record: Record, index_url: str | None, folder: RunFolder) -> Resumed:
+    """Those that show only once the record has its secrets back."""
+    asked = record.start.question
+    index_url = index_url or record.question.indexes.index_url
+    return replace(
+        resumed,
+        index_url=None if index_url == asked.indexes.index_url else index_url,
+        cwd={check.number: str(folder.path) for check in asked.checks if not Path(check.workload.cwd).is_dir()},
+    )
 
 
 def _refuse_other_variables(given: Mapping[str, str], journal: Journal) -> None:
@@ -94,11 +104,11 @@ def _refuse_other_variables(given: Mapping[str, str], journal: Journal) -> None:
             )
 
 
-def _keyring(saved: Question, given: GivenAgain) -> Keyring:
+def _keyring(saved: Question, logins: Sequence[str], variables: Mapping[str, str], source_repo: str | None) -> Keyring:
     """The user's own files and variables still hold the logins that came from them, so those need not be asked for."""
-    addresses = [*given.logins, *given.indexes.addresses, *configured().addresses, *given.variables.values()]
-    keep_indexes_secret([*given.logins, *given.indexes.addresses, *configured().addresses])
-    addresses += [given.source_repo] if given.source_repo else []
+    addresses = [*logins, *configured().addresses]
+    keep_indexes_secret(addresses)
+    addresses += [*variables.values(), source_repo or ""]
     addresses += [os.environ.get(text.partition("=")[0], "") for text in saved.env]
     for workload in saved.workloads:
         with contextlib.suppress(InputError):
@@ -107,8 +117,8 @@ def _keyring(saved: Question, given: GivenAgain) -> Keyring:
         with contextlib.suppress(InputError):  # it is a ref or a tag, or its file is gone
             end = read_end(typed)
             addresses += end.supplier.addresses_in(end.text)
-    keep_secret(addresses, given.variables.items())
-    return Keyring(given.variables, list(map(with_encoded_login, addresses)))
+    keep_secret(addresses, variables.items())
+    return Keyring(variables, list(map(with_encoded_login, addresses)))
 
 
 def _changes_of_machine(start: Started, here: Machine) -> Iterator[Notice]:

@@ -1,6 +1,5 @@
 """A resumed run's workload, as it was when the run began, whatever has become of the user's file since."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from bisector.errors import InputError
@@ -13,9 +12,9 @@ from bisector.workload.read import fingerprint, read_workload
 from bisector.workload.shell.uses import remember_secrets
 
 
-def saved_workload(
+def saved_text(
     workload: Workload, question: Question, folder: RunFolder, withheld: Withheld | None, keyring: Keyring
-) -> Workload:
+) -> str:
     """`withheld` is what its copy in the folder lacks."""
     home = Path(workload.path).parent
     changed = [name for name, mark in workload.siblings if fingerprint(home / name) != mark]
@@ -38,8 +37,7 @@ def saved_workload(
             source = keyring.restored_text(source, withheld)
     if workload.shell:
         remember_secrets(source)
-    cwd = workload.cwd if Path(workload.cwd).is_dir() else str(folder.path)
-    return replace(workload, source=source, cwd=cwd)
+    return source
 
 
 def _users_file(workload: Workload, question: Question) -> str | None:

@@ -5,7 +5,8 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,7 +18,8 @@ from bisector.journal.format1 import Format1
 from bisector.journal.keyring import Keyring, Withheld
 from bisector.journal.lines import Line, decode, encode
 from bisector.journal.secrets import WORKLOAD, published
-from bisector.model.events import JOURNAL_FORMAT, Event, Started
+from bisector.model.events import JOURNAL_FORMAT, Event, Resumed, Started
+from bisector.model.question import IndexOptions, Workload
 from bisector.model.record import Record
 
 NAME = "journal.jsonl"
@@ -83,6 +85,20 @@ def read(folder: Path) -> Record:
     return _record([(line.age, line.event) for line in _parse(_whole_lines(folder), folder / NAME)])
 
 
+def _beside_the_text(line: Line) -> dict[str, Withheld]:
+    """What a line lacks, other than the secrets in its workloads."""
+    return {field: need for field, need in line.withheld.items() if field != WORKLOAD}
+
+
+def _still_needed(line: Line, index_url: str | None) -> Iterable[Withheld]:
+    """The login of an index that has been replaced is not."""
+    needs = _beside_the_text(line)
+    naming_the_index = line.event.question.indexes if isinstance(line.event, Started) else line.event
+    if isinstance(naming_the_index, IndexOptions | Resumed) and naming_the_index.index_url != index_url:
+        needs.pop("index_url", None)
+    return needs.values()
+
+
 class Journal:
     """The one writer of a run folder."""
 
@@ -129,16 +145,20 @@ class Journal:
         journal._zero -= journal.published.age
         return journal
 
-    def restore(self, keyring: Keyring) -> None:
-        """All but the workloads' text. Raises InputError, which names each secret that the keyring lacks."""
-        events = []
-        needs = [
-            {name: need for name, need in line.withheld.items() if name != WORKLOAD} for line in self._earlier_lines
-        ]
-        keyring.require(need for of_line in needs for need in of_line.values())
-        for line, of_line in zip(self._earlier_lines, needs, strict=True):
-            events.append((line.age, keyring.restored(line.event, of_line)))
-        self.record = _record(events)
+    def restore(self, keyring: Keyring, text_of: Callable[[Workload], str], index_url: str | None) -> None:
+        """Raises InputError, which names each secret that the keyring lacks.
+
+        `text_of` gives a workload's true text. `index_url` is the index from now on, as it would be published.
+        """
+        keyring.require(need for line in self._earlier_lines for need in _still_needed(line, index_url))
+        events = [(line.age, keyring.restored(line.event, _beside_the_text(line))) for line in self._earlier_lines]
+        age, start = events[0]
+        assert isinstance(start, Started)
+        checks = tuple(
+            replace(check, workload=replace(check.workload, source=text_of(check.workload)))
+            for check in start.question.checks
+        )
+        self.record = _record([(age, replace(start, question=replace(start.question, checks=checks))), *events[1:]])
 
     @property
     def withheld_variables(self) -> set[str]:
@@ -160,7 +180,6 @@ class Journal:
         # Ctrl-C may have come between the two records' additions.
         count = min(len(self.record.history), len(self.published.history))
         other.record, other.published = _record(self.record.history[:count]), _record(self.published.history[:count])
-        other.record.start = self.record.start  # a resumed run has put its workloads back into it
         return other
 
     def append(self, event: Event) -> Line:

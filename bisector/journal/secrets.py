@@ -3,11 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 
 from bisector import privacy
 from bisector.journal.keyring import Keyring, Withheld, WithheldByField, rewritten
 from bisector.model.events import Event
+from bisector.model.question import Question
 from bisector.privacy import ADDRESS, PLACEHOLDER, anonymous, has_login, hide_secrets, placeholder
 from bisector.privacy.recognising import ARGUMENT
 
@@ -103,6 +104,7 @@ IDENTIFIERS = {
         "only_beside_it",
         "shared",
         "mounts",
+        "junit",
         "recipes",
         "base_env",
         "subdirectory",
@@ -116,15 +118,16 @@ IDENTIFIERS = {
     # Our own words
     *("event", "kind", "command", "backend", "executor", "device", "status", "phase", "purpose", "metric", "statistic"),
     *("answer", "verdict", "outcome", "origin", "not_run", "threads", "view", "behaviour", "code", "unit"),
+    "inconclusive",
 }
 """The fields by which things are found again. They are written as they are, and the text of every other is masked."""
 LINKS = ("links", "url", "page")
 """These may well hold the user's name, and would lead nowhere without it."""
 NEEDED_FIELDS: dict[str, Callable[[str], str]] = {
+    **dict.fromkeys({field.name for field in fields(Question)} - IDENTIFIERS, anonymous),  # unless named below
     **dict.fromkeys(("index_url", "extra_index_urls", "find_links", "repo", "source_repo", "channel"), hide_secrets),
     **dict.fromkeys(("values", "options"), hide_secrets),
     "args": _argument,
-    "build_command": anonymous,
     **dict.fromkeys(("requirements", "dependencies"), _requirement),
     **dict.fromkeys(("pins", "constraints", "lock"), _lock),
     "env": _variable,

@@ -1,6 +1,6 @@
 """What can happen in a run. Each event is one line of the journal."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from bisector.model.candidate import Candidate, Environment
@@ -39,9 +39,22 @@ class Resumed:
     """Multiplies the number of blocks that the search spends before it gives up."""
     source_repo: str | None = None
     """From `resume --source`. Such a sitting of a finished run only looks for the commit."""
+    index_url: str | None = None
+    """From `resume --index-url`, this time or earlier. None while the index is the one that was asked for."""
+    cwd: dict[int, str] = field(default_factory=dict)
+    """By the check's number: where its workload runs, because its own folder is gone."""
     format: int = JOURNAL_FORMAT
     """Of this line and those after it. A run that an older bisector began goes on in today's format."""
     event: Literal["resumed"] = "resumed"
+
+    def applied_to(self, asked: Question) -> Question:
+        """The question as this sitting runs it."""
+        checks = tuple(
+            replace(check, workload=replace(check.workload, cwd=self.cwd.get(check.number, check.workload.cwd)))
+            for check in asked.checks
+        )
+        indexes = replace(asked.indexes, index_url=self.index_url or asked.indexes.index_url)
+        return replace(asked, checks=checks, indexes=indexes, budget=self.budget)
 
 
 @dataclass(frozen=True)

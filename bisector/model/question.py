@@ -157,6 +157,8 @@ class Slurm:
 
 @dataclass(frozen=True)
 class Question:
+    """Its fields are filled from the options in `options/declared.py`. Their names are a part of the journal."""
+
     command: Literal["run", "gate", "diagnose"]
     checks: tuple[Check, ...]
     good: str
@@ -199,6 +201,10 @@ class Question:
     slurm: Slurm = Slurm()
     bisect: bool = False
     """For the gate: go on to find the culprit."""
+    junit: str | None = None
+    """For the gate: a further place for the JUnit XML."""
+    inconclusive: Literal["fail", "pass"] = "fail"
+    """For the gate: what it counts as when it cannot tell."""
     calls: int = DEFAULT_CALLS
     """For diagnose: the length of the long series."""
     sweeps: tuple[Sweep, ...] = ()

@@ -22,14 +22,19 @@ from bisector.model.suite_checks import with_benchmarks
 class Sitting:
     """What holds from a start or a resume until the next resume."""
 
-    budget: float | None
-    """For the whole run, in seconds."""
+    question: Question
+    """With what `resume` has changed. The one that the user asked stays in the record's start."""
     patience: int = 1
     decided: set[tuple[Stage, int]] = field(default_factory=set)
     """The stages that got a verdict, each with its check's number."""
     abandoned: dict[Stage, str] = field(default_factory=dict)
     out_of_time: bool = False
     interrupted: bool = False
+
+    @property
+    def budget(self) -> float | None:
+        """For the whole run, in seconds."""
+        return self.question.budget
 
 
 @dataclass(frozen=True)
@@ -89,7 +94,7 @@ class Record:
     """`numbered_checks`, with the question and the count of suites that they were made from."""
 
     def __post_init__(self) -> None:
-        self.sitting = Sitting(self.question.budget)
+        self.sitting = Sitting(self.start.question)
 
     def add(self, age: float, event: events.Event) -> None:
         self.history.append((age, event))
@@ -150,7 +155,7 @@ class Record:
 
     def _resume(self, event: events.Resumed) -> None:
         last, only_for_the_commit = self.sitting, bool(event.source_repo and self.is_complete)
-        self.sitting, self.finished = Sitting(event.budget, event.patience), None
+        self.sitting, self.finished = Sitting(event.applied_to(self.start.question), event.patience), None
         if only_for_the_commit:
             self.sitting.decided = last.decided
             self.sitting.abandoned = {stage: why for stage, why in last.abandoned.items() if stage.kind != "commit"}
@@ -194,7 +199,7 @@ class Record:
 
     @property
     def question(self) -> Question:
-        return self.start.question
+        return self.sitting.question
 
     @property
     def checks(self) -> tuple[Check, ...]:

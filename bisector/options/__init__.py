@@ -1,5 +1,4 @@
-"""Reads flags, keyword arguments and `[tool.bisector]`, for the command line and the Python interface.
+"""The options: flags, Python keywords and `[tool.bisector]`.
 
-`given.py` and `settings.py` list the options, each with a type from `values.py`. pydantic validates them, and
-`validation.py` words its complaints. `question.py` puts the valid options together as a Question.
+`declared.py` has each of them once. `question.py` puts those that were given together as a Question.
 """

@@ -3,33 +3,39 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from bisector.errors import InputError
 from bisector.model.metrics import DEFAULT_METRIC, Metric, metric_named
 from bisector.model.question import Check, Workload
-from bisector.options.given import Options
-from bisector.options.validation import Table, validated
-from bisector.options.values import SPELT_OUT, Arguments, Text, Threshold
+from bisector.options.declared import OPTIONS, Options
+from bisector.options.reading import read_table
+from bisector.options.values import SPELT_OUT, TEXT, Kind
 from bisector.versions.package.own_project import project_name
 from bisector.workload.python.parameters import read_sweep, with_parameter
 from bisector.workload.read import Reading, read_command, read_workloads, shown
 
 
-class WorkloadEntry(Table):
+@dataclass(frozen=True)
+class WorkloadEntry:
     """One workload. What it leaves unsaid comes from the command's options."""
 
-    file: Text | None = None
-    command: Text | None = None
-    name: Text | None = None
-    metric: Text | None = None
-    threshold: Threshold | None = None
+    file: str | None = None
+    command: str | None = None
+    name: str | None = None
+    metric: str | None = None
+    threshold: float | None = None
     higher_is_better: bool | None = None
-    args: Arguments | None = None
+    args: tuple[str, ...] | None = None
 
 
-_KEYS = "|".join(key.replace("_", "-") for key in WorkloadEntry.model_fields if key != "command")
+KEYS_OF_AN_ENTRY: dict[str, Kind[Any]] = {
+    **dict.fromkeys(("file", "command", "name"), TEXT),
+    **{name: OPTIONS[name].kind for name in ("metric", "threshold", "higher_is_better", "args")},
+}
+_KEYS = "|".join(key.replace("_", "-") for key in KEYS_OF_AN_ENTRY if key != "command")
 COMMA_BEFORE_A_KEY = re.compile(rf",(?=(?:{_KEYS})(?:=|,|$))")
 """Any other comma belongs to the file's name or to a metric's pattern."""
 
@@ -58,7 +64,7 @@ def _entry(given: object) -> WorkloadEntry:
             table[key] = value or True  # a key alone is a switch
     else:
         raise InputError(f"{given!r} is not a workload. Give the name of a file, or FILE::function.")
-    entry = validated(WorkloadEntry, table, lambda key: f"{key} of a workload")
+    entry = WorkloadEntry(**read_table(table, KEYS_OF_AN_ENTRY, lambda key: f"{key} of a workload"))
     if entry.file is None and entry.command is None:
         raise InputError("file of a workload is missing. Add it, or a command.")
     if entry.file is not None and entry.command is not None:
@@ -116,7 +122,7 @@ def _fitted(check: Check, options: Options) -> Check:
 
 
 def _located(spec: str, home: Path | None) -> str:
-    """A file that is not beside the settings may still be a bundled workload."""
+    """A file that is not beside pyproject.toml may still be a bundled workload."""
     file = spec.partition("::")[0]
     return str(home / spec) if home and (home / file).exists() else spec
 

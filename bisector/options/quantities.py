@@ -13,7 +13,7 @@ NUMBER_AND_UNIT = re.compile(r"(\d+\.?\d*|\.\d+)([a-z]*)")
 
 
 class WrongQuantity(InputError, ValueError):
-    """Also a ValueError, so that pydantic catches it and the message gains the option's name."""
+    """Also a ValueError, so that the message gains the option's name."""
 
 
 def _quantity(typed: str | float, units: Mapping[str, float], example: str) -> float:
@@ -53,3 +53,18 @@ def threshold(given: str | float) -> float:
     if not 0 < share < math.inf:
         raise WrongQuantity(f"{text} is not a percentage above zero, such as 5%.")
     return share
+
+
+def number_text(number: float) -> str:
+    """Never with an exponent, which would be read as a unit."""
+    return f"{number:.9f}".rstrip("0").removesuffix(".")
+
+
+def percentage_text(share: float) -> str:
+    return f"{number_text(100 * share)}%"
+
+
+def bytes_text(count: int) -> str:
+    """In the largest unit that loses nothing."""
+    unit = next(unit for unit in ("tb", "gb", "mb", "kb", "b") if count % BYTES_IN[unit] == 0)
+    return f"{count // BYTES_IN[unit]}{unit.upper()}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,9 +14,9 @@ from bisector.errors import InputError
 from bisector.model.forge import forge_page
 from bisector.model.question import Check, IndexOptions, Question, Slurm
 from bisector.options.checks import read_checks
-from bisector.options.given import IndexFlags, Options, flag_name, flags_that_are_set, read_options
-from bisector.options.settings import project_settings
-from bisector.options.validation import validated
+from bisector.options.declared import OPTIONS, Options
+from bisector.options.pyproject import nearest_pyproject, with_pyproject
+from bisector.options.reading import read_flags
 from bisector.packages.index.configuration import settle
 from bisector.privacy import with_encoded_login
 from bisector.versions.package.own_project import read_project
@@ -28,53 +29,48 @@ Command = Literal["run", "gate", "diagnose"]
 
 
 def question_from(command: Command, options: Mapping[str, Any]) -> Question:
-    """`options` has the flags' names. What is not given comes from `[tool.bisector]`."""
-    flags, settings = flags_that_are_set(options), project_settings(command)
-    given = read_options(flags, settings)
-    checks = read_checks(given, home=None if {"workloads", "commands"} & set(flags) else settings.home)
+    """`options` has the declared names. What is not given comes from `[tool.bisector]`."""
+    flags, pyproject = read_flags(options), nearest_pyproject()
+    given = with_pyproject(flags, pyproject, command) if pyproject else flags
+    home = pyproject.parent if pyproject else Path.cwd()
+    checks = read_checks(given, None if flags.workloads or flags.commands else home)
     _refuse_several(command, given, checks)
     good, bad = _ends(command, given)
-    question = Question(
-        command,
-        checks,
-        good,
-        bad,
-        package=given.package,
+    question = replace(
+        Question(command, checks, **_fields(given)),
+        good=good,
+        bad=bad,
         requirements=tuple(map(_requirement, given.requirements)),
         python=_python(given.python),
-        indexes=settle(_index_options(given)),
+        indexes=settle(index_options(given)),
         recipes=tuple(str(Path(path).absolute()) for path in given.recipes),
-        device=_device(given, checks),
-        timeout=given.timeout,
-        budget=given.budget,
-        scan=given.scan,
-        pre=given.pre,
-        nightlies=given.nightlies,
-        bisect=given.bisect,
-        latest=not given.no_latest,
-        profile=not given.no_profile,
-        explain=not given.no_explain,
         source_repo=source_from(given.source),
-        backend=_backend(given),
-        base_image=given.base_image,
         base_env=python_of(given.base_env) if given.base_env else None,
-        image=given.image,
         mounts=_mounts(given.mounts),
         shared=tuple(dict.fromkeys(map(_shared, given.share))),
-        env=given.env,
-        container_memory=given.container_memory,
         repo=_repository(given.repo),
-        paths=given.paths,
-        build_command=given.build_command,
-        subdirectory=given.subdirectory,
-        executor=given.executor,
-        jobs=given.jobs,
-        slurm=_slurm(given),
-        calls=given.calls,
+        slurm=Slurm(**_fields(given, "slurm")),
         sweeps=tuple(map(read_sweep, given.sweep)),
+        junit=junit_file(given.junit),
     )
+    question = _with_what_is_implied(question, given)
     _refuse_mixtures(question)
     return question
+
+
+def _fields(given: Options, part: str = "") -> dict[str, Any]:
+    """Those of the Question, or of one of its parts, as they were given."""
+    fields = {}
+    for option in OPTIONS.values():
+        owner, _, field = (option.field or "").rpartition(".")
+        if field and owner == part:
+            value = getattr(given, option.name)
+            fields[field] = not value if option.is_opposite_of_field else value
+    return fields
+
+
+def index_options(given: Options) -> IndexOptions:
+    return IndexOptions(**_fields(given, "indexes"))
 
 
 def _refuse_several(command: Command, given: Options, checks: Sequence[Check]) -> None:
@@ -83,16 +79,6 @@ def _refuse_several(command: Command, given: Options, checks: Sequence[Check]) -
     if command == "diagnose" and len(checks) > 1:
         names = "; ".join(check.name for check in checks)
         raise InputError(f"`diagnose` takes one timed line. Give one of these, as FILE::NUMBER or alone: {names}.")
-
-
-def index_options_from(given: Mapping[str, Any]) -> IndexOptions:
-    """From the flags that say where packages come from. Any others are passed over."""
-    flags = {key: value for key, value in flags_that_are_set(given).items() if key in IndexFlags.model_fields}
-    return _index_options(validated(IndexFlags, flags, flag_name))
-
-
-def _index_options(given: IndexFlags) -> IndexOptions:
-    return IndexOptions(given.index_url, given.extra_index_url, given.find_links, given.no_index)
 
 
 def _ends(command: Command, given: Options) -> tuple[str, str]:
@@ -151,19 +137,14 @@ def _python(text: str | None) -> str | None:
     return path
 
 
-def _device(given: Options, checks: Sequence[Check]) -> Literal["auto", "cpu", "gpu"]:
-    on_gpu_only = [check.metric.name for check in checks if check.metric.needs_gpu]
-    if not on_gpu_only:
-        return given.device
-    if given.device == "cpu":
-        raise InputError(f"--metric {on_gpu_only[0]} needs a GPU. Leave out --device cpu.")
-    return "gpu"
-
-
-def _backend(given: Options) -> Literal["venv", "docker"]:
-    if given.backend:
-        return given.backend
-    return "docker" if given.image or given.base_image is not None else "venv"
+def _with_what_is_implied(question: Question, given: Options) -> Question:
+    if on_gpu_only := [check.metric.name for check in question.checks if check.metric.needs_gpu]:
+        if given.device == "cpu":
+            raise InputError(f"--metric {on_gpu_only[0]} needs a GPU. Leave out --device cpu.")
+        question = replace(question, device="gpu")
+    if (given.image or given.base_image is not None) and "backend" not in given.values:
+        question = replace(question, backend="docker")
+    return question
 
 
 def _mounts(mounts: Sequence[str]) -> tuple[str, ...]:
@@ -198,15 +179,16 @@ def source_from(typed: str | None) -> str | None:
     return place and ((place.startswith("http") and "@" not in place and forge_page(place)) or place)
 
 
-def _slurm(given: Options) -> Slurm:
-    return Slurm(
-        partition=given.slurm_partition,
-        gpus=given.slurm_gpus,
-        cpus=given.slurm_cpus,
-        constraint=given.slurm_constraint,
-        account=given.slurm_account,
-        minutes=given.slurm_time,
-    )
+def junit_file(typed: str | None) -> str | None:
+    """Its absolute path, so that `resume` writes it from anywhere."""
+    if not typed:
+        return None
+    path = Path(typed)
+    if path.is_dir():
+        raise InputError(f"--junit {typed} is a folder. Give a file's name.")
+    if path.is_file() and path.read_bytes().strip()[:1] not in (b"", b"<"):
+        raise InputError(f"--junit {typed} would replace a file that is no XML. Move it, or give another name.")
+    return str(path.absolute())
 
 
 def _refuse_mixtures(question: Question) -> None:

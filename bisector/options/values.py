@@ -1,17 +1,49 @@
-"""The types of the options. Each takes the flag's text, and the Python or TOML values that can mean only one thing."""
+"""The kinds of value that options take: a flag's text, and the Python or TOML values that can mean only one thing."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from numbers import Integral, Number
-from typing import Annotated, Any, TypeVar
-
-from pydantic import BeforeValidator, Field
+from typing import Any, Generic, TypeVar
 
 from bisector.options import quantities
 
-Item = TypeVar("Item")
+T = TypeVar("T")
 SPELT_OUT = (str, bytes, os.PathLike)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[T]):
+    read: Callable[[Any], T]
+    """Raises ValueError, whose text will follow the option's name."""
+    default: T
+    write: Callable[[Any], str] = str
+    """As text that is read as the same value. Of several values, it takes one."""
+
+    @property
+    def is_switch(self) -> bool:
+        return isinstance(self.default, bool)
+
+    @property
+    def is_repeatable(self) -> bool:
+        return isinstance(self.default, tuple)
+
+
+class CannotBe(ValueError):
+    """Its text goes on from the option's name as one sentence."""
+
+    def __init__(self, value: object, next_step: str) -> None:
+        super().__init__(f"cannot be {value!r}. {next_step}")
+
+
+def _converted(value: object, to: type[T], next_step: str) -> T:
+    from pydantic import TypeAdapter, ValidationError  # late, so that `--help` answers at once
+
+    try:
+        return TypeAdapter(to).validate_python(value)
+    except ValidationError:
+        raise CannotBe(value, next_step) from None
 
 
 def _text(value: object) -> str:
@@ -75,46 +107,81 @@ def _listed(value: Any) -> list[Any]:
     return list(value)
 
 
-def _tables(value: Any) -> list[Any]:
-    return [value] if isinstance(value, Mapping) else _listed(value)
+def _tables(value: Any) -> tuple[Any, ...]:
+    return (value,) if isinstance(value, Mapping) else tuple(_listed(value))
 
 
-def _variables(value: Any) -> Any:
+def _variables(value: Any) -> list[Any]:
     """`{"A": "b"}` is `A=b`."""
     if not isinstance(value, Mapping):
-        return value
+        return _listed(value)
     if any("=" in _text(name) for name in value):
         raise ValueError("the name of a variable cannot hold `=`. Give the name as the key, and the rest as its value.")
     return [f"{_text(name)}={_text(setting)}" for name, setting in value.items()]
 
 
-def _mounts(value: Any) -> Any:
+def _mounts(value: Any) -> list[Any]:
     """`{"data": "/data:ro"}` is `data:/data:ro`."""
     if not isinstance(value, Mapping):
-        return value
+        return _listed(value)
     return [f"{_text(host)}:{_text(inside)}" for host, inside in value.items()]
 
 
-def _sweeps(value: Any) -> Any:
+def _sweeps(value: Any) -> list[Any]:
     """`{"N": [1, 2, 4]}` is `N=1,2,4`."""
     if not isinstance(value, Mapping):
-        return value
+        return _listed(value)
     return [f"{_text(name)}={','.join(map(_argument, _listed(settings)))}" for name, settings in value.items()]
 
 
-Text = Annotated[str, BeforeValidator(_text)]
-Version = Annotated[str, BeforeValidator(_version)]
-Python = Annotated[str, BeforeValidator(_python)]
-Count = Annotated[int, Field(ge=1)]
-Seconds = Annotated[float, BeforeValidator(_positive_seconds)]
-Minutes = Annotated[int, BeforeValidator(lambda value: quantities.minutes(_duration(value)))]
-Bytes = Annotated[int, BeforeValidator(lambda value: quantities.size(_text(value)))]
-Threshold = Annotated[float, BeforeValidator(lambda value: quantities.threshold(_text(value)))]
+def _several(listed: Callable[[Any], list[Any]], read: Callable[[Any], str] = _text) -> Kind[tuple[str, ...]]:
+    return Kind(lambda value: tuple(map(read, listed(value))), ())
 
-Several = Annotated[tuple[Item, ...], BeforeValidator(_listed)]
-Arguments = Several[Annotated[str, BeforeValidator(_argument)]]
-Variables = Annotated[Several[Text], BeforeValidator(_variables)]
-Mounts = Annotated[Several[Text], BeforeValidator(_mounts)]
-Sweeps = Annotated[Several[Text], BeforeValidator(_sweeps)]
-Workloads = Annotated[tuple[Any, ...], BeforeValidator(_tables)]
-"""Each is validated where it is read, as a `WorkloadEntry`."""
+
+def choice(default: str, *others: str) -> Kind[str]:
+    choices = (default, *others)
+
+    def read(value: object) -> str:
+        if not isinstance(value, str) or value not in choices:
+            *first, last = map(repr, choices)
+            raise CannotBe(value, f"Choose from {', '.join(first)} or {last}.")
+        return choices[choices.index(value)]  # a plain string, where the value is an enum's
+
+    return Kind(read, default)
+
+
+def count(default: int | None, least: int = 1) -> Kind[int | None]:
+    def read(value: object) -> int:
+        number = _converted(value, int, "Give a whole number.")
+        if number < least:
+            raise CannotBe(value, f"Give {least} or more.")
+        return number
+
+    return Kind(read, default)
+
+
+def seconds(default: float | None) -> Kind[float | None]:
+    return Kind(_positive_seconds, default, quantities.number_text)
+
+
+def minutes(default: int) -> Kind[int]:
+    return Kind(lambda value: quantities.minutes(_duration(value)), default, "{}m".format)
+
+
+def percentage(default: float) -> Kind[float]:
+    return Kind(lambda value: quantities.threshold(_text(value)), default, quantities.percentage_text)
+
+
+SWITCH = Kind(lambda value: _converted(value, bool, "Give true or false."), False)
+TEXT = Kind[str | None](_text, None)
+TEXT_OR_EMPTY = Kind(_text, "")
+VERSION = Kind(_version, "")
+PYTHON = Kind[str | None](_python, None)
+BYTES = Kind[int | None](lambda value: quantities.size(_text(value)), None, quantities.bytes_text)
+TEXTS = _several(_listed)
+ARGUMENTS = _several(_listed, _argument)
+VARIABLES = _several(_variables)
+MOUNTS = _several(_mounts)
+SWEEPS = _several(_sweeps)
+WORKLOADS = Kind[tuple[Any, ...]](_tables, ())
+"""Each is read further in `checks.py`."""

@@ -99,9 +99,8 @@ def _other_steps(bisection: Bisection, result: RunResult) -> list[str]:
 
 def _further_searches(bisection: Bisection, step: FoundStep, result: RunResult, folder: str) -> Iterator[Advice]:
     record = bisection.record
-    plain = replace(
-        record.question, scan=False, pre=False, nightlies=False, image=None, backend="venv", base_image=None
-    )
+    in_venvs = replace(record.question, backend="venv", image=None, base_image=None, mounts=(), container_memory=None)
+    plain = replace(in_venvs, scan=False, pre=False, nightlies=False)
     if result.latest and result.latest.still_slow is False and not result.fixed_in:
         question = replace(plain, good=result.latest.version, bad=bisection.axis[-1].version)
         yield Advice("To find the fix", command_line(question, bisection.check, result.package))

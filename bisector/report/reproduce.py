@@ -8,7 +8,8 @@ from bisector.model.candidate import Side
 from bisector.model.question import Workload
 from bisector.model.record import Record
 from bisector.model.suite import Benchmark, Suite
-from bisector.report.command_line import index_words, shown_variable
+from bisector.options.printing import shown_variable
+from bisector.report.command_line import index_words
 from bisector.report.links import repository_of
 from bisector.words import base_name
 

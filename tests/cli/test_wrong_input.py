@@ -69,13 +69,18 @@ def call(user, monkeypatch):
         (f"run --workload work.py {ENDS} --repo taken", "not a git repository"),
         ("diagnose --workload work.py --sweep N=1,2", "no parameter or top-level constant N"),
         ("gate --baseline 1.0 --candidate 1.2", "No workload"),
+        (f"run --workload work.py {ENDS} --jobs many", "--jobs cannot be 'many'. Give a whole number"),
+        ("gate --inconclusive maybe", "--inconclusive cannot be 'maybe'. Choose from 'fail' or 'pass'"),
+        ("gate --workload work.py --baseline 1.0 --candidate 1.2 --junit taken", "--junit taken is a folder"),
+        ("resume taken --budget soon", "--budget: 'soon' is not a length of time"),
         ("resume taken", "not a run folder"),
         ("cache prune", "Say what to prune"),
     ],
 )
 def test_it_is_refused(call, user, line, message):
     result = call(line)
-    assert (result.exit_code, result.stdout) == (2, ""), result.stderr
+    assert result.exit_code == 2, result.stderr
+    assert result.stdout == ""
     assert message in result.stderr
     assert not list(user.cache.glob("environments/*"))
     assert not (user.home / "bisect-runs").exists()
@@ -91,13 +96,14 @@ def test_a_dry_run_builds_nothing(call, user):
 def test_another_system_gets_a_message(call, monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     result = call("workloads")
-    assert (result.exit_code, "Linux only" in result.stderr) == (4, True)
+    assert result.exit_code == 4
+    assert "Linux only" in result.stderr
 
 
 def test_help_imports_nothing_heavy():
     code = "import sys, bisector.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"numpy", "rich", "requests", "bisector.engine"} & set(loaded)
+    assert not {"numpy", "pydantic", "packaging", "rich", "requests", "bisector.engine"} & set(loaded)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bisector.errors import InputError
-from bisector.options.quantities import minutes, seconds, size, threshold
+from bisector.options.quantities import bytes_text, minutes, number_text, seconds, size, threshold
 
 
 @given(st.integers(0, 99), st.integers(0, 99), st.integers(0, 99), st.sampled_from(["", " "]))
@@ -14,6 +14,16 @@ def test_the_parts_of_a_length_of_time_add_up(h, m, s, gap):
 @given(st.integers(1, 99))
 def test_a_percentage_and_its_share_are_the_same(percent):
     assert threshold(f"{percent}%") == threshold(percent / 100) == percent / 100
+
+
+@given(st.integers(1, 10**10))
+def test_a_length_of_time_is_read_as_it_was_written(milliseconds):
+    assert seconds(number_text(milliseconds / 1000)) == milliseconds / 1000
+
+
+@given(st.integers(1, 9999), st.integers(0, 11))
+def test_a_size_is_read_as_it_was_written(digits, zeros):
+    assert size(bytes_text(digits * 10**zeros)) == digits * 10**zeros
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 from packaging.version import Version
-from pydantic import TypeAdapter, ValidationError
 
 from bisector.errors import InputError
 from bisector.options import values
@@ -102,11 +101,11 @@ def test_a_refusal_does_not_repeat_a_secret(ask):
 
 @given(st.floats())
 def test_no_float_is_ever_a_version(number):
-    with pytest.raises(ValidationError, match="in quotes"):
-        TypeAdapter(values.Version).validate_python(number)
+    with pytest.raises(ValueError, match="in quotes"):
+        values.VERSION.read(number)
 
 
 @given(st.dictionaries(st.from_regex(r"[A-Z_]{1,6}", fullmatch=True), st.text().filter(lambda text: "\0" not in text)))
 def test_variables_keep_their_values(variables):
-    listed = TypeAdapter(values.Variables).validate_python(variables)
+    listed = values.VARIABLES.read(variables)
     assert dict(text.split("=", 1) for text in listed) == variables

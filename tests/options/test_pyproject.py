@@ -3,7 +3,7 @@ import pytest
 from bisector.errors import InputError
 from bisector.model.question import Slurm
 
-SETTINGS = """[tool.bisector]
+PYPROJECT = """[tool.bisector]
 baseline = "1.10"
 candidate = "2.0"
 threshold = 0.1
@@ -18,7 +18,7 @@ time = "2h"
 
 
 def test_the_file_fills_in_what_the_flags_leave_out(ask, user, monkeypatch):
-    user.write("pyproject.toml", SETTINGS)
+    user.write("pyproject.toml", PYPROJECT)
     monkeypatch.chdir(user.write("below/empty.txt", "").parent)
     question = ask("gate", workloads=(), baseline=None, candidate="3.0", requirements=["b"], slurm_gpus=0)
     assert (question.good, question.bad, question.timeout) == ("1.10", "3.0", 120)
@@ -27,10 +27,24 @@ def test_the_file_fills_in_what_the_flags_leave_out(ask, user, monkeypatch):
     assert [(check.workload.path, check.threshold) for check in question.checks] == [(str(user.home / "work.py"), 0.1)]
 
 
-def test_the_gates_settings_leave_a_run_alone(ask, user):
-    user.write("pyproject.toml", SETTINGS.replace("0.1", '"five"'))
+def test_the_gates_keys_leave_a_run_alone(ask, user):
+    user.write("pyproject.toml", PYPROJECT.replace("0.1", '"five"'))
     question = ask("run")
     assert (question.checks[0].threshold, question.timeout) == (0.05, 120)
+
+
+def test_a_key_is_not_judged_when_a_flag_takes_its_place(ask, user):
+    user.write("pyproject.toml", "[tool.bisector]\ntimeout = 'soon'")
+    assert ask(timeout="5").timeout == 5
+
+
+def test_paths_start_from_the_files_folder(ask, user, monkeypatch):
+    user.write("pyproject.toml", "[tool.bisector]\nrecipes = ['demo.toml', '~/own.toml']\nshare = 'wheels'")
+    monkeypatch.setenv("HOME", "/home/someone")
+    monkeypatch.chdir(user.write("below/work.py", "import demo\ndemo.work()").parent)
+    question = ask("gate")
+    assert question.recipes == (str(user.home / "demo.toml"), "/home/someone/own.toml")
+    assert question.shared == (str(user.home / "wheels"),)
 
 
 def test_a_broken_file_that_is_not_ours_is_passed_over(ask, user):
@@ -42,7 +56,7 @@ def test_a_broken_file_that_is_not_ours_is_passed_over(ask, user):
     ("text", "message"),
     [
         ("[tool.bisector]\ntreshold = '5%'", "There is no treshold in [tool.bisector]. Did you mean threshold?"),
-        ("[tool.bisector]\nzzz = 1", "Choose from package, python,"),
+        ("[tool.bisector]\nzzz = 1", "Choose from workloads, package,"),
         ("[tool.bisector]\nbaseline = 1.10", "baseline in [tool.bisector]: the number 1.1 cannot name a version"),
         ("[tool.bisector]\ntimeout = 'soon'", "timeout in [tool.bisector]: 'soon' is not a length of time"),
         ("[tool.bisector]\nslurm = 3", "slurm in [tool.bisector] cannot be 3. Give a table."),
@@ -52,8 +66,8 @@ def test_a_broken_file_that_is_not_ours_is_passed_over(ask, user):
         ("[tool.bisector", "is not valid TOML"),
     ],
 )
-def test_a_wrong_setting_is_named(ask, user, text, message):
+def test_a_wrong_key_is_named(ask, user, text, message):
     user.write("pyproject.toml", text)
     with pytest.raises(InputError) as refusal:
-        ask("gate")
+        ask("gate", baseline=None)
     assert message in str(refusal.value)

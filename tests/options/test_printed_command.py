@@ -1,0 +1,159 @@
+"""The command in a report asks the same question. The cases come from the declarations, so no option escapes."""
+
+import shlex
+import sys
+from dataclasses import replace
+
+import pytest
+
+from bisector.cli import main
+from bisector.journal.keyring import Keyring
+from bisector.journal.secrets import published
+from bisector.model.events import Started
+from bisector.options.declared import OPTIONS, options_of
+from bisector.options.option import MEASURING
+from bisector.options.question import question_from
+from bisector.report.command_line import command_line
+from tests.inquiry.pretend import MACHINE
+
+NO_PART_OF_THE_QUESTION = {"--out", "--json", "--dry-run"}
+ENDS = {"run": "--good 1.0 --bad 1.1", "gate": "--baseline 1.0 --candidate 1.1", "diagnose": "--version 1.1"}
+ANY_VALUE = "7"
+"""It will do as a count, a length of time, a size, a version or plain text."""
+VALUES = {
+    "--workload": "other.py::step",
+    "--command": "demo 'two words'",
+    "--": "two words",
+    "--good": "locks/old.txt",
+    "--bad": "./1.5",
+    "--repo": ".",
+    "--metric": "memory",
+    "--threshold": "12.345%",
+    "--inconclusive": "pass",
+    "--python": "3.12",
+    "--device": "cpu",
+    "--base-env": sys.prefix,
+    "--with": "libs/my lib[extra]",
+    "--recipe": "recipes/demo.toml",
+    "--share": "locks",
+    "--env": "THREADS=2",
+    "--index-url": "https://example.org/simple",
+    "--extra-index-url": "https://example.org/more",
+    "--find-links": "wheels",
+    "--source": "libs/my lib",
+    "--sweep": "N=1,2",
+    "--timeout": "30d",
+    "--backend": "docker",
+    "--mount": "locks:/data:ro",
+    "--container-memory": "1.5GB",
+    "--executor": "slurm",
+}
+GOES_WITH = {
+    **dict.fromkeys(("--subdirectory", "--build-command", "--path"), "--repo ."),
+    **dict.fromkeys(("--mount", "--container-memory"), "--backend docker"),
+    "--higher-is-better": "--metric 'output:(.*)'",
+    "--jobs": "--executor slurm",
+}
+FILLED_IN_BY_THE_READER = {"YOUR_ENVIRONMENT": sys.prefix, "YOUR_ACCOUNT": ANY_VALUE}
+CASES = [
+    pytest.param(command, option, id=f"{command} {option.flag}")
+    for command in MEASURING
+    for option in options_of(command)
+    if option.flag not in NO_PART_OF_THE_QUESTION
+]
+
+
+@pytest.fixture(autouse=True)
+def project(user, monkeypatch):
+    """Under the home folder, which the journal masks in some fields."""
+    monkeypatch.chdir(user.home)
+    monkeypatch.setenv("HOME", str(user.home.parent))
+    monkeypatch.setattr("bisector.packages.index.configuration.pip_settings", dict)
+    user.write("work.py", "import demo\nN = 1\ndemo.work(N)")
+    user.write("other.py", "import demo\ndef step(): demo.work()")
+    user.write("locks/old.txt", "demo==1.0")
+    for folder in ("1.5", "libs/my lib"):
+        user.write(f"{folder}/pyproject.toml", "[project]\nname = 'lib'\nversion = '1'\n[build-system]\nrequires = []")
+
+
+def asked(command, *words):
+    return question_from(command, main.commands[command].make_context(command, list(words)).params)
+
+
+def started(question):
+    return Started("0", "now", question, question.package, "cpu", MACHINE)
+
+
+def printed(question):
+    """From the question as the journal has it, as in a report."""
+    saved = published(started(question))[0].question
+    return command_line(saved, saved.checks[0], saved.package)
+
+
+def usual_words(command, flag=None, workload="--workload work.py"):
+    """With what that flag needs beside it."""
+    return shlex.split(f"{workload} --package demo {ENDS[command]} {GOES_WITH.get(flag, '')}")
+
+
+def asked_with(command, option):
+    value = [] if option.kind.is_switch else [VALUES.get(option.flag, ANY_VALUE)]
+    workload = "" if option.flag in ("--workload", "--command") else "--workload work.py"
+    return asked(command, *usual_words(command, option.flag, workload), option.flag, *value)
+
+
+@pytest.mark.parametrize(("command", "option"), CASES)
+def test_the_option_reaches_the_question(command, option):
+    assert asked_with(command, option) != asked(command, *usual_words(command, option.flag))
+
+
+@pytest.mark.parametrize(("command", "option"), CASES)
+def test_the_printed_command_asks_the_same_question(command, option):
+    question = asked_with(command, option)
+    _, *words = shlex.split(printed(question))
+    if command == "gate":  # it is asked again as a run, which always bisects and gives CI nothing
+        question = replace(question, command="run", bisect=False, junit=None, inconclusive="fail")
+    assert asked(*(FILLED_IN_BY_THE_READER.get(word, word) for word in words)) == question
+
+
+@pytest.mark.parametrize(("command", "option"), CASES)
+def test_the_printed_command_names_no_folder_of_the_machine(command, option, user):
+    line = printed(asked_with(command, option))
+    assert user.home.name not in line
+    assert "${HOME}" not in line
+    assert sys.prefix not in line
+
+
+def test_defaults_are_left_out():
+    line = "bisector run --workload work.py --package demo --good 1.0 --bad 1.1"
+    assert printed(asked(*line.split()[1:], "--timeout", "10m", "--backend", "venv")) == line
+
+
+@pytest.mark.parametrize(
+    ("given", "shown"),
+    [
+        ("--recipe {elsewhere}/demo.toml", "--recipe demo.toml"),
+        ("--good {elsewhere}/new.txt", "--good new.txt"),
+        ("--repo file://{elsewhere}/clone", "--repo clone"),
+        ("--backend docker --mount {elsewhere}/new.txt", "--mount new.txt"),
+        ("--backend docker --mount locks:/home/someone/data", "--mount locks:/data"),
+        ("--no-index --find-links {elsewhere}/wheels", "--find-links wheels --no-index"),
+        ("--find-links {elsewhere}/wheels", "--bad 1.1"),
+        ("--index-url https://me:made-up-word@example.org/simple", "--index-url https://example.org/simple"),
+        ("--env DATA=somewhere/private", "--env 'DATA=${DATA}'"),
+        ("--slurm-account lab-7", "--slurm-account YOUR_ACCOUNT"),
+    ],
+)
+def test_what_is_private_is_cut_short(given, shown, tmp_path_factory):
+    elsewhere = tmp_path_factory.mktemp("elsewhere")
+    (elsewhere / "wheels").mkdir()
+    (elsewhere / "new.txt").write_text("demo==1.1")
+    line = printed(asked("run", *usual_words("run"), *given.format(elsewhere=elsewhere).split()))
+    assert shown in line
+    assert elsewhere.name not in line
+
+
+@pytest.mark.parametrize("name", [option.name for option in OPTIONS.values() if option.field == option.name])
+def test_a_resumed_run_gets_an_options_text_back(name, user):
+    """Whatever its field is called, the home folder in it is either written as it is or put back."""
+    start = started(replace(asked("diagnose", "--workload", "work.py"), **{name: str(user.home)}))
+    assert getattr(Keyring().restored(*published(start)).question, name) == str(user.home)
