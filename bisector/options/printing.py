@@ -4,7 +4,6 @@
 """
 
 import re
-from urllib.parse import unquote
 
 from bisector.model.metrics.warmup import Warmup
 from bisector.model.question import Check, Sweep
@@ -23,15 +22,14 @@ LIKE_A_RELEASE = re.compile(r"v?\d.*|latest|nightly|installed")
 
 def place(text: str, folder: str) -> str:
     """A path inside the folder starts from there, and one outside keeps its last name. Other text stays as it is."""
-    path = unquote(text.removeprefix("file://")) if text.startswith("file://") else text
-    if not path.startswith(("/", "${")):
+    if not text.startswith(("/", "${")):
         return text
-    names = path.split("/")
+    names = text.split("/")
     for depth in range(len(names), 1, -1):
         start = ".+".join(map(re.escape, MASKED_NAME.split("/".join(names[:depth]))))
         if re.fullmatch(start, folder):
             return "/".join(names[depth:]) or "."
-    return base_name(path)
+    return base_name(text)
 
 
 def version(text: str, folder: str) -> str:
@@ -40,11 +38,13 @@ def version(text: str, folder: str) -> str:
 
 
 def requirement(text: str, folder: str) -> str:
-    name, _, address = text.partition(" @ ")
-    if not address.startswith("file://"):
+    from urllib.parse import unquote  # late, so that `--help` answers at once
+
+    name, _, path = text.partition(" @ file://")
+    if not path:
         return text
     _, bracket, extras = name.partition("[")
-    return f"./{place(address, folder)}".removesuffix("/.") + bracket + extras
+    return f"./{place(unquote(path), folder)}".removesuffix("/.") + bracket + extras
 
 
 def mount(text: str, folder: str) -> str:

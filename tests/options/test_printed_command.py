@@ -133,7 +133,7 @@ def test_defaults_are_left_out():
     [
         ("--recipe {elsewhere}/demo.toml", "--recipe demo.toml"),
         ("--good {elsewhere}/new.txt", "--good new.txt"),
-        ("--repo file://{elsewhere}/clone", "--repo clone"),
+        ("--repo {elsewhere}/wheels", "--repo wheels"),
         ("--backend docker --mount {elsewhere}/new.txt", "--mount new.txt"),
         ("--backend docker --mount locks:/home/someone/data", "--mount locks:/data"),
         ("--no-index --find-links {elsewhere}/wheels", "--find-links wheels --no-index"),
