@@ -1,5 +1,6 @@
 """The command in a report asks the same question. The cases come from the declarations, so no option escapes."""
 
+import os
 import shlex
 import sys
 from dataclasses import replace
@@ -65,10 +66,13 @@ CASES = [
 
 @pytest.fixture(autouse=True)
 def project(user, monkeypatch):
-    """Under the home folder, which the journal masks in some fields."""
+    """Under the home folder, which the journal masks in some fields, and without the machine's own indexes."""
     monkeypatch.chdir(user.home)
     monkeypatch.setenv("HOME", str(user.home.parent))
-    monkeypatch.setattr("bisector.packages.index.configuration.pip_settings", dict)
+    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("UV_NO_CONFIG", "1")
     user.write("work.py", "import demo\nN = 1\ndemo.work(N)")
     user.write("other.py", "import demo\ndef step(): demo.work()")
     user.write("locks/old.txt", "demo==1.0")
