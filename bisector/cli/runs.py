@@ -26,8 +26,8 @@ from bisector.model.result import FORMAT, DiagnoseResult, GateResult, Result, Ru
 from bisector.options.question import question_from
 from bisector.options.reading import read_flags
 from bisector.privacy import hide_secrets
-from bisector.report.junit import junit as junit_xml
-from bisector.report.text import aligned, closing_notes, closing_table, cost_text
+from bisector.report.formats.junit import junit as junit_xml
+from bisector.report.formats.text import aligned, closing_notes, closing_table, cost_text
 from bisector.words import printable, size_text
 
 ANSWERED = 0

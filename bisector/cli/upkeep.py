@@ -20,7 +20,7 @@ from bisector.options.quantities import seconds, size
 from bisector.options.question import index_options
 from bisector.options.reading import read_flags
 from bisector.packages.index.configuration import settle
-from bisector.report.text import aligned
+from bisector.report.formats.text import aligned
 from bisector.words import counted, size_text
 from bisector.workload.read import bundled
 

@@ -34,7 +34,7 @@ from bisector.packages.index.prefetch import Downloads
 from bisector.packages.uv import Uv
 from bisector.privacy import keep_secret
 from bisector.privacy.recognising import secret_arguments
-from bisector.report.text import event_line, stamped
+from bisector.report.formats.text import event_line, stamped
 from bisector.versions.sources import Suppliers
 from bisector.versions.sources.supplier import Axis
 from bisector.workload.secrets import keep_secrets_of

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from bisector.commands.pull_request import GitHub, WorkflowRun
 from bisector.commands.uploaded_results import read_uploaded
 from bisector.errors import InputError
-from bisector.report.comment import NO_RESULT, comment
+from bisector.report.formats.comment import NO_RESULT, comment
 
 NEVER_RAN = ("cancelled", "skipped", "action_required")
 """Conclusions of a workflow run. The last is of one that waits for a maintainer's approval."""

@@ -16,11 +16,11 @@ from bisector.journal.folder import LOG, RunFolder
 from bisector.model.events import BudgetEnded
 from bisector.model.record import Record
 from bisector.model.result import Result
-from bisector.report.document import document
-from bisector.report.junit import junit
-from bisector.report.markdown import markdown
-from bisector.report.summary import in_words
-from bisector.report.text import log
+from bisector.report.formats.junit import junit
+from bisector.report.formats.markdown import markdown
+from bisector.report.formats.text import log
+from bisector.report.sections.document import document
+from bisector.report.sentences.summary import in_words
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _so_far(scheduler: Scheduler) -> Done:
 
 def write_reports(folder: RunFolder, record: Record, with_plot: bool = True) -> Done:
     """The plot takes a second or two, which is too long after Ctrl-C."""
-    from bisector.report.page import page  # late, like the plot, since they take long to load
+    from bisector.report.formats.html import page  # late, like the plot, since they take long to load
 
     done = Done(folder.path, record)
     folder.write("result.json", result_json(done.result))
@@ -96,7 +96,7 @@ def write_reports(folder: RunFolder, record: Record, with_plot: bool = True) -> 
     parts, picture = document(record), b""
     folder.write("report.md", markdown(parts))
     if with_plot:
-        from bisector.report.plot import plot
+        from bisector.report.formats.plot import plot
 
         picture = plot(record)
         folder.write("plot.png", picture)

@@ -10,7 +10,7 @@ from bisector.commands.estimate import estimate
 from bisector.errors import CannotMeasure
 from bisector.model.candidate import Candidate
 from bisector.model.question import ENVIRONMENT
-from bisector.report.timed import plan_lines
+from bisector.report.sentences.timed import plan_lines
 from bisector.words import counted, listed, size_text
 
 

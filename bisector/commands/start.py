@@ -16,7 +16,7 @@ from bisector.journal.folder import LOG, RunFolder
 from bisector.model.events import Started
 from bisector.model.question import Question
 from bisector.privacy import hide_secrets
-from bisector.report.text import log
+from bisector.report.formats.text import log
 from bisector.version import VERSION
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bisector.errors import InputError
 from bisector.model.evidence import Answer, Ratio
-from bisector.report.comment import Entry, Verdict
+from bisector.report.formats.comment import Entry, Verdict
 
 RESULT = "result.json"
 NUMBER = "pull-request.txt"

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from bisector.commands.comment import comment_on, post
 from bisector.errors import CannotMeasure, InputError
-from bisector.report.comment import Entry, comment
+from bisector.report.formats.comment import Entry, comment
 from tests.conftest import ROOT
 
 SHA = "a" * 40

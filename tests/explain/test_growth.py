@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bisector.inquiry.explain.reason import causes, graphs
 from bisector.model.profile import Caller, Function, Operator, Profile
-from bisector.report.flame import flames
+from bisector.report.sections.flame import flames
 
 
 def profile(calls, own, code=None, speed=1):

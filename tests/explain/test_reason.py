@@ -5,7 +5,7 @@ import re
 import pytest
 
 from bisector.model.profile import Cause
-from bisector.report.explained import cause_text
+from bisector.report.sentences.explanation import cause_text
 
 CALLS = "import demo\ndef workload(): demo.api()\n"
 SCRIPT = "import demo\nfor _ in range(5): demo.api()\n"

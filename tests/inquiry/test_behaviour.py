@@ -14,7 +14,7 @@ from bisector.model import events
 from bisector.model.measurement import Outcome
 from bisector.model.metrics import metric_named
 from bisector.model.stage import CANDIDATES
-from bisector.report.summary import in_words
+from bisector.report.sentences.summary import in_words
 from tests.inquiry.pretend import BROKEN, CHECK, CRASHES, World, started, warnings_of
 
 OK, FAILS, OTHER, HANGS = "", "KeyError: 'shape'", "ImportError: no such name", "hangs"

@@ -9,8 +9,8 @@ import pytest
 from bisector.model import events
 from bisector.model.measurement import Conduct, Outcome, Span
 from bisector.model.question import Check
-from bisector.report.reproduce import reproducing_lines
-from bisector.report.summary import in_words
+from bisector.report.sections.reproduce import reproducing_lines
+from bisector.report.sentences.summary import in_words
 from tests.inquiry.pretend import WORKLOAD, World, started
 
 FUNCTION, SCRIPT = Check(WORKLOAD, name="work.py"), Check(replace(WORKLOAD, function=None), name="work.py")

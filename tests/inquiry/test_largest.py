@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from bisector.inquiry import is_settled, wants
 from bisector.model import events
 from bisector.model.evidence import Ratio, Step, Verdict
-from bisector.report.summary import in_words
-from bisector.report.text import event_line
+from bisector.report.formats.text import event_line
+from bisector.report.sentences.summary import in_words
 from tests.inquiry.pretend import World, started
 
 SMALL_THEN_LARGE = [1, 1, 1.2, 1.2, 1.2, 1.2, 6, 6]

@@ -8,7 +8,7 @@ from bisector.inquiry import wants
 from bisector.model import events
 from bisector.model.measurement import Conduct, Outcome, Span
 from bisector.model.question import Check
-from bisector.report.summary import in_words
+from bisector.report.sentences.summary import in_words
 from tests.inquiry.pretend import CHECK, CRASHES, WORKLOAD, World, started, warnings_of
 
 TIMED = Check(WORKLOAD, name="work.py")

@@ -13,7 +13,7 @@ from bisector.model import events
 from bisector.model.candidate import Swap
 from bisector.model.record import Record
 from bisector.model.stage import Stage
-from bisector.report.summary import in_words
+from bisector.report.sentences.summary import in_words
 from tests.conftest import ROOT
 
 SAMPLES = ROOT / "tests/samples/format-1"

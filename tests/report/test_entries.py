@@ -5,11 +5,11 @@ from dataclasses import replace
 from bisector.model import events
 from bisector.model.evidence import Ratio, Verdict
 from bisector.model.stage import ENDS
-from bisector.report.document import document
-from bisector.report.markdown import markdown
-from bisector.report.plot import plot
-from bisector.report.summary import in_words
-from bisector.report.tables import main_table
+from bisector.report.formats.markdown import markdown
+from bisector.report.formats.plot import plot
+from bisector.report.sections.document import document
+from bisector.report.sections.tables import main_table
+from bisector.report.sentences.summary import in_words
 from tests.inquiry.pretend import CHECK, World, started
 
 

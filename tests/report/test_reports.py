@@ -1,7 +1,7 @@
 import re
 
-from bisector.report.document import Part
-from bisector.report.markdown import markdown
+from bisector.report.formats.markdown import markdown
+from bisector.report.sections.document import Part
 
 NASTY = "<script>x</script> | **b** @someone \x1b[31m\\n::set-env name=a::b"
 

@@ -11,9 +11,10 @@ from bisector.model.metrics import metric_named
 from bisector.model.question import Check
 from bisector.model.record import Record
 from bisector.model.result import GateResult, OtherChange, RunResult
-from bisector.report import behaviour, entries
+from bisector.report import behaviour
 from bisector.report.command_line import command_line
 from bisector.report.links import HASH, refs_of
+from bisector.report.sentences import entries
 from bisector.words import counted, listed, times
 
 ANY_FOLDER = "DIR"

@@ -11,9 +11,12 @@ from bisector.model.measurement import Block, Machine, Method
 from bisector.model.question import Timing
 from bisector.model.record import Record
 from bisector.model.result import DiagnoseResult, GateResult, Result, RunResult
-from bisector.report import behaviour, entries, explained, news, suite, tables
-from bisector.report.advice import ANY_FOLDER, Advice, advice, gate_advice
-from bisector.report.timed import timed_lines, timing_text
+from bisector.report import behaviour
+from bisector.report.log import steps, suites
+from bisector.report.sections import tables
+from bisector.report.sentences import entries, explanation
+from bisector.report.sentences.advice import ANY_FOLDER, Advice, advice, gate_advice
+from bisector.report.sentences.timed import timed_lines, timing_text
 from bisector.stats.blocks import observe, summaries
 from bisector.words import counted, duration_text, printable, size_text, times
 
@@ -96,19 +99,19 @@ def _label_and_text(record: Record, event: events.Event) -> tuple[str, str] | No
             name = f"{record.check_of(event.check or 0).name}  " if has_several else ""
             return "untested", f"{name}{event.candidate}: {event.reason}"
         case events.Discovered() | events.Screened() | events.Sifted() | events.NotRun():
-            return suite.label_and_text(record, event)
+            return suites.label_and_text(record, event)
         case events.Timed():
             return event.block.purpose, _block(record, event.block)
         case events.EndsDiffer() | events.Confirmed() | events.WentOn() | events.Decided():
-            return news.label_and_text(record, event)
+            return steps.label_and_text(record, event)
         case events.Mended():
             return "again", event.notice.message if event.notice else _for_a_busy_machine(event.method)
         case events.Followed() | events.Chosen():
             return "timing", _followed(record, event)
         case events.Profiled():
-            return explained.profiled_line(record, event)
+            return explanation.profiled_line(record, event)
         case events.OfAStep():
-            return explained.label_and_text(record, event)
+            return explanation.label_and_text(record, event)
         case events.Tried():
             calls = sum(len(series.finished) for series in event.series)
             return "experiment", f"{event.name}: {event.failure or counted(calls, 'call')}"
@@ -151,11 +154,11 @@ def closing_notes(record: Record, result: Result, folder: str = ANY_FOLDER) -> I
             if workload.timed and workload.also_timed:
                 yield Advice(f"{workload.name}: " + "\n".join(timed_lines(workload.timed, workload.also_timed)))
         yield from map(Advice, entries.notes(result.workloads))
-        for name, bisection, bisected in explained.explained_at_the_gate(record, result):
-            yield from (Advice(f"{name}: {line}") for line in explained.findings(bisection, bisected))
+        for name, bisection, bisected in explanation.explained_at_the_gate(record, result):
+            yield from (Advice(f"{name}: {line}") for line in explanation.findings(bisection, bisected))
         yield from gate_advice(record, result)
     if isinstance(result, RunResult):
-        yield from map(Advice, explained.findings(Bisection(record.of_followed_check()), result))
+        yield from map(Advice, explanation.findings(Bisection(record.of_followed_check()), result))
         yield from map(Advice, timed_lines(result.timed, result.also_timed))
     for notice in result.warnings:
         yield Advice(f"Warning ({notice.kind}): {notice.message}")

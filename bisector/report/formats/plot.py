@@ -22,7 +22,9 @@ from bisector.model.metrics.behaviour import Behaviour
 from bisector.model.record import Record
 from bisector.model.result import DiagnoseResult, GateResult, Judged, RunResult
 from bisector.model.stage import CANDIDATES
-from bisector.report import behaviour, entries, tables
+from bisector.report import behaviour
+from bisector.report.sections import tables
+from bisector.report.sentences import entries
 from bisector.words import counted, duration_text, printable
 
 BLUE, RED, GREY = "#0b5cad", "#c8372d", "#8b949e"

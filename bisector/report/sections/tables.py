@@ -10,7 +10,8 @@ from bisector.model.candidate import Side
 from bisector.model.metrics import metric_in_a_result
 from bisector.model.record import Record
 from bisector.model.result import DiagnoseResult, GateResult, Judged, RunResult
-from bisector.report import behaviour, entries
+from bisector.report import behaviour
+from bisector.report.sentences import entries
 from bisector.words import counted, duration_text, times
 
 Table = list[list[str]]

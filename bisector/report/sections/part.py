@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bisector.report.flame import Flame
+from bisector.report.sections.flame import Flame
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,17 @@ from bisector.model.candidate import Side
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import DiagnoseResult, GateResult, Result, RunResult
 from bisector.model.stage import ENDS
-from bisector.report import behaviour, entries, explained_parts, tables
-from bisector.report.advice import advice, gate_advice, leading
+from bisector.report import behaviour
 from bisector.report.command_line import command_line
-from bisector.report.explained import explained_at_the_gate, findings
+from bisector.report.formats.text import cost_text, machine_text
 from bisector.report.links import commit_of, refs_of
-from bisector.report.part import Part
-from bisector.report.reproduce import reproducing_lines
-from bisector.report.text import cost_text, machine_text
-from bisector.report.timed import timed_lines
+from bisector.report.sections import explanation, tables
+from bisector.report.sections.part import Part
+from bisector.report.sections.reproduce import reproducing_lines
+from bisector.report.sentences import entries
+from bisector.report.sentences.advice import advice, gate_advice, leading
+from bisector.report.sentences.explanation import explained_at_the_gate, findings
+from bisector.report.sentences.timed import timed_lines
 from bisector.words import counted, duration_text, listed, percent, times
 
 # An issue has to stay readable, and under GitHub's limit. result.json has everything.
@@ -47,7 +49,7 @@ def _of_bisection(bisection: Bisection, result: RunResult, pair: tuple[Side, Sid
     yield Part("title", _title_of_bisection(bisection, result))
     yield Part("text", result.summary)
     if trials := Trials.of(leading(bisection, result)):
-        yield from explained_parts.opening(trials, result)
+        yield from explanation.opening(trials, result)
     yield from _measured(record)
     if len(checks := tables.checks_of_a_run(record)) > 1:
         yield Part("text", "The bad end against the good one, in all that was measured:")
@@ -61,7 +63,7 @@ def _of_bisection(bisection: Bisection, result: RunResult, pair: tuple[Side, Sid
         yield Part("item", f"Not tested, {untested.version}: {untested.reason}")
     yield from (Part("item", item.text) for item in next_steps if not item.command)
     if trials:
-        yield from explained_parts.sections(trials, result)
+        yield from explanation.sections(trials, result)
     if pair:
         yield from _changes(bisection.measured, *pair)
     yield from _reproduce(bisection.measured, pair)

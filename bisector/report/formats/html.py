@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from jinja2 import Environment, PackageLoader
 
-from bisector.report.part import Part
+from bisector.report.sections.part import Part
 from bisector.words import printable
 
 
 def page(parts: Sequence[Part], plot: bytes) -> str:
-    templates = Environment(loader=PackageLoader("bisector.report"), autoescape=True, trim_blocks=True)
+    templates = Environment(loader=PackageLoader("bisector.report.formats"), autoescape=True, trim_blocks=True)
     return printable(templates.get_template("report.html").render(parts=parts, plot=base64.b64encode(plot).decode()))

@@ -7,10 +7,10 @@ from bisector.inquiry.explain.trials import Trials
 from bisector.model.explaining import SHORT_HASH, Workaround
 from bisector.model.profile import Cause
 from bisector.model.result import RunResult
-from bisector.report.explained import amount_text, calls_text, cause_text, commit_text, way_text
-from bisector.report.flame import flames
 from bisector.report.links import source_links
-from bisector.report.part import Part
+from bisector.report.sections.flame import flames
+from bisector.report.sections.part import Part
+from bisector.report.sentences.explanation import amount_text, calls_text, cause_text, commit_text, way_text
 from bisector.words import times
 
 HOW_IT_WAS_PROFILED = {

@@ -14,9 +14,10 @@ from bisector.model.metrics.printed import Printed
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import DiagnoseResult, GateResult, Judged, Latest, OtherChange, RunResult
 from bisector.model.stage import CANDIDATES, ENDS
-from bisector.report import behaviour, entries
-from bisector.report.advice import advice
-from bisector.report.timed import timing_text
+from bisector.report import behaviour
+from bisector.report.sentences import entries
+from bisector.report.sentences.advice import advice
+from bisector.report.sentences.timed import timing_text
 from bisector.words import counted, listed, percent, times
 
 

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Sequence
 
-from bisector.report.part import Part
+from bisector.report.sections.part import Part
 from bisector.words import printable
 
 LIMIT = 65_000

@@ -1,0 +1,1 @@
+"""One file for each form in which the findings are written."""

@@ -1,0 +1,1 @@
+"""What the report for an issue is made of, whatever its format."""
