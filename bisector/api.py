@@ -70,8 +70,7 @@ def _start(command: Command, keywords: Mapping[str, Any]) -> tuple[Finished, str
     out = read_flags({"out": options.get("out") or None}).out
     began = time.monotonic()
     done = start(question_from(command, options), out, _Quiet(), began)
-    assert done.record.finished
-    return done.record.finished, str(done.folder)
+    return done.findings.conclusion, str(done.folder)
 
 
 def _by_declared_names(command: Command, keywords: Mapping[str, Any]) -> dict[str, Any]:

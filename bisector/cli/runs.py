@@ -17,7 +17,7 @@ from bisector.cli.progress import Progress, show
 from bisector.commands import finish, start
 from bisector.commands import resume as resuming
 from bisector.commands.assembly import machine_faults
-from bisector.commands.finish import Done, Interrupted, result_json
+from bisector.commands.finish import Done, Interrupted
 from bisector.commands.preview import Preview
 from bisector.errors import CannotMeasure, InputError
 from bisector.journal.folder import LOG
@@ -26,8 +26,10 @@ from bisector.model.result import FORMAT, DiagnoseResult, GateResult, Result, Ru
 from bisector.options.question import question_from
 from bisector.options.reading import read_flags
 from bisector.privacy import hide_secrets
+from bisector.report.formats.json import result_json
 from bisector.report.formats.junit import junit as junit_xml
-from bisector.report.formats.text import aligned, closing_notes, closing_table, cost_text
+from bisector.report.formats.text import aligned, closing_notes, closing_table
+from bisector.report.sentences.machine import cost_text
 from bisector.words import printable, size_text
 
 ANSWERED = 0
@@ -89,12 +91,12 @@ def _is_ready_for_an_issue(result: Result) -> bool:
 def _print_result(done: Done, as_json: bool) -> None:
     """With `as_json`, what people read goes to standard error."""
     result = done.result
-    show(["", *closing_table(done.record), ""], error=as_json)
+    show(["", *closing_table(done.findings), ""], error=as_json)
     click.secho(_wrapped(printable(result.summary), as_json), bold=True, err=as_json)
-    for note in closing_notes(done.record, result, _shown(done.folder)):
+    for note in closing_notes(done.findings, _shown(done.folder)):
         # A command stays on one line, so that it can be copied.
         show([note.line if note.command else _wrapped(note.line, as_json)], error=as_json)
-    if isinstance(result, RunResult) and result.unlocated and not done.record.sitting.interrupted:
+    if isinstance(result, RunResult) and result.unlocated and not done.findings.record.sitting.interrupted:
         show([f"To go on: bisector resume {shlex.quote(_shown(done.folder))}"], error=as_json)
     report = "is ready for an issue" if _is_ready_for_an_issue(result) else "has the details"
     where = f"The log is {_shown(done.folder / LOG)}, and report.md beside it {report}."

@@ -20,6 +20,7 @@ from bisector.environments.recipes import Recipes
 from bisector.environments.target import Needs
 from bisector.errors import CannotMeasure
 from bisector.inquiry import COMMANDS
+from bisector.inquiry.conclusion.log import log_entry
 from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
 from bisector.journal.lines import Line
@@ -34,7 +35,7 @@ from bisector.packages.index.prefetch import Downloads
 from bisector.packages.uv import Uv
 from bisector.privacy import keep_secret
 from bisector.privacy.recognising import secret_arguments
-from bisector.report.formats.text import event_line, stamped
+from bisector.report.log.lines import event_line, stamped
 from bisector.versions.sources import Suppliers
 from bisector.versions.sources.supplier import Axis
 from bisector.workload.secrets import keep_secrets_of
@@ -79,7 +80,7 @@ class Assembly:
 
     def scheduler(self, journal: Journal, folder: RunFolder, listener: Listener) -> Scheduler:
         def show(line: Line) -> None:
-            if text := event_line(journal.published, line.age, line.event):
+            if text := event_line(journal.published, log_entry(journal.published, line.age, line.event)):
                 listener.say(text)
                 folder.add_to_log(text)
 

@@ -29,7 +29,7 @@ from bisector.model.measurement import Block
 from bisector.model.metrics import DEFAULT_METRIC
 from bisector.model.question import DEFAULT_THRESHOLD, DEFAULT_TIMEOUT, Check, IndexOptions, Workload
 from bisector.packages.index.listing import Index
-from bisector.report.formats.text import machine_text
+from bisector.report.sentences.machine import machine_text
 from bisector.stats.blocks import observations
 from bisector.words import listed, size_text
 

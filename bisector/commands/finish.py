@@ -1,8 +1,6 @@
 """Puts a conclusion on record, and writes a run's reports."""
 
 import contextlib
-import dataclasses
-import json
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,11 +9,13 @@ from bisector.commands.assembly import machine_faults
 from bisector.engine.scheduler import Scheduler
 from bisector.environments.existing.environment import forget_existing, unchanged_environment
 from bisector.errors import BisectorError, InputError
+from bisector.inquiry.conclusion.findings import findings_of
 from bisector.journal import read
 from bisector.journal.folder import LOG, RunFolder
 from bisector.model.events import BudgetEnded
-from bisector.model.record import Record
+from bisector.model.findings import Findings
 from bisector.model.result import Result
+from bisector.report.formats.json import result_json
 from bisector.report.formats.junit import junit
 from bisector.report.formats.markdown import markdown
 from bisector.report.formats.text import log
@@ -25,26 +25,18 @@ from bisector.report.sentences.summary import in_words
 
 @dataclass(frozen=True)
 class Done:
-    """A finished run. Its record is the published one, without secrets."""
+    """A finished run. Its findings are from the published record, without secrets."""
 
     folder: Path
-    record: Record
+    findings: Findings
 
     @property
     def result(self) -> Result:
-        assert self.record.finished
-        return self.record.finished.result
+        return self.findings.result
 
 
 def now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
-
-
-def result_json(result: Result) -> str:
-    fields = dataclasses.asdict(
-        result, dict_factory=lambda pairs: {key: value for key, value in pairs if key != "folder"}
-    )
-    return json.dumps(fields, indent=2) + "\n"
 
 
 class Interrupted(KeyboardInterrupt):
@@ -58,50 +50,51 @@ class Interrupted(KeyboardInterrupt):
 def finish(scheduler: Scheduler) -> Done:
     """Runs it to its end."""
     try:
-        _conclude(scheduler)
+        findings = _conclude(scheduler)
     except KeyboardInterrupt:
         record = scheduler.record
         if record.verdicts or any(interim.verdict for interim in record.interims.values()):
             with contextlib.suppress(BisectorError, OSError):  # it ends as interrupted all the same
                 raise Interrupted(_so_far(scheduler)) from None
         raise
-    return write_reports(scheduler.folder, scheduler.journal.published)
+    return write_reports(scheduler.folder, findings)
 
 
-def _conclude(scheduler: Scheduler) -> None:
+def _conclude(scheduler: Scheduler) -> Findings:
     conclusion, journal = scheduler.run(), scheduler.journal
     forget_existing()
     for loan in {loan for candidate in journal.record.candidates.values() for loan in candidate.loans}:
         unchanged_environment(loan)  # refuses an environment that has changed while it was measured
-    journal.append(in_words(conclusion, journal.published))
+    findings = findings_of(journal.published, conclusion)
+    journal.append(in_words(findings))
+    assert journal.published.finished
+    return replace(findings, conclusion=journal.published.finished)  # as the journal has it, without secrets
 
 
 def _so_far(scheduler: Scheduler) -> Done:
     """What the run would say had its budget ended here. The journal gets none of it, so `resume` just goes on."""
     scratch = replace(scheduler, journal=scheduler.journal.scratch(), on_line=lambda _: None)
     scratch.note(BudgetEnded(interrupted=True))
-    _conclude(scratch)
-    return write_reports(scheduler.folder, scratch.journal.published, with_plot=False)
+    return write_reports(scheduler.folder, _conclude(scratch), with_plot=False)
 
 
-def write_reports(folder: RunFolder, record: Record, with_plot: bool = True) -> Done:
+def write_reports(folder: RunFolder, findings: Findings, with_plot: bool = True) -> Done:
     """The plot takes a second or two, which is too long after Ctrl-C."""
     from bisector.report.formats.html import page  # late, like the plot, since they take long to load
 
-    done = Done(folder.path, record)
-    folder.write("result.json", result_json(done.result))
-    folder.write(LOG, log(record))
-    if record.finished and record.finished.gate:
-        folder.write("junit.xml", junit(record.finished.gate))
-    parts, picture = document(record), b""
+    folder.write("result.json", result_json(findings.result))
+    folder.write(LOG, log(findings))
+    if findings.conclusion.gate:
+        folder.write("junit.xml", junit(findings.conclusion.gate))
+    parts, picture = document(findings), b""
     folder.write("report.md", markdown(parts))
     if with_plot:
         from bisector.report.formats.plot import plot
 
-        picture = plot(record)
+        picture = plot(findings)
         folder.write("plot.png", picture)
     folder.write("report.html", page([part for part in parts if picture or part.kind != "plot"], picture))
-    return done
+    return Done(folder.path, findings)
 
 
 def report(path: Path) -> Done:
@@ -109,4 +102,4 @@ def report(path: Path) -> Done:
         record = read(path)
         if not record.finished:
             raise InputError(f"The run in {path} has not finished. Go on with `bisector resume {path}`.")
-        return write_reports(RunFolder(path.absolute()), record)
+        return write_reports(RunFolder(path.absolute()), findings_of(record))

@@ -13,6 +13,7 @@ from bisector.commands.listener import Listener
 from bisector.commands.saved_workload import saved_text
 from bisector.errors import InputError
 from bisector.inquiry import is_settled
+from bisector.inquiry.conclusion.findings import findings_of
 from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
 from bisector.journal.keyring import Keyring
@@ -39,7 +40,7 @@ def resume(path: Path, given: Options, listener: Listener) -> Done:
         saved = journal.published.question
         junit_file(saved.junit)  # another kind of file may have taken its place
         if is_settled(journal.published) and not source_repo:
-            return write_reports(folder, journal.published)
+            return write_reports(folder, findings_of(journal.published))
         listener.began(str(folder.path))
         resumed = _resumed(journal.published, given.budget, source_repo)
         _refuse_other_variables(variables, journal)

@@ -16,7 +16,7 @@ from bisector.journal.folder import LOG, RunFolder
 from bisector.model.events import Started
 from bisector.model.question import Question
 from bisector.privacy import hide_secrets
-from bisector.report.formats.text import log
+from bisector.report.formats.text import log_heading
 from bisector.version import VERSION
 
 
@@ -50,7 +50,7 @@ def start(question: Question, out: str | None, listener: Listener, began: float)
             listener.began(str(folder.path))
             for workload in question.workloads:
                 folder.write(workload.copy, hide_secrets(workload.source))
-            folder.write(LOG, log(journal.published))
+            folder.write(LOG, log_heading(journal.published.start))
             scheduler = parts.scheduler(journal, folder, listener)
             for notice in parts.gpu_plan.notices:
                 scheduler.warn(notice)

@@ -8,6 +8,8 @@ from bisector.model.evidence import Ratio
 
 SHORT_HASH = 10
 """Digits. That is unique in the largest repositories, and fits a table."""
+RESULT = "result"
+"""The purpose of a block that compares what two variants return or print."""
 Origin = Literal["changed default", "new", "known"]
 """Why a setting is tried: the slow wheel changed its default, or is the first to have it; or it often helps."""
 

@@ -1,5 +1,6 @@
 """Where one candidate's time or memory went, and how two such profiles differ."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -45,6 +46,9 @@ class Function:
     @property
     def bare_name(self) -> str:
         return _without_its_file(self.name, self.file)
+
+
+Graph = Mapping[str, Function]
 
 
 @dataclass(frozen=True)

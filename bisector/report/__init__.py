@@ -1,1 +1,1 @@
-"""A finished record as sentences, text, Markdown, HTML, XML and plots. Nothing here decides, or touches a file."""
+"""A run's findings in words, tables and plots. Nothing here decides, asks the inquiry, or touches a file."""

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
-from bisector.inquiry.explain.trials import Trials
 from bisector.model.candidate import Side
 from bisector.model.explaining import History
 from bisector.model.forge import forge_page, likeliest_first
@@ -33,9 +32,8 @@ def refs_of(measured: CheckRecord, before: Side, after: Side) -> tuple[str | Non
     return repository_of(measured.record, after), ref_of(measured, before), ref_of(measured, after)
 
 
-def source_links(trials: Trials, cause: Cause) -> Iterator[tuple[str, str]]:
+def source_links(measured: CheckRecord, sides: tuple[Side, Side], cause: Cause) -> Iterator[tuple[str, str]]:
     """A text and an address for each side. There are none for a file of another package than the repository's."""
-    measured, sides = trials.bisection.measured, trials.bisection.sides(trials.pair)
     history, (page, *refs) = history_of(measured, *sides), refs_of(measured, *sides)
     package = sides[1].distribution_of(history.package if history else sides[1].candidate.package)
     paths = {path for item in sides[1].environment.installed if item.name == package for path in item.paths}

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from bisector.environments.recipes import Recipes
 from bisector.inquiry import next_want, wants
+from bisector.inquiry.conclusion.findings import findings_of
 from bisector.model import events
 from bisector.model.candidate import Candidate, Environment, Installed, Swap
 from bisector.model.measurement import Block, Machine, Outcome
@@ -12,6 +13,7 @@ from bisector.model.metrics import metric_named
 from bisector.model.profile import Profile
 from bisector.model.question import Check, Question, Workload
 from bisector.model.record import Record
+from bisector.report.sentences.summary import in_words
 from bisector.versions.ordering.changes import swap_axis
 from bisector.versions.sources.release import FromIndex
 
@@ -34,6 +36,11 @@ def started(command="run", checks=(CHECK,), **options):
 
 def warnings_of(result):
     return {warning.kind: warning.message for warning in result.warnings}
+
+
+def worded(record):
+    """The result of a record that has its conclusion, with the summary and the next steps."""
+    return in_words(findings_of(record)).result
 
 
 @dataclass

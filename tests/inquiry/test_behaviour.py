@@ -14,8 +14,7 @@ from bisector.model import events
 from bisector.model.measurement import Outcome
 from bisector.model.metrics import metric_named
 from bisector.model.stage import CANDIDATES
-from bisector.report.sentences.summary import in_words
-from tests.inquiry.pretend import BROKEN, CHECK, CRASHES, World, started, warnings_of
+from tests.inquiry.pretend import BROKEN, CHECK, CRASHES, World, started, warnings_of, worded
 
 OK, FAILS, OTHER, HANGS = "", "KeyError: 'shape'", "ImportError: no such name", "hangs"
 
@@ -69,7 +68,7 @@ def record_for(world, command="run", metric=None, **options):
 def answer(world, record=None, **options):
     record = record or record_for(world, **options)
     ended = world.run(record)
-    return ended if isinstance(ended, wants.Want) else in_words(record.finished, record).result
+    return ended if isinstance(ended, wants.Want) else worded(record)
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ from bisector.model import events
 from bisector.model.measurement import Conduct, Outcome, Span
 from bisector.model.question import Check
 from bisector.report.sections.reproduce import reproducing_lines
-from bisector.report.sentences.summary import in_words
-from tests.inquiry.pretend import WORKLOAD, World, started
+from tests.inquiry.pretend import WORKLOAD, World, started, worded
 
 FUNCTION, SCRIPT = Check(WORKLOAD, name="work.py"), Check(replace(WORKLOAD, function=None), name="work.py")
 FLAT, STEP = [1] * 8, [1] * 5 + [1.12] * 3
@@ -41,8 +40,7 @@ class Loaded(World):
     def ask(self, check, command="run"):
         self.record = started(command, [check], profile=False, latest=False)
         self.run(self.record)
-        worded = in_words(self.record.finished, self.record)
-        return worded.run or worded.gate
+        return worded(self.record)
 
     @property
     def methods(self):
@@ -86,8 +84,8 @@ def test_a_small_step_is_found_on_one_thread_and_says_so(seed):
     result = world.ask(FUNCTION)
     assert (result.first_bad, "one-thread" in kinds(result)) == ("1.5", True)
     assert "on one thread of the CPU" in result.summary
-    workload = world.record.of_followed_check().check.workload
-    assert "export OMP_NUM_THREADS=1" in reproducing_lines(world.record, workload, world.record.side("1.5"), "bad")
+    measured = world.record.of_followed_check()
+    assert "export OMP_NUM_THREADS=1" in reproducing_lines(measured, world.record.side("1.5"), "bad")
 
 
 @pytest.mark.parametrize("on_one", [FLAT, STEP[::-1]], ids=["level", "faster"])

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bisector.inquiry import is_settled, wants
+from bisector.inquiry.conclusion.log import log_entry
 from bisector.model import events
 from bisector.model.evidence import Ratio, Step, Verdict
-from bisector.report.formats.text import event_line
-from bisector.report.sentences.summary import in_words
-from tests.inquiry.pretend import World, started
+from bisector.report.log.lines import event_line
+from tests.inquiry.pretend import World, started, worded
 
 SMALL_THEN_LARGE = [1, 1, 1.2, 1.2, 1.2, 1.2, 6, 6]
 MANY_SMALL_THEN_LARGE = [1.1 ** (minor // 3) for minor in range(24)] + [40] * 8
@@ -19,7 +19,8 @@ MANY_SMALL_THEN_LARGE = [1.1 ** (minor // 3) for minor in range(24)] + [40] * 8
 
 def said(record):
     """The label and the text of each line that is no block's."""
-    lines = (event_line(record, age, event) for age, event in record.history if not isinstance(event, events.Timed))
+    entries = (log_entry(record, age, event) for age, event in record.history if not isinstance(event, events.Timed))
+    lines = (event_line(record, entry) for entry in entries)
     words = [tuple(line.partition("] ")[2].split(maxsplit=1)) for line in lines if line]
     return [(label, text) for label, text in words if label not in ("built", "range", "profiled")]
 
@@ -47,7 +48,7 @@ def test_the_largest_is_shown_and_blamed_before_an_earlier_one_is_looked_for():
     assert (result.largest.first_bad, result.largest.culprit["package"]) == ("1.6", "lib")
     assert result.cost.seconds_to_answer < result.cost.seconds - 4
     assert record.finished.step[1] in {name for name, _ in record.profiles} and "1.2" not in record.finished.step
-    summary = in_words(record.finished, record).run.summary
+    summary = worded(record).summary
     assert summary.startswith("demo 1.6 is 5.00× worse") and "demo 1.2 is the first bad release" in summary
 
 
@@ -95,13 +96,13 @@ def test_no_answer_is_given_while_a_known_speed_up_could_undo_the_step():
 def test_an_answer_that_a_hidden_step_overturns_is_corrected():
     result = World([10, 10, 80, 80, 20, 20, 60, 60]).run(record := started())
     assert [text.split()[0] for text in answers(record)] == ["1.2", "1.6"] and answers(record)[1].endswith("than 1.2")
-    assert result.largest.first_bad == "1.6" and "largest lasting step" in in_words(record.finished, record).run.summary
+    assert result.largest.first_bad == "1.6" and "largest lasting step" in worded(record).summary
 
 
 def test_the_latest_release_is_slow_when_a_second_slowdown_follows_the_fix():
     result = World([10, 10, 100, 100, 10, 10, 15, 15]).run(record := started(scan=True))
     assert (result.first_bad, result.fixed_in, result.latest.still_slow) == ("1.2", "1.4", True)
-    assert "fixed in 1.4, but the latest release, 1.7, is slow again" in in_words(record.finished, record).run.summary
+    assert "fixed in 1.4, but the latest release, 1.7, is slow again" in worded(record).summary
 
 
 @pytest.mark.parametrize("options", [{}, {"command": "gate", "bisect": True}])
@@ -110,7 +111,7 @@ def test_a_step_is_not_called_the_first_while_a_range_before_it_is_open(options)
     world.run(record, until=lambda want: isinstance(want, wants.Measure) and want.seconds_allowed)
     record.add(0, events.BudgetEnded())
     world.run(record)
-    result = in_words(record.finished, record).result
+    result = worded(record)
     summary = (result.workloads[0].bisection if options else result).summary
     assert "1.6 is the release with the largest step" in summary and "first" not in summary
     assert "unsettled" in [warning.kind for warning in result.warnings]
@@ -151,5 +152,5 @@ def test_an_unconfirmed_range_is_hinted_at_only_if_it_seems_to_hold_the_change(f
     world.run(record, until=lambda _: sum(block.purpose == "confirm" for block in record.blocks) == confirming)
     record.add(0, events.BudgetEnded())
     world.run(record)
-    summary = in_words(record.finished, record).run.summary
+    summary = worded(record).summary
     assert (summary.startswith("Inconclusive"), "seems to lie" in summary) == (True, is_hinted_at), summary

@@ -8,8 +8,7 @@ from bisector.inquiry import wants
 from bisector.model import events
 from bisector.model.measurement import Conduct, Outcome, Span
 from bisector.model.question import Check
-from bisector.report.sentences.summary import in_words
-from tests.inquiry.pretend import CHECK, CRASHES, WORKLOAD, World, started, warnings_of
+from tests.inquiry.pretend import CHECK, CRASHES, WORKLOAD, World, started, warnings_of, worded
 
 TIMED = Check(WORKLOAD, name="work.py")
 MS = 0.001
@@ -39,7 +38,7 @@ class Calls(World):
 def gate(good, bad, facts=({}, {}), threshold=0.05):
     record = started("gate", [replace(TIMED, threshold=threshold)])
     result = Calls([good, bad], facts=facts).run(record)
-    return result if isinstance(result, wants.Want) else in_words(record.finished, record).gate
+    return result if isinstance(result, wants.Want) else worded(record)
 
 
 def steady(call):

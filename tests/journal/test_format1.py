@@ -9,6 +9,7 @@ import pytest
 
 from bisector import journal
 from bisector.inquiry import next_want, wants
+from bisector.inquiry.conclusion.findings import findings_of
 from bisector.model import events
 from bisector.model.candidate import Swap
 from bisector.model.record import Record
@@ -61,7 +62,7 @@ def test_the_same_blocks_give_the_same_conclusion_today(name):
     record.add(record.age, events.Rivals(()))  # format 1 did not look for any
     while isinstance(want := next_want(record), wants.ListFiner | wants.ListLatest):  # format 1 kept no empty axis
         record.add(record.age, events.Listed(want.stage, ()))
-    then, today = saved.finished.result, in_words(want, record).result
+    then, today = saved.finished.result, in_words(findings_of(record, want)).result
     assert without_new_keys(replace(today, cost=then.cost)) == then
     assert want.step == saved.finished.step
 

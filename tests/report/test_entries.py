@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from bisector.inquiry.conclusion.findings import findings_of
 from bisector.model import events
 from bisector.model.evidence import Ratio, Verdict
 from bisector.model.stage import ENDS
@@ -26,33 +27,32 @@ def finished(command, ratios):
             answer = "regression" if ratio > 1.05 else "no_regression"
             record.add(0, events.Decided(ENDS, number, Verdict(answer, Ratio(ratio, ratio - 0.02, ratio + 0.02))))
     world.run(record)
-    record.add(0, in_words(record.finished, record))
-    return record
+    return findings_of(record, in_words(findings_of(record)))
 
 
 def test_the_worst_come_first_and_those_that_passed_are_counted():
-    record = finished("gate", [1.0] * 100 + [1.2, None, 3.0, None] + [0.98] * 96)
-    rows = main_table(record)[1:]
+    findings = finished("gate", [1.0] * 100 + [1.2, None, 3.0, None] + [0.98] * 96)
+    rows = main_table(findings)[1:]
     assert [row[0] for row in rows] == ["bench_102", "bench_100", "bench_101", "bench_103", "196 more"]
     assert rows[-1][-2:] == ["from 0.980× to 1.000×", "pass"]
-    summary = record.finished.result.summary
+    summary = findings.result.summary
     assert summary.index("bench_102") < summary.index("bench_100")
     assert summary.endswith("196 of 200 passed.")
-    assert [entry.name for entry in record.finished.result.workloads[:2]] == ["bench_0", "bench_1"]
-    text = markdown(document(record))
+    assert [entry.name for entry in findings.result.workloads[:2]] == ["bench_0", "bench_1"]
+    text = markdown(document(findings))
     assert text.count("needs a GPU") == 1
     assert len(text.splitlines()) < 40
-    assert plot(record).startswith(b"\x89PNG")
+    assert plot(findings).startswith(b"\x89PNG")
 
 
 def test_a_gate_in_which_all_fail_stays_short():
-    record = finished("gate", [2.0] * 100)
-    assert main_table(record)[-1][0] == "70 more"
-    assert len(record.finished.result.summary) < 300
+    findings = finished("gate", [2.0] * 100)
+    assert main_table(findings)[-1][0] == "70 more"
+    assert len(findings.result.summary) < 300
 
 
 def test_a_run_shows_its_other_checks():
-    record = finished("run", [1.0, 3.0, 1.5])
-    assert record.finished.result.summary.endswith("this is bench_1; bench_2 got worse too.")
-    [table] = [part.rows for part in document(record) if part.rows and part.rows[0][0] == "workload"]
+    findings = finished("run", [1.0, 3.0, 1.5])
+    assert findings.result.summary.endswith("this is bench_1; bench_2 got worse too.")
+    [table] = [part.rows for part in document(findings) if part.rows and part.rows[0][0] == "workload"]
     assert [(row[0], row[-1]) for row in table[1:]] == [("bench_1", "followed"), ("bench_2", ""), ("bench_0", "")]

@@ -1,1 +1,1 @@
-"""From a record in which nothing more is wanted to the facts of its result. `report` puts them into words."""
+"""From a record to its findings, and to the facts of its result. `report` puts them into words."""

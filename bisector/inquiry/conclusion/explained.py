@@ -1,42 +1,38 @@
-"""The reason, the way back and the commit, as a result has them."""
+"""The reason, the way back and the commit of one slowdown."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
-from bisector.inquiry.explain.reason import explanation
+from bisector.inquiry.explain.reason import causes, graphs
 from bisector.inquiry.explain.trials import Trials
-from bisector.inquiry.stages.bisection import Bisection
-from bisector.model.explaining import FoundCommit, Workaround
-from bisector.model.result import RunResult
+from bisector.model.events import Traced
+from bisector.model.explaining import Workaround
+from bisector.model.findings import CommitTrace, Explanation
 
 
-def with_explanation(result: RunResult, largest: Bisection) -> RunResult:
-    result = _with_the_commit_among_the_candidates(result, largest)
-    trials = Trials.of(largest)
-    if trials is None:
-        return result
-    ways, traced = trials.so_far.ways, trials.so_far.traced
-    result = replace(
-        result,
-        explanation=explanation(largest.measured, trials.pair),
-        workarounds=_best_first(found.way for found in ways if not found.is_tip),
-        tips=_best_first(found.way for found in ways if found.is_tip),
+def explanation_of(trials: Trials) -> Explanation:
+    so_far = trials.so_far
+    good, slow = trials.bisection.sides(trials.pair)
+    old, new = map(trials.bisection.measured.profile, trials.pair.ids)
+    profiles = (old, new) if old and new else None
+    return Explanation(
+        good=good,
+        slow=slow,
+        profiles=profiles,
+        graphs=graphs(*profiles) if profiles else ({}, {}),
+        causes=causes(*profiles) if profiles else (),
+        workarounds=_best_first(found.way for found in so_far.ways if not found.is_tip),
+        tips=_best_first(found.way for found in so_far.ways if found.is_tip),
+        ways_tried=so_far.ways_tried,
+        history=so_far.history,
+        commit=commit_trace(trials, so_far.traced) if so_far.traced else None,
     )
-    if traced is None:
-        return result
-    return replace(result, commit=traced.commit, likely_commits=traced.likely, commit_search=traced.outcome)
+
+
+def commit_trace(trials: Trials, ended: Traced) -> CommitTrace:
+    moved = tuple(trials.bisection.suspect_moves(trials.pair))
+    return CommitTrace(ended, trials.so_far.history, trials.pair.step.ratio, moved)
 
 
 def _best_first(ways: Iterable[Workaround]) -> tuple[Workaround, ...]:
     """One that changes the result may be fast because it skips the work."""
     return tuple(sorted(ways, key=lambda way: (way.same_result is False, way.ratio.estimate)))
-
-
-def _with_the_commit_among_the_candidates(result: RunResult, largest: Bisection) -> RunResult:
-    """Under `--repo`."""
-    step, blamed = largest.step, largest.blamed
-    if not (step and blamed and step.after.source.commit and largest.guilty_package(blamed) == step.after.package):
-        return result
-    source, is_confirmed = step.after.source, len(step.suspects) == 1
-    commit = FoundCommit(source.commit, source.subject, None, step.step.ratio, is_confirmed)
-    return replace(result, commit=commit, commit_search="found" if is_confirmed else "narrowed")

@@ -3,16 +3,19 @@
 from dataclasses import replace
 
 from bisector.inquiry.conclusion import cautions
+from bisector.inquiry.conclusion.observed import observed_at_the_gate
 from bisector.inquiry.conclusion.other_changes import calls_seen, other_changes
 from bisector.inquiry.conclusion.run import result_of_bisection
-from bisector.inquiry.conclusion.timed import other_figures, timing_of
+from bisector.inquiry.conclusion.timed import other_figures
 from bisector.inquiry.gate import why_untested
 from bisector.inquiry.suites import was_skipped
 from bisector.model.events import Finished
 from bisector.model.evidence import Answer, Verdict
+from bisector.model.metrics.result import tolerance_of
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import GateResult, Judged
 from bisector.model.stage import CANDIDATES, ENDS
+from bisector.model.timing import timing_of
 
 WORST_FIRST: tuple[Answer, ...] = ("regression", "inconclusive")
 """One workload with such a verdict gives it to the whole gate."""
@@ -46,24 +49,37 @@ def conclude_gate(record: Record) -> Finished:
     return Finished(gate=result)
 
 
-def _judged(measured: CheckRecord) -> Judged:
-    check = measured.check
+def checks_at_the_ends(record: Record) -> tuple[Judged, ...]:
+    """A run with several checks compares its ends in each, as a gate does."""
+    return (
+        tuple(map(_at_the_ends, record.of_each_check())) if len(record.checks) > 1 and ENDS in record.listings else ()
+    )
+
+
+def _at_the_ends(measured: CheckRecord) -> Judged:
+    check, verdict = measured.check, measured.verdict(ENDS) or Verdict("inconclusive")
     if reason := why_untested(measured):
-        untested = Judged(check.name, "untested", None, check.metric.name, check.threshold, reason=reason)
-        return replace(untested, timed=timing_of(check), skipped=was_skipped(measured))
-    verdict = measured.verdict(ENDS) or Verdict("inconclusive")
-    has_failed = verdict.answer == "regression"
-    return Judged(
-        name=check.name,
-        verdict=verdict.answer,
-        ratio=verdict.ends,
-        metric=check.metric.name,
-        threshold=check.threshold,
+        return Judged(check.name, "untested", None, check.metric.name, check.threshold, reason=reason)
+    return Judged(check.name, verdict.answer, verdict.ends, check.metric.name, check.threshold)
+
+
+def _judged(measured: CheckRecord) -> Judged:
+    verdict = measured.verdict(ENDS)
+    judged = replace(
+        _at_the_ends(measured),
+        timed=timing_of(measured.check),
+        observed=observed_at_the_gate(measured, verdict),
+        tolerance=tolerance_of(measured.check.metric),
+    )
+    if judged.verdict == "untested":
+        return replace(judged, skipped=was_skipped(measured))
+    has_failed = judged.verdict == "regression"
+    return replace(
+        judged,
         bisection=result_of_bisection(measured) if measured.verdict(CANDIDATES) else None,
-        statistic=verdict.statistic,
+        statistic=verdict.statistic if verdict else judged.statistic,
         calls=calls_seen(measured) or _calls_in_looks(measured),
         other_changes=() if has_failed else tuple(other_changes(measured, *measured.record.ends())),
-        timed=timing_of(check),
         also_timed=tuple(other_figures(measured)),
     )
 

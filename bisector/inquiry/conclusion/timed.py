@@ -5,23 +5,10 @@ import math
 from bisector.inquiry.gate import rough_ratio, why_untested
 from bisector.inquiry.printed import Seen, seen_at_the_ends
 from bisector.model.metrics.printed import Printed
-from bisector.model.question import Check, Timing
 from bisector.model.record import CheckRecord
 from bisector.model.result import AlsoTimed
 from bisector.model.stage import ENDS
-
-
-def timing_of(check: Check) -> Timing:
-    workload, metric = check.workload, check.metric
-    if isinstance(metric, Printed):
-        return Timing("printed", metric.choice.label)
-    if metric.pattern:
-        return Timing("printed", metric.pattern)
-    if metric.ends_at_import:
-        return Timing("import", workload.name)
-    if workload.timing:
-        return workload.timing
-    return Timing("function", f"{workload.function}()") if workload.function else Timing("script", workload.name)
+from bisector.model.timing import timing_of
 
 
 def other_figures(measured: CheckRecord) -> list[AlsoTimed]:

@@ -7,14 +7,11 @@ more calls. What comes from slower calls stays, unless the function's code canno
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from bisector.model.profile import Function
-
-Graph = Mapping[str, Function]
+from bisector.model.profile import Function, Graph
 
 SLOWER_BY = 0.15
 """A function's own time for one call may differ by this share between two processes, however steady it is in each."""

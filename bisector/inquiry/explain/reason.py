@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from bisector.inquiry.explain.growth import SCATTERS, SLOWER_BY, Charges, Graph
-from bisector.inquiry.stages.bisection import FoundStep
-from bisector.model.profile import TOP_LEVEL, WAITING, Calls, Cause, Function, Profile
+from bisector.inquiry.explain.growth import SCATTERS, SLOWER_BY, Charges
+from bisector.model.findings import FoundStep
+from bisector.model.profile import TOP_LEVEL, WAITING, Calls, Cause, Function, Graph, Profile
 from bisector.model.record import CheckRecord
 
 MOST_CAUSES = 10

@@ -2,9 +2,9 @@
 
 import re
 
-from bisector.inquiry.explain.trials import RESULT, Needed, Trials
+from bisector.inquiry.explain.trials import Needed, Trials
 from bisector.model.comparison import Compared, Difference
-from bisector.model.explaining import Variant
+from bisector.model.explaining import RESULT, Variant
 from bisector.model.metrics.printed import Printed
 
 

@@ -12,12 +12,13 @@ from functools import cached_property
 from statistics import median
 from typing import Self
 
-from bisector.inquiry.stages.bisection import Bisection, FoundStep
+from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.stages.blocks import ERRORS_IN_A_THRESHOLD, earlier_blocks, known_warmup, wanted_block
 from bisector.inquiry.wants import Trial, Want
 from bisector.model.evidence import Observation
 from bisector.model.explained import Explained
-from bisector.model.explaining import Variant
+from bisector.model.explaining import RESULT, Variant
+from bisector.model.findings import FoundStep
 from bisector.model.measurement import Block, Effort, Outcome
 from bisector.model.metrics.result import Result
 from bisector.model.stage import Stage, StageKind
@@ -33,8 +34,6 @@ LEAST_TIMEOUT, BLOCKS_IN_A_TIMEOUT = 15.0, 4
 these seconds where that is more."""
 FAILURES_OF_A_FLAKY_ONE = 3
 """A variant that has never run is dropped at its first failure. One that has gets this many."""
-RESULT = "result"
-"""The purpose of a block that compares what two variants return or print."""
 
 
 class Needed(Exception):
@@ -57,7 +56,7 @@ class Trials:
     @property
     def key(self) -> tuple[int, tuple[str, str]]:
         """The first two fields of each event about this step."""
-        return self.bisection.check.number, (self.pair.before.id, self.pair.after.id)
+        return self.bisection.check.number, self.pair.ids
 
     def stage(self, kind: StageKind) -> Stage:
         return Stage(kind, *self.key)

@@ -16,6 +16,7 @@ from bisector.inquiry.stages.moves import (
 )
 from bisector.model.candidate import Candidate, Side
 from bisector.model.evidence import Step, Switch, Verdict
+from bisector.model.findings import FoundStep
 from bisector.model.record import CheckRecord
 from bisector.model.stage import CANDIDATES, Stage, StageKind
 
@@ -27,28 +28,6 @@ SHARE_OF_THE_STEP = 0.25
 """Later stages ask where the step comes from, so they may overlook changes under a quarter of it (in log terms)."""
 LARGEST_OVERLOOKED = 0.25
 """However large the step, a change of 25% is never overlooked."""
-
-
-@dataclass(frozen=True)
-class FoundStep:
-    """A step, with the stage that found it and that stage's axis."""
-
-    stage: Stage
-    axis: tuple[Candidate, ...]
-    step: Step | Switch
-
-    @property
-    def before(self) -> Candidate:
-        return self.axis[self.step.before]
-
-    @property
-    def after(self) -> Candidate:
-        return self.axis[self.step.after]
-
-    @property
-    def suspects(self) -> tuple[Candidate, ...]:
-        """The candidate after the step, and those in the step that could not be tested."""
-        return self.axis[self.step.before + 1 : self.step.after + 1]
 
 
 def _size(found: FoundStep) -> float:

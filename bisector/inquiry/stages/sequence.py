@@ -6,13 +6,14 @@ from itertools import count
 from typing import Literal
 
 from bisector.inquiry.stages import steps
-from bisector.inquiry.stages.bisection import Bisection, FoundStep
+from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.stages.blocks import search
 from bisector.inquiry.stages.moves import leading_framework
 from bisector.inquiry.wants import ListDependency, ListFiner, ListLatest, ListSwaps, Note, TakeProfile, Want
 from bisector.model.candidate import Candidate
 from bisector.model.events import Listed
 from bisector.model.evidence import Policy
+from bisector.model.findings import FoundStep
 from bisector.model.question import Question
 from bisector.model.record import CheckRecord
 

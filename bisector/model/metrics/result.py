@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from bisector.errors import InputError
+from bisector.model.metrics.base import Metric
 from bisector.model.metrics.behaviour import Behaviour
 
 DEFAULT_TOLERANCE = 1e-5
@@ -46,3 +47,11 @@ class Result(Behaviour):
 
     def limit_text(self, threshold: float) -> str:
         return f"{self.tolerance:g}"
+
+
+def tolerance_of(metric: Metric) -> float | None:
+    return metric.tolerance if isinstance(metric, Result) else None
+
+
+def tolerance_text(metric: Metric) -> str:
+    return f"the relative tolerance of {tolerance_of(metric):g}"

@@ -14,15 +14,16 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormatter
 
-from bisector.inquiry.diagnose import symptoms
-from bisector.inquiry.stages.bisection import Bisection
 from bisector.model.candidate import Candidate
 from bisector.model.evidence import Ratio
+from bisector.model.findings import (
+    Bisected,
+    Findings,
+)
+from bisector.model.measurement import Series
 from bisector.model.metrics.behaviour import Behaviour
-from bisector.model.record import Record
+from bisector.model.metrics.result import tolerance_of
 from bisector.model.result import DiagnoseResult, GateResult, Judged, RunResult
-from bisector.model.stage import CANDIDATES
-from bisector.report import behaviour
 from bisector.report.sections import tables
 from bisector.report.sentences import entries
 from bisector.words import counted, duration_text, printable
@@ -119,50 +120,49 @@ def _labels(axes: Axes, names: Sequence[str], important: Sequence[int] = ()) -> 
     axes.set_xlim(-margin, len(names) - 1 + margin)
 
 
-def _run(axes: Axes, bisection: Bisection, result: RunResult) -> None:
-    check, order = bisection.check, bisection.in_order()
+def _run(axes: Axes, found: Bisected, result: RunResult) -> None:
+    check, order, first, largest = found.check, found.in_order, found.first, found.largest
     position_of = {candidate.id: position for position, candidate in enumerate(order)}
     draw = _levels if check.metric.is_a_number else _behaviours
-    shows = draw(axes, bisection, result, position_of)
+    shows = draw(axes, found, result, position_of)
     important = []
-    shaded = [("the step", bisection.step or bisection.fix, RED if bisection.step else BLUE)]
-    if bisection.largest.step != bisection.step:
-        shaded = [("the largest step", bisection.largest.step, RED), ("the first step", bisection.step, GREY)]
+    shaded = [("the step", first.narrowest, RED) if first else ("the step", found.fix, BLUE)]
+    if first and largest and largest.narrowest != first.narrowest:
+        shaded = [("the largest step", largest.narrowest, RED), ("the first step", first.narrowest, GREY)]
     for words, step, colour in shaded:
         if step:
             before, after = position_of[step.before.id], position_of[step.after.id]
             important += [after, before]
             label = f"{words}: {_short(step.before.id)} → {_short(step.after.id)}"
             axes.axvspan(before, after, color=colour, alpha=0.15, lw=1.5, label=label)
-    if broken := [position for name, position in position_of.items() if name in bisection.measured.untested]:
+    if broken := [position for name, position in position_of.items() if name in found.measured.untested]:
         axes.plot(broken, [0.03] * len(broken), "x", color=GREY, transform=axes.get_xaxis_transform(), label="untested")
     axes.margins(y=0.12)
     _labels(axes, list(map(_tick, order)), important)
-    name = _short(check.name, LONGEST_NAME) if len(bisection.record.checks) > 1 else check.workload.name
+    name = _short(check.name, LONGEST_NAME) if len(found.record.checks) > 1 else check.workload.name
     axes.set_title(printable(f"{result.package}, {name}: {shows}"), loc="left")
     if axes.get_legend_handles_labels()[0]:
         axes.legend(frameon=False)
 
 
-def _levels(axes: Axes, bisection: Bisection, result: RunResult, position_of: dict[str, int]) -> str:
+def _levels(axes: Axes, found: Bisected, result: RunResult, position_of: dict[str, int]) -> str:
     """Returns what it shows."""
-    check = bisection.check
+    check = found.check
 
     def is_slow(ratio: Ratio) -> bool:
         return ratio.low > 1 + check.threshold / 2 and ratio.estimate > 1 + check.threshold
 
     rows = result.measured
     _ratios(axes, [Point(position_of[row.version], row.ratio, is_slow(row.ratio)) for row in rows if row.ratio])
-    looks_for_a_fix = bisection.record.listings[CANDIDATES].reversed
-    bar = 1 / (1 + check.threshold) if looks_for_a_fix else 1 + check.threshold
+    bar = 1 / (1 + check.threshold) if found.looks_for_a_fix else 1 + check.threshold
     axes.axhline(bar, color=GREY, lw=0.6, ls=":", label="threshold")
     axes.set_ylabel(f"times {check.metric.worse.split()[0]} than {_short(next(iter(position_of)))}")
     return "ratios with 95% intervals"
 
 
-def _behaviours(axes: Axes, bisection: Bisection, result: RunResult, position_of: dict[str, int]) -> str:
+def _behaviours(axes: Axes, found: Bisected, result: RunResult, position_of: dict[str, int]) -> str:
     """Returns what it shows."""
-    metric = bisection.check.metric
+    metric = found.metric
     assert isinstance(metric, Behaviour)
     levels = {metric.unchanged: BLUE, metric.changed: RED}
     levels |= {row.behaviour: GREY for row in result.measured if row.behaviour and row.behaviour not in levels}
@@ -173,9 +173,7 @@ def _behaviours(axes: Axes, bisection: Bisection, result: RunResult, position_of
     axes.set_ylim(-0.6, len(levels) - 0.4)
     if metric.counts_failures:
         return "the versions that were run"
-    return (
-        f"each result against that of {_short(bisection.record.ends()[0].id)}, within {behaviour.tolerance(metric):g}"
-    )
+    return f"each result against that of {_short(found.record.ends()[0].id)}, within {tolerance_of(metric):g}"
 
 
 def _gate(figure: Figure, result: GateResult) -> None:
@@ -227,11 +225,10 @@ def _short_in_the_middle(name: str) -> str:
     return name if len(name) <= LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}"
 
 
-def _diagnosis(figure: Figure, record: Record, result: DiagnoseResult) -> None:
+def _diagnosis(figure: Figure, long_series: Sequence[Series], result: DiagnoseResult) -> None:
     names = list(dict.fromkeys(point.name for point in result.sweep))
     first, *others = figure.subplots(1, 1 + len(names), squeeze=False)[0]
-    long = record.experiments.get(symptoms.LONG)
-    for series, colour in zip(long.series if long else (), (BLUE, GREY), strict=False):
+    for series, colour in zip(long_series, (BLUE, GREY), strict=False):
         first.plot(
             np.arange(len(series.finished)) + 1,
             series.finished,
@@ -260,19 +257,18 @@ def _diagnosis(figure: Figure, record: Record, result: DiagnoseResult) -> None:
         axes.yaxis.set_minor_formatter(NullFormatter())
 
 
-def plot(record: Record) -> bytes:
-    assert record.finished
-    result, out = record.finished.result, io.BytesIO()
+def plot(findings: Findings) -> bytes:
+    result, out = findings.result, io.BytesIO()
     # A name in a script that the font lacks is drawn as boxes, which is no reason to print a warning.
     with matplotlib.rc_context(), warnings.catch_warnings(action="ignore"):
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(STYLE)
         figure = Figure(figsize=(8, 3.8), dpi=110, layout="constrained")
         if isinstance(result, RunResult):
-            _run(figure.subplots(), Bisection(record.of_followed_check()), result)
+            _run(figure.subplots(), findings.followed, result)
         elif isinstance(result, GateResult):
             _gate(figure, result)
         else:
-            _diagnosis(figure, record, result)
+            _diagnosis(figure, findings.long_series, result)
         FigureCanvasAgg(figure).print_png(out, metadata={"Software": None})  # type: ignore[no-untyped-call]
     return out.getvalue()

@@ -1,65 +1,48 @@
-"""The line that shows each finding of a bisection as soon as it is confirmed."""
+"""The line that shows each step of a bisection as soon as it is confirmed."""
 
-from bisector.inquiry.stages.bisection import Bisection
-from bisector.inquiry.stages.moves import suspect_moves
 from bisector.model import events
-from bisector.model.evidence import Step, Verdict
+from bisector.model.evidence import Step, Switch
+from bisector.model.findings import Blamed, NewAnswer, Shown
 from bisector.model.record import CheckRecord, Record
 from bisector.model.stage import CANDIDATES, Stage
-from bisector.report import behaviour
+from bisector.report.sentences.verdict import move_text
 from bisector.words import listed
 
 MOST_PACKAGES = 4
 """That a line names of those which move together."""
 
-News = events.EndsDiffer | events.Confirmed | events.WentOn | events.Decided
+OfTheSearch = events.EndsDiffer | events.Confirmed | events.WentOn | events.Decided
 
 
-def label_and_text(record: Record, event: News) -> tuple[str, str] | None:
+def label_and_text(record: Record, event: OfTheSearch, found: Shown | None) -> tuple[str, str] | None:
     measured = CheckRecord(record, record.check_of(event.check))
-    found = _label_and_text(measured, event)
-    if found and record.question.command == "gate" and len(record.checks) > 1:
-        return found[0], f"{measured.check.name}  {found[1]}"
-    return found
+    line = _label_and_text(measured, event, found)
+    if line and record.question.command == "gate" and len(record.checks) > 1:
+        return line[0], f"{measured.check.name}  {line[1]}"
+    return line
 
 
-def _label_and_text(measured: CheckRecord, event: News) -> tuple[str, str] | None:
+def _label_and_text(measured: CheckRecord, event: OfTheSearch, found: Shown | None) -> tuple[str, str] | None:
+    if isinstance(found, Blamed):
+        packages = listed(list(map(move_text, found.moved)), MOST_PACKAGES)
+        return "cause", f"{packages}: {measured.check.metric.change_text(found.ratio)}"
+    if isinstance(found, NewAnswer):
+        axis, earlier = measured.record.axis(CANDIDATES), found.instead_of
+        instead = f"; this explains more of the change than {axis[earlier.after].id}" if earlier else ""
+        return "answer", _step(measured, CANDIDATES, found.step) + instead
     match event:
         case events.EndsDiffer():
             return "ends", _ends(measured, event)
         case events.WentOn():
             return "others", "looking for other steps; Ctrl-C keeps what is confirmed"
-        case events.Decided(stage=stage, verdict=verdict) if stage != CANDIDATES:
-            return _of_a_later_stage(measured, stage, verdict)
-    if event.verdict.switches:
-        return "found", behaviour.found_text(measured.record, event.verdict.switches)
-    answer, shown = _answer_in(measured, event), _answer_before(measured, event)
-    if answer and (shown is None or (shown.before, shown.after) != (answer.before, answer.after)):
-        axis = measured.record.axis(CANDIDATES)
-        instead = f"; this explains more of the change than {axis[shown.after].id}" if shown else ""
-        return "answer", _step(measured, CANDIDATES, answer) + instead
-    return ("found", _steps(measured, event.verdict)) if event.verdict.steps else None
-
-
-def _answer_in(measured: CheckRecord, event: events.Confirmed | events.Decided) -> Step | None:
-    """Between whole environments there is none here: the answer is the package, which a later stage finds."""
-    if isinstance(event, events.Confirmed):
-        is_settled = event.is_answer
-    else:
-        is_settled = event.stage == CANDIDATES and not event.verdict.is_open
-    return event.verdict.main_step if is_settled and not Bisection(measured).has_whole_environment else None
-
-
-def _answer_before(measured: CheckRecord, event: News) -> Step | None:
-    shown = None
-    for _, other in measured.record.history:
-        if other is event:
-            break
-        if isinstance(other, events.Mended) and other.check == event.check:
-            shown = None
-        if isinstance(other, events.Confirmed | events.Decided) and other.check == event.check:
-            shown = _answer_in(measured, other) or shown
-    return shown
+        case events.Decided(stage=stage) if stage != CANDIDATES:
+            is_narrower = stage.kind in ("finer", "dependency")
+            steps = [_step(measured, stage, step) for step in event.verdict.steps if step.is_slowdown and is_narrower]
+        case _:
+            main_first = sorted(event.verdict.steps, key=lambda step: step != event.verdict.main_step)
+            steps = [_step(measured, CANDIDATES, step) for step in main_first]
+            steps += [_switch(measured.record, switch) for switch in event.verdict.switches]
+    return ("found", "; ".join(steps)) if steps else None
 
 
 def _ends(measured: CheckRecord, event: events.EndsDiffer) -> str:
@@ -76,19 +59,6 @@ def _step(measured: CheckRecord, stage: Stage, step: Step) -> str:
     return text if step.after - step.before == 1 else f"{text}, and what lies between could not be tested"
 
 
-def _steps(measured: CheckRecord, verdict: Verdict) -> str:
-    main_first = sorted(verdict.steps, key=lambda step: step != verdict.main_step)
-    return "; ".join(_step(measured, CANDIDATES, step) for step in main_first)
-
-
-def _of_a_later_stage(measured: CheckRecord, stage: Stage, verdict: Verdict) -> tuple[str, str] | None:
-    record, slowdowns = measured.record, [step for step in verdict.steps if step.is_slowdown]
-    if stage.kind in ("finer", "dependency") and slowdowns:
-        return "found", "; ".join(_step(measured, stage, step) for step in slowdowns)
-    if stage.kind == "blame" and slowdowns:
-        step = max(slowdowns, key=lambda step: step.ratio.estimate)
-        sides = (record.side(record.axis(stage)[position].id) for position in (step.before, step.after))
-        moved = suspect_moves(measured, *sides)
-        names = [f"{name} {move.before or '(absent)'} → {move.after or '(removed)'}" for name, move in moved.items()]
-        return "cause", f"{listed(names, MOST_PACKAGES)}: {measured.check.metric.change_text(step.ratio)}"
-    return None
+def _switch(record: Record, switch: Switch) -> str:
+    axis, what = record.axis(CANDIDATES), "good again" if switch.to == "good" else switch.message
+    return f"{axis[switch.before].id} → {axis[switch.after].id}: {what}"

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from bisector.inquiry.explain.reason import explanation, graphs
-from bisector.inquiry.explain.trials import Trials
 from bisector.model.explaining import SHORT_HASH, Workaround
+from bisector.model.findings import (
+    Bisected,
+    CommitTrace,
+    Explanation,
+)
+from bisector.model.metrics import Metric
 from bisector.model.profile import Cause
-from bisector.model.result import RunResult
 from bisector.report.links import source_links
 from bisector.report.sections.flame import flames
 from bisector.report.sections.part import Part
@@ -22,38 +25,39 @@ HOW_IT_WAS_PROFILED = {
 SAME_RESULT = {True: "same", False: "differs", None: "not compared"}
 
 
-def opening(trials: Trials, result: RunResult) -> Iterator[Part]:
+def opening(found: Bisected, explanation: Explanation) -> Iterator[Part]:
     """With the summary before them, the finding in three lines: what, why, and the commit or the way back."""
-    found = explanation(trials.bisection.measured, trials.pair)
-    if found:
-        yield Part("text", f"Reason: {cause_text(found[0])}.")
-    traced, next_step = trials.so_far.traced, []
-    if traced and traced.outcome in ("found", "native", "build"):
-        next_step.append(f"Commit: {commit_text(traced, trials)}.")
-    for way in result.workarounds[:1]:
-        next_step.append(f"Way back: {way_text(way, trials.bisection.check.metric, trials.good.id)}.")
+    if explanation.causes:
+        yield Part("text", f"Reason: {cause_text(explanation.causes[0])}.")
+    trace, next_step = explanation.commit, []
+    if trace and trace.ended.outcome in ("found", "native", "build"):
+        next_step.append(f"Commit: {commit_text(trace, found.metric)}.")
+    for way in explanation.workarounds[:1]:
+        next_step.append(f"Way back: {way_text(way, found.metric, explanation.good.candidate.id)}.")
     if next_step:
         yield Part("text", " ".join(next_step))
-    for cause in [cause for cause in found if cause.file][:1]:
-        yield from (Part("link", text, detail=url) for text, url in source_links(trials, cause))
-    if result.commit and result.commit.url and result.commit.confirmed:
-        yield Part("link", f"The commit, {result.commit.hash[:SHORT_HASH]}", detail=result.commit.url)
+    for cause in [cause for cause in explanation.causes if cause.file][:1]:
+        for text, url in source_links(found.measured, (explanation.good, explanation.slow), cause):
+            yield Part("link", text, detail=url)
+    if trace and (commit := trace.ended.commit) and commit.url and commit.confirmed:
+        yield Part("link", f"The commit, {commit.hash[:SHORT_HASH]}", detail=commit.url)
 
 
-def sections(trials: Trials, result: RunResult) -> Iterator[Part]:
-    yield from _reason(trials)
-    yield from _ways_back(trials, result)
-    yield from _commit(trials)
+def sections(explanation: Explanation, metric: Metric) -> Iterator[Part]:
+    good, slow = explanation.good.candidate.id, explanation.slow.candidate.id
+    yield from _reason(explanation, good, slow, metric)
+    yield from _ways_back(explanation, good, slow)
+    if explanation.commit:
+        yield from _commit(explanation.commit, metric)
 
 
-def _reason(trials: Trials) -> Iterator[Part]:
-    measured, good, slow = trials.bisection.measured, trials.good.id, trials.slow.id
-    old, new = measured.profile(good), measured.profile(slow)
-    if not old or not new:
+def _reason(explanation: Explanation, good: str, slow: str, metric: Metric) -> Iterator[Part]:
+    if explanation.profiles is None:
         return
-    kind = measured.check.metric.profiled or "calls"
+    old, new = explanation.profiles
+    kind = metric.profiled or "calls"
     yield Part("heading", "Where the memory went" if kind == "allocations" else "Where the time went")
-    if found := explanation(measured, trials.pair):
+    if found := explanation.causes:
         amounts = "Sizes" if kind == "allocations" else "Times"
         yield Part(
             "text",
@@ -73,7 +77,7 @@ def _reason(trials: Trials) -> Iterator[Part]:
             f"Each bar is as wide as its time in {slow}, and stands under its caller. The redder it is, the more of "
             f"that time is new since {good}. Point at a bar for its figures."
         )
-        yield Part("flame", caption, flames=flames(*graphs(old, new)))
+        yield Part("flame", caption, flames=flames(*explanation.graphs))
     if note := new.note or old.note:
         yield Part("text", f"The profile is partial: {note}.")
 
@@ -85,35 +89,32 @@ def _row(cause: Cause) -> list[str]:
     return [cause.name, kind, *amounts, calls]
 
 
-def _ways_back(trials: Trials, result: RunResult) -> Iterator[Part]:
-    tried = trials.so_far.ways_tried
-    if not (tried or result.workarounds or result.tips):
+def _ways_back(explanation: Explanation, good: str, slow: str) -> Iterator[Part]:
+    tried = explanation.ways_tried
+    if not (tried or explanation.workarounds or explanation.tips):
         return
     yield Part("heading", "The way back")
-    if result.workarounds:
+    if explanation.workarounds:
         yield Part("text", "Fresh blocks confirmed each of these:")
-        yield _table_of_ways(trials, result.workarounds)
+        yield _table_of_ways(explanation.workarounds, good, slow)
     elif tried:
         left = f" The time did not suffice for {tried.left} more." if tried.left else ""
-        yield Part("text", f"None of the {tried.tried} settings that were tried on {trials.slow.id} is a cure.{left}")
-    if result.tips:
-        yield Part("text", f"These are tips and no cures, since they help {trials.good.id} as much:")
-        yield _table_of_ways(trials, result.tips)
+        yield Part("text", f"None of the {tried.tried} settings that were tried on {slow} is a cure.{left}")
+    if explanation.tips:
+        yield Part("text", f"These are tips and no cures, since they help {good} as much:")
+        yield _table_of_ways(explanation.tips, good, slow)
 
 
-def _table_of_ways(trials: Trials, ways: Sequence[Workaround]) -> Part:
-    heading = ["what to type", f"against {trials.slow.id}", f"against {trials.good.id} (95% interval)", "result"]
+def _table_of_ways(ways: Sequence[Workaround], good: str, slow: str) -> Part:
+    heading = ["what to type", f"against {slow}", f"against {good} (95% interval)", "result"]
     rows = [
         [way.setting, times(way.against_slow.estimate), way.ratio.text(), SAME_RESULT[way.same_result]] for way in ways
     ]
     return Part("table", rows=[heading, *rows])
 
 
-def _commit(trials: Trials) -> Iterator[Part]:
-    traced = trials.so_far.traced
-    if traced is None:
-        return
-    text = commit_text(traced, trials)
+def _commit(trace: CommitTrace, metric: Metric) -> Iterator[Part]:
+    traced, text = trace.ended, commit_text(trace, metric)
     yield Part("heading", "The commit")
     yield Part("text", f"{text}." if traced.outcome == "found" else f"It was {text}.")
     if traced.commit:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bisector.inquiry.explain.growth import Graph
+from bisector.model.profile import Graph
 from bisector.words import duration_text
 
 NARROWEST = 0.01

@@ -6,6 +6,9 @@ from typing import Literal
 
 from bisector.report.sections.flame import Flame
 
+MOST_ITEMS = 30
+"""Of warnings, untested versions, files or machines."""
+
 
 @dataclass(frozen=True)
 class Part:

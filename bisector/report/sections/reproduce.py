@@ -5,8 +5,8 @@ import re
 import shlex
 
 from bisector.model.candidate import Side
-from bisector.model.question import Workload
-from bisector.model.record import Record
+from bisector.model.question import Check
+from bisector.model.record import CheckRecord, Record
 from bisector.model.suite import Benchmark, Suite
 from bisector.options.printing import shown_variable
 from bisector.report.command_line import index_words
@@ -49,15 +49,21 @@ def _with_its_own_tool(suite: Suite, benchmark: Benchmark, venv: str) -> str:
     return "\n".join(lines)
 
 
-def _timing(workload: Workload, venv: str) -> str:
-    python = f"{venv}/bin/python"
+def _running(check: Check, venv: str) -> str:
+    """It times the workload, unless the metric asks only what that does."""
+    workload, python = check.workload, f"{venv}/bin/python"
+    time = "time " if check.metric.is_a_number else ""
     if workload.suite and workload.suite.benchmark:
         return _with_its_own_tool(workload.suite, workload.suite.benchmark, venv)
     if workload.shell:
-        return f'time PATH="$PWD/{venv}/bin:$PATH" {shlex.join([*workload.shell, workload.copy, *workload.args])}'
+        return f'{time}PATH="$PWD/{venv}/bin:$PATH" {shlex.join([*workload.shell, workload.copy, *workload.args])}'
     if not workload.function:
         script = ["-m", workload.module] if workload.module else [workload.copy]
-        return f"time {python} {shlex.join([*script, *workload.args])}"
+        return f"{time}{python} {shlex.join([*script, *workload.args])}"
+    if not check.metric.is_a_number:
+        file, function = (json.dumps(name, ensure_ascii=False) for name in (workload.copy, workload.function))
+        code = f"import runpy; print(runpy.run_path({file})[{function}]())"
+        return f"{python} {shlex.join(['-c', code, *workload.args])}"
     module = workload.module or workload.copy.removesuffix(".py")
     if workload.is_main and "__main__" in workload.source:
         setup = f"names = dict(__name__='__main__'); exec(open({workload.copy!r}).read(), names)"
@@ -75,8 +81,8 @@ def _export(variable: str) -> str:
     return f"export {shlex.quote(variable)}" if is_shown else f"# Export {name} first, as it was in the run."
 
 
-def reproducing_lines(record: Record, workload: Workload, side: Side, venv: str) -> list[str]:
-    minor = side.environment.minor
+def reproducing_lines(measured: CheckRecord, side: Side, venv: str) -> list[str]:
+    record, minor = measured.record, side.environment.minor
     upgrade = f" && {venv}/bin/pip install -U pip" if minor in WITH_AN_OLD_PIP else ""
     installing = [*index_words(record.question.indexes), *_install_words(record, side)]
     return [
@@ -84,6 +90,6 @@ def reproducing_lines(record: Record, workload: Workload, side: Side, venv: str)
         f"python{minor} -m venv {venv}{upgrade}",
         f"{venv}/bin/pip install --no-deps {shlex.join(installing)}",
         *map(_export, record.question.env),
-        *(f"export {name}={value}" for name, value in workload.variables.items()),
-        _timing(workload, venv),
+        *(f"export {name}={value}" for name, value in measured.check.workload.variables.items()),
+        _running(measured.check, venv),
     ]

@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from bisector.inquiry.behaviour import judge_of
-from bisector.inquiry.stages.bisection import Bisection
-from bisector.inquiry.stages.moves import moves
-from bisector.model.candidate import Side
+from bisector.model.findings import (
+    Bisected,
+    Findings,
+    Sides,
+)
 from bisector.model.metrics import metric_in_a_result
-from bisector.model.record import Record
-from bisector.model.result import DiagnoseResult, GateResult, Judged, RunResult
-from bisector.report import behaviour
+from bisector.model.result import DiagnoseResult, GateResult, Judged, Measured, RunResult
 from bisector.report.sentences import entries
 from bisector.words import counted, duration_text, times
 
@@ -32,67 +31,58 @@ RUN_WORDS = GATE_WORDS | {
     "improvement": "better",
     "inconclusive": "not settled",
 }
+SWITCH_WORDS = {"bad": "bad again", "good": "good again", "another": "changes again"}
 
 
-def main_table(record: Record) -> Table:
-    assert record.finished
-    result = record.finished.result
+def main_table(findings: Findings) -> Table:
+    result = findings.result
     if isinstance(result, RunResult):
-        return versions(Bisection(record.of_followed_check()), result)
-    return gate(result) if isinstance(result, GateResult) else sweep(result)
+        return _versions(findings.followed, result)
+    return _entries(result.workloads, GATE_WORDS) if isinstance(result, GateResult) else _sweep(result)
 
 
-def _marks(bisection: Bisection) -> dict[str, str]:
+def _marks(found: Bisected) -> dict[str, str]:
     marks = {}
-    for step in bisection.verdict.steps:
-        marks[bisection.axis[step.after].id] = "slower" if step.ratio.estimate > 1 else "faster"
-    for switch in behaviour.other_switches(bisection):
-        marks[bisection.axis[switch.after].id] = behaviour.MARKS[switch.to]
-    for narrowing in (one.narrowing for one in (bisection, bisection.largest) if len(one.narrowing) > 1):
-        marks.pop(narrowing[0].after.id, None)  # a nightly or a commit before it has the mark
-    if bisection.largest.step:
-        marks[bisection.largest.step.after.id] = "largest step"
-    if bisection.step and bisection.may_not_be_first:
-        marks.setdefault(bisection.step.after.id, "slower")
-    elif bisection.step:
-        marks |= {bisection.step.before.id: "last good", bisection.step.after.id: "first bad"}
+    for step in found.verdict.steps:
+        marks[found.axis[step.after].id] = "slower" if step.ratio.estimate > 1 else "faster"
+    for switch in found.other_switches:
+        marks[found.axis[switch.after].id] = SWITCH_WORDS[switch.to]
+    for slowdown in found.slowdowns:  # a nightly or a commit before that candidate may get the mark instead
+        marks.pop(found.axis[slowdown.among_candidates.after].id, None)
+    if found.first and found.largest:
+        marks[found.largest.narrowest.after.id] = "largest step"
+        good, bad = found.first.narrowest.ids
+        if found.first.may_not_be_first:
+            marks.setdefault(bad, "slower")
+        else:
+            marks |= {good: "last good", bad: "first bad"}
     return marks
 
 
-def versions(bisection: Bisection, result: RunResult) -> Table:
-    if not bisection.check.metric.is_a_number:
-        return _behaviours(bisection, result)
-    metric, untested, marks = bisection.check.metric, bisection.measured.untested, _marks(bisection)
-    measured = {row.version: row for row in result.measured}
+def _versions(found: Bisected, result: RunResult) -> Table:
+    if found.metric.is_a_number:
+        columns = [found.metric.heading, "ratio", "95% interval", "blocks"]
+    else:
+        what = "workload" if found.metric.counts_failures else f"result against {found.record.ends()[0].id}"
+        columns = [what, "processes"]
+    measured, untested, marks = {row.version: row for row in result.measured}, found.measured.untested, _marks(found)
     rows = []
-    for position, candidate in enumerate(bisection.in_order()):
+    for candidate in found.in_order:
         name, day = candidate.id, candidate.day
-        if (row := measured.get(name)) and row.ratio:
-            value = "" if row.value is None else metric.value_text(row.value)
-            interval = row.ratio.interval_text() if position else ""
-            remarks = [marks[name]] if name in marks else []
-            if candidate.source.yanked:
-                remarks.append("yanked")
-            rows.append([name, day, value, times(row.ratio.estimate), interval, str(row.blocks), ", ".join(remarks)])
-        elif name in untested:
-            rows.append([name, day, "", "", "", "", f"untested: {untested[name][:LONGEST_REASON]}"])
-    heading = ["version", "date", metric.heading, "ratio", "95% interval", "blocks", ""]
-    return [heading, *_thinned(rows, marks)]
-
-
-def _behaviours(bisection: Bisection, result: RunResult) -> Table:
-    judge, untested, marks = judge_of(bisection.measured), bisection.measured.untested, _marks(bisection)
-    measured = {row.version: row.behaviour for row in result.measured}
-    rows = []
-    for candidate in bisection.in_order():
-        name, day = candidate.id, candidate.day
-        if does := measured.get(name):
+        if name in measured:
             remarks = filter(None, (marks.get(name), "yanked" if candidate.source.yanked else ""))
-            rows.append([name, day, does, judge.tally(name), ", ".join(remarks)])
+            rows.append([name, day, *_figures(found, measured[name]), ", ".join(remarks)])
         elif name in untested:
-            rows.append([name, day, "", "", f"untested: {untested[name][:LONGEST_REASON]}"])
-    what = "workload" if bisection.check.metric.counts_failures else f"result against {judge.good_end}"
-    return [["version", "date", what, "processes", ""], *_thinned(rows, marks)]
+            rows.append([name, day, *[""] * len(columns), f"untested: {untested[name][:LONGEST_REASON]}"])
+    return [["version", "date", *columns, ""], *_thinned(rows, marks)]
+
+
+def _figures(found: Bisected, row: Measured) -> list[str]:
+    if row.ratio is None:
+        return [row.behaviour or "", found.tallies[row.version]]
+    value = "" if row.value is None else found.metric.value_text(row.value)
+    interval = "" if row.version == found.in_order[0].id else row.ratio.interval_text()
+    return [value, times(row.ratio.estimate), interval, str(row.blocks)]
 
 
 def _thinned(rows: Table, marks: dict[str, str]) -> Table:
@@ -105,14 +95,10 @@ def _thinned(rows: Table, marks: dict[str, str]) -> Table:
     return [*(rows[position] for position in kept), more]
 
 
-def gate(result: GateResult) -> Table:
-    return _entries(result.workloads, GATE_WORDS)
-
-
-def checks_of_a_run(record: Record) -> Table:
-    """The bad end against the good one, in each of a run's several checks. Only a heading where there is one."""
-    followed = record.of_followed_check().check.name
-    heading, *rows = _entries(entries.of_a_run(record), RUN_WORDS)
+def checks_of_a_run(findings: Findings) -> Table:
+    """The bad end against the good one, in each of a run's several checks."""
+    followed = findings.followed.check.name
+    heading, *rows = _entries(findings.checks_at_the_ends, RUN_WORDS)
     return [[*heading, ""], *([*row, "followed" if row[0] == followed else ""] for row in rows)]
 
 
@@ -135,7 +121,7 @@ def _entries(workloads: Sequence[Judged], words: dict[str, str]) -> Table:
     return [[row[column] for column in filled] for row in table]
 
 
-def sweep(result: DiagnoseResult) -> Table:
+def _sweep(result: DiagnoseResult) -> Table:
     table = [["parameter", "to finish", "to return", ""]]
     for point in result.sweep:
         durations = [duration_text(seconds) if seconds else "" for seconds in (point.seconds, point.returned)]
@@ -143,6 +129,6 @@ def sweep(result: DiagnoseResult) -> Table:
     return table
 
 
-def changed_packages(before: Side, after: Side) -> Table:
-    rows = [[name, move.before or "(absent)", move.after or "(absent)"] for name, move in moves(before, after).items()]
-    return [["package", before.candidate.id, after.candidate.id], *rows]
+def changed_packages(sides: Sides) -> Table:
+    rows = [[moved.package, moved.before or "(absent)", moved.after or "(absent)"] for moved in sides.moved]
+    return [["package", sides.before.candidate.id, sides.after.candidate.id], *rows]

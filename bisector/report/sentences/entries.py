@@ -1,13 +1,8 @@
 """Which of a gate's entries, or of a run's checks, are shown. A benchmark suite has hundreds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from bisector.inquiry.gate import why_untested
-from bisector.model.evidence import Verdict
-from bisector.model.record import Record
 from bisector.model.result import Judged
-from bisector.model.stage import ENDS
 from bisector.words import listed
 
 MOST_ENTRIES = 15
@@ -17,17 +12,6 @@ MOST_THAT_FAILED = 30
 NAMED = 3
 """Entries that one sentence names."""
 WORST_FIRST = ("regression", "inconclusive", "untested", "no_regression", "improvement")
-
-
-def of_a_run(record: Record) -> list[Judged]:
-    """The ends against each other, for each of several checks. Empty where there is only one."""
-    found = []
-    for measured in record.of_each_check() if len(record.checks) > 1 and ENDS in record.listings else ():
-        check, reason = measured.check, why_untested(measured)
-        verdict = measured.verdict(ENDS) or Verdict("inconclusive")
-        entry = Judged(check.name, verdict.answer, verdict.ends, check.metric.name, check.threshold)
-        found.append(replace(entry, verdict="untested", ratio=None, reason=reason) if reason else entry)
-    return found
 
 
 def has_passed(entry: Judged) -> bool:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from bisector.inquiry.conclusion.timed import timing_of
 from bisector.model.question import Check, Timing
 from bisector.model.result import AlsoTimed
+from bisector.model.timing import timing_of
 from bisector.words import counted, times
 
 MOST_SHOWN = 6

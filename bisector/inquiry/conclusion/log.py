@@ -1,0 +1,79 @@
+"""What one event has shown, so that it can be said at once."""
+
+from bisector.inquiry.conclusion.explained import commit_trace
+from bisector.inquiry.explain.reason import explanation
+from bisector.inquiry.explain.trials import Trials
+from bisector.inquiry.stages.bisection import Bisection
+from bisector.inquiry.stages.moves import suspect_moves
+from bisector.model.events import Confirmed, Decided, Event, Mended, Profiled, Traced
+from bisector.model.evidence import Step
+from bisector.model.findings import Blamed, CommitTrace, FoundStep, LogEntry, Moved, NewAnswer
+from bisector.model.profile import Cause
+from bisector.model.record import CheckRecord, Record
+from bisector.model.stage import CANDIDATES
+
+
+def log_entry(record: Record, age: float, event: Event) -> LogEntry:
+    """The record holds the event already."""
+    if not isinstance(event, Confirmed | Decided | Profiled | Traced):
+        return LogEntry(age, event)
+    measured = CheckRecord(record, record.check_of(event.check))
+    match event:
+        case Profiled():
+            return LogEntry(age, event, _reason(measured, event))
+        case Traced():
+            return LogEntry(age, event, _commit(measured, event))
+        case Decided(stage=stage) if stage.kind == "blame":
+            return LogEntry(age, event, _blamed(measured, event))
+    return LogEntry(age, event, _new_answer(measured, event))
+
+
+def _reason(measured: CheckRecord, event: Profiled) -> Cause | None:
+    """The good side is profiled second, and so brings it."""
+    pair = Bisection(measured).largest.reported
+    causes = explanation(measured, pair) if pair and pair.before.id == event.profile.candidate else ()
+    return causes[0] if causes else None
+
+
+def _commit(measured: CheckRecord, event: Traced) -> CommitTrace | None:
+    trials = Trials.of(Bisection(measured).largest)
+    return commit_trace(trials, event) if trials and trials.pair.ids == event.step else None
+
+
+def _blamed(measured: CheckRecord, event: Decided) -> Blamed | None:
+    slowdowns = [step for step in event.verdict.steps if step.is_slowdown]
+    if not slowdowns:
+        return None
+    record, step = measured.record, max(slowdowns, key=lambda step: step.ratio.estimate)
+    sides = map(record.side, FoundStep(event.stage, record.axis(event.stage), step).ids)
+    return Blamed(tuple(Moved(name, *move) for name, move in suspect_moves(measured, *sides).items()), step.ratio)
+
+
+def _new_answer(measured: CheckRecord, event: Confirmed | Decided) -> NewAnswer | None:
+    answer = _answer_in(measured, event)
+    if answer is None:
+        return None
+    shown = _answer_before(measured, event)
+    is_new = shown is None or (shown.before, shown.after) != (answer.before, answer.after)
+    return NewAnswer(answer, instead_of=shown) if is_new else None
+
+
+def _answer_in(measured: CheckRecord, event: Confirmed | Decided) -> Step | None:
+    """Between whole environments there is none here: the answer is the package, which a later stage finds."""
+    if isinstance(event, Confirmed):
+        is_settled = event.is_answer
+    else:
+        is_settled = event.stage == CANDIDATES and not event.verdict.is_open
+    return event.verdict.main_step if is_settled and not Bisection(measured).has_whole_environment else None
+
+
+def _answer_before(measured: CheckRecord, event: Confirmed | Decided) -> Step | None:
+    shown = None
+    for _, other in measured.record.history:
+        if other is event:
+            break
+        if isinstance(other, Mended) and other.check == event.check:
+            shown = None
+        if isinstance(other, Confirmed | Decided) and other.check == event.check:
+            shown = _answer_in(measured, other) or shown
+    return shown
