@@ -7,7 +7,7 @@ from bisector.model.candidate import Candidate, Installed, Side
 from bisector.model.events import Decided, Event
 from bisector.model.explaining import History, Variant
 from bisector.model.measurement import Earlier, Effort, MemoryNeed
-from bisector.model.profile import Cause
+from bisector.model.profile import Cause, Symbol
 from bisector.model.question import Check
 from bisector.model.stage import CANDIDATES, ENDS, Stage
 
@@ -194,7 +194,7 @@ class TakeProfile(Want):
     check: Check
     candidate: Candidate
     other: Candidate
-    also_kept: tuple[str, ...]
+    also_kept: tuple[Symbol, ...]
     """The functions in the other side's profile."""
     timeout: float
 

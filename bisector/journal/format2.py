@@ -1,8 +1,13 @@
 """Reads the lines of a format 2 journal as today's. The file itself is never rewritten."""
 
+import re
 from typing import Any
 
 WAYS_TO_MEET_AT_A_FILE = ("same-file", "borrowed-file", "large-file", "kept-file", "lock")
+LABEL = re.compile(r"(?P<name>.+?) \((?P<file>.+)\)")
+"""A function was known only by this, as in `Frame.mask (pandas/core/frame.py)`."""
+UNKNOWN_SAMPLE = 1e-12
+"""Seconds. The first profiles did not note what one native sample stood for, so they are taken as exact."""
 
 
 def migrate(fields: dict[str, Any]) -> dict[str, Any]:
@@ -10,4 +15,38 @@ def migrate(fields: dict[str, Any]) -> dict[str, Any]:
         for contact in block.get("contacts", ()):
             if contact["kind"] in WAYS_TO_MEET_AT_A_FILE:
                 contact["kind"] = "file"
+    if fields["event"] == "profiled":
+        _profile(fields["profile"])
+    if fields["event"] == "finished":
+        _causes(fields)
     return fields
+
+
+def _symbol(label: str) -> dict[str, str]:
+    found = LABEL.fullmatch(label)
+    return found.groupdict() if found else {"name": label}
+
+
+def _without_callers(seconds: dict[str, float]) -> list[dict[str, Any]]:
+    return [{"name": label, "calls": 1, "own": own, "total": own} for label, own in seconds.items()]
+
+
+def _profile(profile: dict[str, Any]) -> None:
+    if own_seconds := profile.pop("python", None):  # from before there were call graphs
+        profile["functions"] = _without_callers(own_seconds)
+        if not profile.get("note"):
+            profile["native_sample"] = UNKNOWN_SAMPLE
+    profile["native"] = _without_callers(profile.get("native", {}))
+    for kind in ("functions", "modules", "native", "allocations"):
+        for function in profile.get(kind, ()):
+            function["path"] = function.pop("file", "")
+            for named in (function, *function.get("callers", ())):
+                named["symbol"] = _symbol(named.pop("name"))
+
+
+def _causes(finished: dict[str, Any]) -> None:
+    workloads = finished["gate"]["workloads"] if finished.get("gate") else ()
+    for result in filter(None, (finished.get("run"), *(workload.get("bisection") for workload in workloads))):
+        for cause in result.get("explanation", ()):
+            if cause["kind"] in ("function", "native", "allocation"):
+                cause["symbol"] = _symbol(cause["name"])

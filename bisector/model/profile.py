@@ -1,26 +1,57 @@
 """Where one candidate's time or memory went, and how two such profiles differ."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 ProfileKind = Literal["calls", "first call", "imports", "allocations"]
 Code = Literal["new", "changed", "same", "unread", "native", "outside", "ours"]
 """A function against the other side of the step. The first five belong to a package that moved: `unread` where its
 source is out of reach, and `native` where it has none. `outside` is all other code, and `ours` is bisector's probe."""
-WAITING = "(waiting for the work to end)"
-"""Stands for work that a call left queued on a device, or running in the background."""
 TOP_LEVEL = "<module>"
 """Python's name for the code that runs when a file is imported."""
 
 
-def _without_its_file(name: str, file: str | None) -> str:
-    return name.removesuffix(f" ({file})")
+@dataclass(frozen=True)
+class Symbol:
+    """What a profile calls a function. It is the same on both sides of a step."""
+
+    name: str
+    """Such as `Frame.mask`."""
+    file: str = ""
+    """Such as `pandas/core/frame.py`, or a native function's library. A built-in function and a module have none."""
+
+    @property
+    def label(self) -> str:
+        """For the reader."""
+        return f"{self.name} ({self.file})" if self.file else self.name
+
+    @property
+    def is_anonymous(self) -> bool:
+        """Python names such code in angle brackets: a lambda, a comprehension or a file's top level."""
+        return self.name.startswith("<")
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.is_anonymous and not self.file
+
+    @property
+    def is_frozen(self) -> bool:
+        """It is compiled into the interpreter, as the import system is."""
+        return self.file.startswith("<frozen")
+
+    @property
+    def is_of_the_import_system(self) -> bool:
+        return self.file.startswith("<frozen importlib")
+
+
+WAITING = Symbol("(waiting for the work to end)")
+"""Stands for work that a call left queued on a device, or running in the background."""
 
 
 @dataclass(frozen=True)
 class Caller:
-    name: str
+    symbol: Symbol
     calls: float
     total: float
 
@@ -29,8 +60,7 @@ class Caller:
 class Function:
     """Counts and seconds are for one call of the workload. In a profile of imports it is a module."""
 
-    name: str
-    """Such as `Frame.mask (pandas/core/frame.py)`."""
+    symbol: Symbol
     calls: float
     own: float
     total: float
@@ -39,16 +69,12 @@ class Function:
     """How far `own` varied when the profile was repeated."""
     callers: tuple[Caller, ...] = ()
     code: Code = "unread"
-    file: str = ""
-    """Under site-packages. Empty for any other."""
+    path: str = ""
+    """Of its source, under site-packages. Empty for any other."""
     line: int = 0
 
-    @property
-    def bare_name(self) -> str:
-        return _without_its_file(self.name, self.file)
 
-
-Graph = Mapping[str, Function]
+Graph = Mapping[Symbol, Function]
 
 
 @dataclass(frozen=True)
@@ -65,9 +91,8 @@ class Operator:
 @dataclass(frozen=True)
 class Profile:
     candidate: str
-    python: dict[str, float] = field(default_factory=dict)
-    """Each function's own seconds. Only older journals have this, in place of `functions`."""
-    native: dict[str, float] = field(default_factory=dict)
+    native: tuple[Function, ...] = ()
+    """Samples show only the seconds of each, and neither calls nor callers."""
     note: str = ""
     """What is missing, and why."""
     functions: tuple[Function, ...] = ()
@@ -80,8 +105,7 @@ class Profile:
 
     @property
     def call_graph(self) -> tuple[Function, ...]:
-        without_callers = (Function(name, 1, own, own) for name, own in self.python.items())
-        return self.functions or self.modules or tuple(without_callers)
+        return self.functions or self.modules
 
 
 @dataclass(frozen=True)
@@ -114,7 +138,9 @@ class Cause:
     file: str | None = None
     line_before: int | None = None
     line_after: int | None = None
+    symbol: Symbol | None = None
+    """What `name` is the label of. None for an import or an operator. Not part of the JSON."""
 
     @property
     def bare_name(self) -> str:
-        return _without_its_file(self.name, self.file)
+        return self.symbol.name if self.symbol else self.name

@@ -1,4 +1,4 @@
-"""What a command answers. `dataclasses.asdict` of these is the JSON that it prints."""
+"""What a command answers. The fields of these are the keys of the JSON that it prints."""
 
 from dataclasses import dataclass, field
 from typing import Literal

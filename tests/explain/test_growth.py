@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bisector.inquiry.explain.reason import causes, graphs
-from bisector.model.profile import Caller, Function, Operator, Profile
+from bisector.model.profile import Caller, Function, Operator, Profile, Symbol
 from bisector.report.sections.flame import flames
 
 
@@ -20,10 +20,10 @@ def profile(calls, own, code=None, speed=1):
 
     def function(name):
         callers = tuple(
-            Caller(by, n * count(by), n * count(by) * total(to)) for (by, to), n in calls.items() if to == name
+            Caller(Symbol(by), n * count(by), n * count(by) * total(to)) for (by, to), n in calls.items() if to == name
         )
         figures = count(name), count(name) * own.get(name, 0) * speed, count(name) * total(name)
-        return Function(name, *figures, callers=callers, code=(code or {}).get(name, "same"), file="demo.py")
+        return Function(Symbol(name), *figures, callers=callers, code=(code or {}).get(name, "same"), path="demo.py")
 
     return Profile("", functions=tuple(map(function, sorted({name for edge in calls for name in edge}))))
 
@@ -69,17 +69,29 @@ def test_a_slower_machine_blames_no_unchanged_function():
 
 
 def test_growth_inside_a_recursion_reaches_its_caller():
-    old = Profile("", functions=(Function("api", 1, 1, 1, code="changed"),))
-    copy = Function("copy", 99, 30, 60, callers=(Caller("api", 1, 60), Caller("each", 98, 58)), code="outside")
-    each = Function("each", 9, 30, 59, callers=(Caller("copy", 9, 59),), code="outside")
-    [cause] = causes(old, Profile("", functions=(Function("api", 1, 1, 61, code="changed"), copy, each)))
+    old = Profile("", functions=(Function(Symbol("api"), 1, 1, 1, code="changed"),))
+    copy = Function(
+        Symbol("copy"),
+        99,
+        30,
+        60,
+        callers=(Caller(Symbol("api"), 1, 60), Caller(Symbol("each"), 98, 58)),
+        code="outside",
+    )
+    each = Function(Symbol("each"), 9, 30, 59, callers=(Caller(Symbol("copy"), 9, 59),), code="outside")
+    [cause] = causes(old, Profile("", functions=(Function(Symbol("api"), 1, 1, 61, code="changed"), copy, each)))
     assert (cause.name, cause.growth, cause.callee.name) == ("api", pytest.approx(60, rel=0.01), "copy")
 
 
 def test_operators_and_native_functions_count_only_beyond_their_noise():
     def side(slow, jittery, samples):
         operators = Operator("operator", "aten::max", 1, slow), Operator("operator", "aten::add", 1, jittery, scatter=1)
-        return Profile("", operators=operators, native={"copy": samples * 0.1}, native_sample=0.1)
+        return Profile(
+            "",
+            operators=operators,
+            native=(Function(Symbol("copy", "libc.so"), 1, samples * 0.1, samples * 0.1),),
+            native_sample=0.1,
+        )
 
     assert [(cause.kind, cause.name) for cause in causes(side(1, 1, 3), side(5, 3, 8))] == [("operator", "aten::max")]
     assert [cause.kind for cause in causes(side(1, 1, 3), side(1, 1, 40))] == ["native"]
@@ -89,8 +101,11 @@ def test_nothing_is_called_new_when_the_good_side_has_no_profile():
     assert causes(Profile("", note="it failed"), profile(OLD, COSTS)) == ()
 
 
-def test_an_older_journals_own_times_still_explain():
-    assert [cause.name for cause in causes(Profile("", {"a": 1, "b": 1}), Profile("", {"a": 1, "b": 5}))] == ["b"]
+def test_a_function_that_only_moved_to_another_file_is_not_new():
+    def side(file):
+        return Profile("", functions=(Function(Symbol("Frame.copy", file), 1, 5, 5, code="new", path=file),))
+
+    assert causes(side("demo/frame.py"), side("demo/core/frame.py")) == ()
 
 
 NAMES = "abcdef"

@@ -91,7 +91,7 @@ class World:
             case wants.ListRivals():
                 yield events.Rivals(())
             case wants.TakeProfile():
-                yield events.Profiled(want.check.number, Profile(want.candidate.id, {}))
+                yield events.Profiled(want.check.number, Profile(want.candidate.id))
             case _:
                 yield events.Listed(want.stage, tuple(self._axis(want)))
 

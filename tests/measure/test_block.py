@@ -111,7 +111,8 @@ def test_a_profile_needs_no_attaching(tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda *_, **__: "/bin/false")
     source = "def busy():\n    for _ in range(99999): pass\ndef workload(): busy()"
     found = ProfileTask(SUBJECTS[0], workload(tmp_path, source), setting(tmp_path))()
-    assert (max(found.functions, key=lambda item: item.own).name, found.native) == ("busy (w.py)", {})
+    assert max(found.functions, key=lambda item: item.own).symbol.label == "busy (w.py)"
+    assert found.native == ()
     assert "could not attach" in found.note
 
 

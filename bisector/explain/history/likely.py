@@ -95,7 +95,7 @@ def _words(text: str) -> set[str]:
 
 def in_native(commits: Sequence[Logged], causes: Sequence[Cause]) -> dict[str, Guess]:
     """By hash. A word of the profile counts for more the fewer commits have it. Of each pin, the last move is given."""
-    named = {word for cause in causes for word in _words(cause.name.partition(" (")[0])}
+    named = {word for cause in causes for word in _words(cause.bare_name)}
     built = {commit.hash: [change.path for change in commit.changes if _is_built(change)] for commit in commits}
     shared = {one.hash: named & _words(" ".join([one.subject, *built[one.hash]])) for one in commits if built[one.hash]}
     rarity = {word: 1 / sum(word in words for words in shared.values()) for word in set().union(*shared.values())}

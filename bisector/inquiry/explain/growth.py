@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from bisector.model.profile import Function, Graph
+from bisector.model.profile import Function, Graph, Symbol
 
 SLOWER_BY = 0.15
 """A function's own time for one call may differ by this share between two processes, however steady it is in each."""
@@ -34,11 +34,11 @@ class Charges:
     @cached_property
     def machine_factor(self) -> float:
         """How much slower the machine was for the second profile, by the functions that did the very same."""
-        pairs = [(self.old[name], item) for name, item in self.new.items() if name in self.old]
+        pairs = [(self.old[symbol], item) for symbol, item in self.new.items() if symbol in self.old]
         steady = [
             (item.own / was.own, was.own)
             for was, item in pairs
-            if item.code in ("same", "outside") and item.calls == was.calls and was.own > 0 and item.file
+            if item.code in ("same", "outside") and item.calls == was.calls and was.own > 0 and item.path
         ]
         weight = sum(own for _, own in steady)
         if weight < STEADY_SHARE * sum(item.own for item in self.old.values()) or not steady:
@@ -48,28 +48,28 @@ class Charges:
         factor, own = steady[halfway]
         return max(factor, 1.0) if own < weight / 2 else 1.0  # one function alone may be the cause
 
-    def may_answer(self, name: str) -> bool:
+    def may_answer(self, symbol: Symbol) -> bool:
         """Unchanged code that did not run before is not the cause. Whatever now calls it is."""
-        code = self.new[name].code
-        return code in ("new", "changed", "unread") or (code in ("same", "native") and name in self.old)
+        code = self.new[symbol].code
+        return code in ("new", "changed", "unread") or (code in ("same", "native") and symbol in self.old)
 
     @cached_property
-    def _leads_to_an_answer(self) -> set[str]:
+    def _leads_to_an_answer(self) -> set[Symbol]:
         callees = defaultdict(list)
-        for name, item in self.new.items():
+        for symbol, item in self.new.items():
             for caller in item.callers:
-                callees[caller.name].append(name)
+                callees[caller.symbol].append(symbol)
         found = list(filter(self.may_answer, self.new))
         known = set(found)
-        for name in found:
-            unseen = [callee for callee in callees[name] if callee not in known]
+        for symbol in found:
+            unseen = [callee for callee in callees[symbol] if callee not in known]
             known.update(unseen)
             found += unseen
         return known
 
     def _own_growth(self, item: Function) -> tuple[float, float]:
         """From more calls, and from slower ones."""
-        was = self.old.get(item.name)
+        was = self.old.get(item.symbol)
         if was is None or not was.calls:
             return 0.0, item.own if item.own > SCATTERS * item.scatter else 0.0
         before = was.own * self.machine_factor
@@ -78,53 +78,53 @@ class Charges:
         noise = SLOWER_BY * (before + from_count) + SCATTERS * (was.scatter + item.scatter)
         return from_count, growth - from_count if growth - from_count > noise else 0.0
 
-    def _callers(self, name: str, by_count: bool) -> list[tuple[str, float, float]]:
+    def _callers(self, symbol: Symbol, by_count: bool) -> list[tuple[Symbol, float, float]]:
         """Each with its share of the growth, and the part of that which is only due to being called more itself."""
-        was = {caller.name: caller for caller in self.old[name].callers} if name in self.old else {}
+        was = {caller.symbol: caller for caller in self.old[symbol].callers} if symbol in self.old else {}
         found = []
-        for caller in self.new[name].callers:
-            if caller.name not in self._leads_to_an_answer:
+        for caller in self.new[symbol].callers:
+            if caller.symbol not in self._leads_to_an_answer:
                 continue
-            calls, total = (was[caller.name].calls, was[caller.name].total) if caller.name in was else (0.0, 0.0)
+            calls, total = (was[caller.symbol].calls, was[caller.symbol].total) if caller.symbol in was else (0.0, 0.0)
             weight = caller.calls - calls if by_count else caller.total - total
-            earlier = self.old.get(caller.name)
-            rise = self.new[caller.name].calls / earlier.calls - 1 if earlier and earlier.calls else 0.0
+            earlier = self.old.get(caller.symbol)
+            rise = self.new[caller.symbol].calls / earlier.calls - 1 if earlier and earlier.calls else 0.0
             if weight > 0:
                 passed_on = min(max((calls if by_count else total) * rise / weight, 0.0), 1.0)
-                found.append((caller.name, weight, passed_on))
+                found.append((caller.symbol, weight, passed_on))
         whole = sum(weight for _, weight, _ in found)
         return [(caller, weight / whole, passed_on) for caller, weight, passed_on in found]
 
     @cached_property
-    def amounts(self) -> dict[str, float]:
-        moving: dict[tuple[str, bool], float] = {}
-        for name, item in self.new.items():
-            moving[name, True], moving[name, False] = self._own_growth(item)
-        least, charged = NEGLIGIBLE * sum(moving.values()), defaultdict[str, float](float)
+    def amounts(self) -> dict[Symbol, float]:
+        moving: dict[tuple[Symbol, bool], float] = {}
+        for symbol, item in self.new.items():
+            moving[symbol, True], moving[symbol, False] = self._own_growth(item)
+        least, charged = NEGLIGIBLE * sum(moving.values()), defaultdict[Symbol, float](float)
         ways_up = {key: self._callers(*key) if key[1] or not self.may_answer(key[0]) else [] for key in moving}
         for _ in range(MOST_HANDINGS):
-            handed = defaultdict[tuple[str, bool], float](float)
-            for (name, by_count), amount in moving.items():
-                if amount <= least or not ways_up[name, by_count]:
-                    charged[name] += amount
+            handed = defaultdict[tuple[Symbol, bool], float](float)
+            for (symbol, by_count), amount in moving.items():
+                if amount <= least or not ways_up[symbol, by_count]:
+                    charged[symbol] += amount
                     continue
-                for caller, share, passed_on in ways_up[name, by_count]:
+                for caller, share, passed_on in ways_up[symbol, by_count]:
                     handed[caller, True] += amount * share * passed_on
                     handed[caller, False] += amount * share * (1 - passed_on)
             moving = handed
-        for (name, _), amount in moving.items():
-            charged[name] += amount
-        return {name: min(amount, self._room(name)) for name, amount in charged.items() if amount > 0}
+        for (symbol, _), amount in moving.items():
+            charged[symbol] += amount
+        return {symbol: min(amount, self._room(symbol)) for symbol, amount in charged.items() if amount > 0}
 
-    def _room(self, name: str) -> float:
+    def _room(self, symbol: Symbol) -> float:
         """A new function may only have taken an old one's place, so it answers for no more than its callers grew."""
-        waiting, seen, room = [name], {name}, 0.0
+        waiting, seen, room = [symbol], {symbol}, 0.0
         for one in waiting:
             item = self.new[one]
-            callers = [caller.name for caller in item.callers if caller.name in self.new]
+            callers = [caller.symbol for caller in item.callers if caller.symbol in self.new]
             if one in self.old or not callers:
                 room += max(item.total - (self.old[one].total if one in self.old else 0.0), 0.0)
                 continue
             waiting += [caller for caller in callers if caller not in seen]
             seen.update(callers)
-        return room or (0.0 if seen & self.old.keys() else self.new[name].total)
+        return room or (0.0 if seen & self.old.keys() else self.new[symbol].total)

@@ -5,11 +5,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from bisector.inquiry.explain.growth import SCATTERS, SLOWER_BY, Charges
 from bisector.model.findings import FoundStep
-from bisector.model.profile import TOP_LEVEL, WAITING, Calls, Cause, Function, Graph, Profile
+from bisector.model.profile import TOP_LEVEL, WAITING, Calls, Cause, Function, Graph, Profile, Symbol
 from bisector.model.record import CheckRecord
 
 MOST_CAUSES = 10
@@ -60,24 +60,26 @@ def _weight(cause: Cause) -> float:
 
 
 def graphs(old: Profile, new: Profile) -> tuple[Graph, Graph]:
-    """By name. A function that has only moved to another file goes by its new name in both."""
-    before, after = ({item.name: item for item in side.call_graph} for side in (old, new))
-    gone = _by_bare_name(item for name, item in before.items() if name not in after)
-    come = _by_bare_name(item for name, item in after.items() if name not in before)
-    renamed = {item.name: come[bare].name for bare, item in gone.items() if bare in come}
+    """A function that has only moved to another file goes by its new symbol in both."""
+    before, after = ({item.symbol: item for item in side.call_graph} for side in (old, new))
+    gone = _by_name(item for symbol, item in before.items() if symbol not in after)
+    come = _by_name(item for symbol, item in after.items() if symbol not in before)
+    moved = {symbol: come[name] for name, symbol in gone.items() if name in come}
 
     def as_now(item: Function) -> Function:
-        callers = tuple(replace(caller, name=renamed.get(caller.name, caller.name)) for caller in item.callers)
-        return replace(item, name=renamed.get(item.name, item.name), callers=callers)
+        callers = tuple(replace(caller, symbol=moved.get(caller.symbol, caller.symbol)) for caller in item.callers)
+        return replace(item, symbol=moved.get(item.symbol, item.symbol), callers=callers)
 
-    return {item.name: item for item in map(as_now, before.values())}, after
+    return {item.symbol: item for item in map(as_now, before.values())}, after
 
 
-def _by_bare_name(functions: Iterable[Function]) -> dict[str, Function]:
+def _by_name(functions: Iterable[Function]) -> dict[str, Symbol]:
     """Only those whose name no other bears."""
-    movable = [item for item in functions if item.file and not item.name.startswith("<") and item.code != "outside"]
-    counts = Counter(item.bare_name for item in movable)
-    return {item.bare_name: item for item in movable if counts[item.bare_name] == 1}
+    movable = [
+        item.symbol for item in functions if item.path and not item.symbol.is_anonymous and item.code != "outside"
+    ]
+    counts = Counter(symbol.name for symbol in movable)
+    return {symbol.name: symbol for symbol in movable if counts[symbol.name] == 1}
 
 
 def _floor(functions: Iterable[Function]) -> float:
@@ -85,12 +87,12 @@ def _floor(functions: Iterable[Function]) -> float:
 
 
 def _functions(old: Graph, new: Graph) -> Iterator[Cause]:
-    for name, growth in Charges(old, new).amounts.items():
-        item = new[name]
+    for symbol, growth in Charges(old, new).amounts.items():
+        item = new[symbol]
         if growth > _floor(new.values()) and item.code != "ours":
             cause = _cause(item, growth, old, new)
-            is_of_a_module = item.name.startswith(TOP_LEVEL) and item.file
-            yield replace(cause, kind="import", name=_module_of(item.file)) if is_of_a_module else cause
+            is_of_a_module = symbol.name == TOP_LEVEL and item.path
+            yield replace(cause, kind="import", name=_module_of(item.path), symbol=None) if is_of_a_module else cause
 
 
 def _module_of(file: str) -> str:
@@ -98,59 +100,62 @@ def _module_of(file: str) -> str:
 
 
 def _cause(item: Function, growth: float, old: Graph, new: Graph) -> Cause:
-    was = old.get(item.name)
+    was = old.get(item.symbol)
     return Cause(
         kind="function",
-        name=item.name,
+        name=item.symbol.label,
+        symbol=item.symbol,
         before=was.total if was else 0.0,
         after=item.total,
         growth=growth,
         calls_before=was.calls if was else 0,
         calls_after=item.calls,
-        callers=tuple(_chain(item, old, new)),
+        callers=tuple(
+            _calls(caller, callee, caller, old, new) for caller, callee in islice(_chain(item, old, new), CHAIN)
+        ),
         callee=_callee(item, growth, old, new),
         code=_code_of(item),
-        file=item.file or None,
-        line_before=(was.line or None) if was and item.file and was.file == item.file else None,
-        line_after=(item.line or None) if item.file else None,
+        file=item.path or None,
+        line_before=(was.line or None) if was and item.path and was.path == item.path else None,
+        line_after=(item.line or None) if item.path else None,
     )
 
 
 def _code_of(item: Function) -> str | None:
-    if item.code == "outside" and item.line and item.name != WAITING:
+    if item.code == "outside" and item.line and item.symbol != WAITING:
         return "same"
     return item.code if item.code in ("new", "changed", "same") else None
 
 
-def _edge(graph: Graph, caller: str, callee: str) -> tuple[float, float]:
+def _edge(graph: Graph, caller: Symbol, callee: Symbol) -> tuple[float, float]:
     """The calls and the seconds."""
     callers = graph[callee].callers if callee in graph else ()
-    return next(((one.calls, one.total) for one in callers if one.name == caller), (0.0, 0.0))
+    return next(((one.calls, one.total) for one in callers if one.symbol == caller), (0.0, 0.0))
 
 
-def _growth(old: Graph, new: Graph, caller: str, callee: str) -> float:
+def _growth(old: Graph, new: Graph, caller: Symbol, callee: Symbol) -> float:
     return _edge(new, caller, callee)[1] - _edge(old, caller, callee)[1]
 
 
-def _chain(item: Function, old: Graph, new: Graph, most: int = CHAIN) -> Iterator[Calls]:
-    """Upwards, each time through the caller whose calls grew most. Functions in C only pass calls on."""
-    seen, name, shown = {item.name}, item.name, 0
-    while shown < most:
-        callers = [caller.name for caller in new[name].callers if caller.name in new and caller.name not in seen]
-        if not callers:
-            return
-        callee, name = name, max(callers, key=lambda caller: _growth(old, new, caller, name))
-        seen.add(name)
-        if new[name].code != "ours" and not name.startswith(("<built-in", "<method")) and "<frozen" not in name:
-            shown += 1
-            yield Calls(name, _edge(old, name, callee)[0], _edge(new, name, callee)[0])
+def _calls(caller: Symbol, callee: Symbol, shown: Symbol, old: Graph, new: Graph) -> Calls:
+    return Calls(shown.label, _edge(old, caller, callee)[0], _edge(new, caller, callee)[0])
+
+
+def _chain(item: Function, old: Graph, new: Graph) -> Iterator[tuple[Symbol, Symbol]]:
+    """Each caller with its callee, upwards through those whose calls grew most. Functions in C only pass calls on."""
+    seen, callee = {item.symbol}, item.symbol
+    while callers := [one.symbol for one in new[callee].callers if one.symbol in new and one.symbol not in seen]:
+        caller = max(callers, key=lambda one: _growth(old, new, one, callee))
+        if new[caller].code != "ours" and not (caller.is_built_in or caller.is_frozen):
+            yield caller, callee
+        seen.add(caller)
+        callee = caller
 
 
 def _callee(item: Function, growth: float, old: Graph, new: Graph) -> Calls | None:
-    name = max(new, key=lambda callee: _growth(old, new, item.name, callee))
-    calls = Calls(name, _edge(old, item.name, name)[0], _edge(new, item.name, name)[0])
-    holds_most = _growth(old, new, item.name, name) >= MOST_OF_THE_GROWTH * growth
-    return calls if holds_most and new[name].code != "ours" else None
+    callee = max(new, key=lambda one: _growth(old, new, item.symbol, one))
+    holds_most = _growth(old, new, item.symbol, callee) >= MOST_OF_THE_GROWTH * growth
+    return _calls(item.symbol, callee, callee, old, new) if holds_most and new[callee].code != "ours" else None
 
 
 def _has_grown(before: float, after: float, scatter: float) -> bool:
@@ -159,17 +164,18 @@ def _has_grown(before: float, after: float, scatter: float) -> bool:
 
 def _imports(old: Graph, new: Graph) -> Iterator[Cause]:
     """A module that is new answers for all the new ones that it brings in."""
-    charged = defaultdict[str, float](float)
-    for name, item in new.items():
-        if (was := old.get(name)) is None:
-            new_importers = takewhile(lambda importer: importer.name not in old, _chain(item, old, new, most=len(new)))
-            charged[[name, *(importer.name for importer in new_importers)][-1]] += item.own
+    charged = defaultdict[Symbol, float](float)
+    for module, item in new.items():
+        if (was := old.get(module)) is None:
+            importers = (importer for importer, _ in _chain(item, old, new))
+            *_, outermost = module, *takewhile(lambda importer: importer not in old, importers)
+            charged[outermost] += item.own
         elif _has_grown(was.own, item.own, was.scatter + item.scatter):
-            charged[name] += item.own - was.own
-    for name, growth in charged.items():
+            charged[module] += item.own - was.own
+    for module, growth in charged.items():
         if growth > _floor(new.values()):
-            cause = _cause(new[name], growth, old, new)
-            yield replace(cause, kind="import", calls_before=None, calls_after=None, callee=None)
+            cause = _cause(new[module], growth, old, new)
+            yield replace(cause, kind="import", calls_before=None, calls_after=None, callee=None, symbol=None)
 
 
 def _operators(old: Profile, new: Profile) -> Iterator[Cause]:
@@ -184,19 +190,21 @@ def _operators(old: Profile, new: Profile) -> Iterator[Cause]:
 
 
 def _native(old: Profile, new: Profile) -> Iterator[Cause]:
-    if not (old.native_sample or (old.python and not old.note)):
+    if not old.native_sample:
         return
-    for name, after in new.native.items():
-        before = old.native.get(name, 0.0)
+    earlier = {item.symbol: item.own for item in old.native}
+    for item in new.native:
+        before, after = earlier.get(item.symbol, 0.0), item.own
         deviation = math.sqrt(before * old.native_sample + after * new.native_sample)
-        if after - before > max(DEVIATIONS * deviation, SLOWER_BY * before) and not WAITS_FOR_A_THREAD.search(name):
-            yield Cause("native", name, before, after, after - before)
+        has_grown = after - before > max(DEVIATIONS * deviation, SLOWER_BY * before)
+        if has_grown and not WAITS_FOR_A_THREAD.search(item.symbol.name):
+            yield Cause("native", item.symbol.label, before, after, after - before, symbol=item.symbol)
 
 
 def _allocations(old: Sequence[Function], new: Sequence[Function]) -> Iterator[Cause]:
-    before = {item.name: item for item in old}
+    before = {item.symbol: item for item in old}
     for item in new:
-        was = before.get(item.name) or replace(item, own=0.0, line=0)
+        was = before.get(item.symbol) or replace(item, own=0.0, line=0)
         if item.own - was.own > _floor(new):
-            cause = Cause("allocation", item.name, was.own, item.own, item.own - was.own, file=item.file or None)
-            yield replace(cause, line_before=was.line or None, line_after=item.line or None)
+            cause = Cause("allocation", item.symbol.label, was.own, item.own, item.own - was.own, symbol=item.symbol)
+            yield replace(cause, file=item.path or None, line_before=was.line or None, line_after=item.line or None)

@@ -106,7 +106,7 @@ def _profile(bisection: Bisection) -> Want | None:
     for candidate, other in ((found.after, found.before), (found.before, found.after)):
         if not measured.profile(candidate.id):
             others = measured.profile(other.id)
-            also_kept = tuple(item.name for item in others.call_graph) if others else ()
+            also_kept = tuple(item.symbol for item in others.call_graph) if others else ()
             return TakeProfile(bisection.check, candidate, other, also_kept, timeout)
     return None
 

@@ -15,7 +15,7 @@ from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
 from bisector.model.metrics.memory import CALLS_TO_PEAK
-from bisector.model.profile import Operator, Profile, ProfileKind
+from bisector.model.profile import Operator, Profile, ProfileKind, Symbol
 from bisector.model.question import Workload
 from bisector.probe.protocol import FindPeak, FirstCall, Loaded, Round, Sample, Trace, Watch
 
@@ -40,7 +40,7 @@ class ProfileTask:
     kind: ProfileKind = "calls"
     other: Environment | None = None
     """The other side of the step, whose source shows which functions have changed."""
-    also_kept: tuple[str, ...] = ()
+    also_kept: tuple[Symbol, ...] = ()
     """The other side's functions, which are wanted however little time they take here."""
 
     @started_again_as_needed

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 from bisector.measure.profile.names import Named, Names
-from bisector.model.profile import Caller, Function
+from bisector.model.profile import Caller, Function, Symbol
 from bisector.probe.protocol import Allocation, Place, Round
 from bisector.words import base_name
 
@@ -27,25 +27,27 @@ class _Tally:
     calls: float = 0.0
     own: float = 0.0
     total: float = 0.0
-    calls_from: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
-    total_from: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    calls_from: defaultdict[Symbol, float] = field(default_factory=lambda: defaultdict(float))
+    total_from: defaultdict[Symbol, float] = field(default_factory=lambda: defaultdict(float))
 
 
 def functions_from(
-    rounds: Sequence[Round], name: Callable[..., Named], also_kept: Collection[str]
+    rounds: Sequence[Round], name: Callable[..., Named], also_kept: Collection[Symbol]
 ) -> tuple[Function, ...]:
     """Each has the figures of its quickest round, since noise only adds time. `name` takes a place."""
     named = {place: name(*place) for place in _worth_keeping(rounds[-1], also_kept)}
     tallies = [_tallies(reply, named) for reply in rounds]
     functions = {}
     for (_, line, _), one in named.items():
-        seen = [tally.get(one.name, _Tally()) for tally in tallies]
+        seen = [tally.get(one.symbol, _Tally()) for tally in tallies]
         best = min((tally for tally in seen if tally.calls), key=lambda tally: tally.total)
         owns = [tally.own for tally in seen if tally.calls]
         callers = (Caller(by, _short(calls), _short(best.total_from[by])) for by, calls in best.calls_from.items())
         figures = map(_short, (best.calls, min(owns), best.total, _scatter(owns, rounds[-1].calls)))
         calls, own, total, scatter = figures
-        functions[one.name] = Function(one.name, calls, own, total, scatter, tuple(callers), one.code, one.file, line)
+        functions[one.symbol] = Function(
+            one.symbol, calls, own, total, scatter, tuple(callers), one.code, one.path, line
+        )
     return tuple(functions.values())
 
 
@@ -55,7 +57,7 @@ def _scatter(owns: Sequence[float], calls: int) -> float:
     return max(min(second - least, LARGEST_SCATTER * least), ONE_STALL if calls == 1 else 0.0)
 
 
-def _worth_keeping(reply: Round, also_kept: Collection[str]) -> list[Place]:
+def _worth_keeping(reply: Round, also_kept: Collection[Symbol]) -> list[Place]:
     """A caller takes as long as what it calls, so those that are kept hang together."""
     totals: defaultdict[Place, float] = defaultdict(float)
     for place, _, _, total, _ in reply.graph:
@@ -63,13 +65,13 @@ def _worth_keeping(reply: Round, also_kept: Collection[str]) -> list[Place]:
     least = LEAST_SHARE * sum(own for _, _, own, _, _ in reply.graph)
     largest_first = sorted(totals, key=lambda place: -totals[place])
     large = {place for place in largest_first[:MOST_FUNCTIONS] if totals[place] >= least}
-    wanted = set(map(_without_its_class, also_kept))
+    wanted = set(map(_as_profiled, also_kept))
     return [place for place in largest_first if place in large or _as_if_named(place) in wanted]
 
 
-def _without_its_class(name: str) -> tuple[str, str]:
-    function, bracket, file = name.rpartition(" (")
-    return (function.rpartition(".")[2], base_name(file.removesuffix(")"))) if bracket else (name, "")
+def _as_profiled(symbol: Symbol) -> tuple[str, str]:
+    """The profiler knows a function's own name, and not its class."""
+    return (symbol.name.rpartition(".")[2], base_name(symbol.file)) if symbol.file else (symbol.name, "")
 
 
 def _as_if_named(place: Place) -> tuple[str, str]:
@@ -78,20 +80,20 @@ def _as_if_named(place: Place) -> tuple[str, str]:
     return name, base_name(path)
 
 
-def _tallies(reply: Round, named: dict[Place, Named]) -> dict[str, _Tally]:
-    found: defaultdict[str, _Tally] = defaultdict(_Tally)
+def _tallies(reply: Round, named: dict[Place, Named]) -> dict[Symbol, _Tally]:
+    found: defaultdict[Symbol, _Tally] = defaultdict(_Tally)
     for place, calls, own, total, callees in reply.graph:
         if not (one := named.get(place)):
             continue
-        tally = found[one.name]
+        tally = found[one.symbol]
         tally.calls += calls / reply.calls
         tally.own += own / reply.calls
         tally.total += total / reply.calls
         for callee, count, seconds in callees:
             called = named.get(callee)
-            if called and called.name != one.name:
-                found[called.name].calls_from[one.name] += count / reply.calls
-                found[called.name].total_from[one.name] += seconds / reply.calls
+            if called and called.symbol != one.symbol:
+                found[called.symbol].calls_from[one.symbol] += count / reply.calls
+                found[called.symbol].total_from[one.symbol] += seconds / reply.calls
             elif called and callee != place:  # two places bear one name, and the outer one's time holds the inner's
                 tally.total -= seconds / reply.calls
     return found
@@ -111,4 +113,4 @@ def allocations_from(rows: Sequence[Allocation], names: Names) -> tuple[Function
         sizes[named] += size
         lines.setdefault(named, line)
     largest = ((one, size) for one, size in sizes.most_common(MOST_ALLOCATIONS) if one.code != "ours")
-    return tuple(Function(one.name, 1, size, size, file=one.file, line=lines[one]) for one, size in largest)
+    return tuple(Function(one.symbol, 1, size, size, path=one.path, line=lines[one]) for one, size in largest)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bisector.definitions import behaviour_of, defined_at
 from bisector.model.candidate import Environment
-from bisector.model.profile import TOP_LEVEL, WAITING, Code
+from bisector.model.profile import TOP_LEVEL, WAITING, Code, Symbol
 from bisector.probe.protocol.files import FOLDER as PROBE
 from bisector.probe.protocol.files import WHERE_IT_WAITS
 from bisector.words import base_name
@@ -24,9 +24,9 @@ ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 @dataclass(frozen=True)
 class Named:
-    name: str
+    symbol: Symbol
     code: Code
-    file: str = ""
+    path: str = ""
 
 
 def _source(environment: Environment, file: str) -> bytes | None:
@@ -65,40 +65,42 @@ class Names:
             return self._of_built_in(ADDRESS.sub("", name))
         if path.startswith(f"{PROBE}/"):
             is_waiting = path.removeprefix(f"{PROBE}/").startswith(WHERE_IT_WAITS)
-            return Named(WAITING, "outside") if is_waiting else Named(f"{name} (bisector)", "ours")
+            return Named(WAITING, "outside") if is_waiting else Named(Symbol(name, "bisector"), "ours")
         file = _short(path)
         if not self.has_moved(path):
-            return Named(f"{name} ({file})", "outside", file if IN_A_PACKAGE.fullmatch(path) else "")
+            return Named(Symbol(name, file), "outside", file if IN_A_PACKAGE.fullmatch(path) else "")
         source = _source(self.own, file)
         if name == TOP_LEVEL:
-            return Named(f"{name} ({file})", self._code(source, file, None), file)
+            return Named(Symbol(name, file), self._code(source, file, None), file)
         found = defined_at(source, line) if source else None
         if name.startswith("<"):  # a comprehension or a lambda, for which its function answers
-            return Named(f"{found.name}.{name} ({file})" if found else f"{name} ({file})", "outside", file)
+            return Named(Symbol(f"{found.name}.{name}" if found else name, file), "outside", file)
         if found is None or found.node.name != name:
-            return Named(f"{name} ({file})", "unread", file)
-        return Named(f"{found.name} ({file})", self._code(source, file, found.name), file)
+            return Named(Symbol(name, file), "unread", file)
+        return Named(Symbol(found.name, file), self._code(source, file, found.name), file)
 
     def of_module(self, path: str, line: int, name: str) -> Named:
         stem = name.replace(".", "/")
         files = (file for file in (f"{stem}.py", f"{stem}/__init__.py") if _source(self.own, file) is not None)
         file = next(files, "")
-        return Named(name, self._code(_source(self.own, file), file, None) if file else "outside", file)
+        return Named(Symbol(name), self._code(_source(self.own, file), file, None) if file else "outside", file)
 
     def of_line(self, path: str, line: int) -> Named:
         """The function that holds it, or else its file."""
         file = _short(path) if IN_A_PACKAGE.fullmatch(path) else ""
         source = _source(self.own, file) if file else None
         found = defined_at(source, line) if source else None
-        name = f"{found.name} ({file})" if found else _short(path)
-        return Named(name, "ours" if path.startswith(f"{PROBE}/") else "unread", file)
+        symbol = Symbol(found.name, file) if found else Symbol(_short(path))
+        return Named(symbol, "ours" if path.startswith(f"{PROBE}/") else "unread", file)
 
     def _of_built_in(self, name: str) -> Named:
         if "_lsprof" in name:
-            return Named(name, "ours")
+            return Named(Symbol(name), "ours")
         owner = OWNER_OF_A_BUILT_IN.match(name)
         module = (owner[1] or owner[2] or "builtins") if owner else ""
-        return Named(name, "outside" if module in sys.stdlib_module_names or module in self._unmoved else "native")
+        return Named(
+            Symbol(name), "outside" if module in sys.stdlib_module_names or module in self._unmoved else "native"
+        )
 
     def _code(self, source: bytes | None, file: str, function: str | None) -> Code:
         if source is None or self.other is None or not self.other.site:

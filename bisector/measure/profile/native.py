@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bisector.measure.session import Session
-from bisector.model.profile import Profile
+from bisector.model.profile import Function, Profile, Symbol
 from bisector.probe.protocol import Round, Trace
 
 UNSAMPLED = 0.05
@@ -30,6 +30,8 @@ TIME_TO_WRITE = 2
 """Seconds that py-spy then gets for its file."""
 LEAST_SAMPLES = 3
 """A function that was met once or twice may be there by chance."""
+FRAME = re.compile(r"(.+?) \((.+)\)")
+"""As py-spy writes one: the function, and its library or source file."""
 IN_PYTHON = re.compile(r"\.i?py\)|\(<")
 MOST_FUNCTIONS = 100
 LONGEST_NAME = 200
@@ -49,7 +51,14 @@ def with_native_frames(profile: Profile, opened: Session) -> Profile:
         if 0 < ENOUGH_SAMPLES * one_sample <= unsampled.each:
             break
     note = "" if one_sample else "py-spy took no sample of its native frames"
-    return replace(profile, native=native, native_sample=one_sample, note=note)
+    return replace(
+        profile, native=tuple(_function(*item) for item in native.items()), native_sample=one_sample, note=note
+    )
+
+
+def _function(frame: str, seconds: float) -> Function:
+    found = FRAME.fullmatch(frame)
+    return Function(Symbol(*found.groups()) if found else Symbol(frame), 1, seconds, seconds, code="native")
 
 
 def _sample(opened: Session, seconds: float) -> tuple[str, str]:

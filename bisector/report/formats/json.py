@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from bisector.model.result import Result
 
-NOT_PUBLIC = ("folder",)
+NOT_PUBLIC = ("folder", "symbol")
 
 
 def result_json(result: Result) -> str:

@@ -43,10 +43,10 @@ def amount_text(cause: Cause, amount: float) -> str:
 
 
 def subject_of(cause: Cause) -> str:
-    if cause.name == WAITING:
+    if cause.symbol == WAITING:
         return "the work that the call leaves queued"
-    if cause.name.startswith(TOP_LEVEL):
-        return f"the top level of {cause.name.removeprefix(TOP_LEVEL).strip(' ()')}"
+    if cause.symbol and cause.symbol.name == TOP_LEVEL:
+        return f"the top level of {cause.symbol.file}"
     words = {"function": "{}", "import": "importing {}", "allocation": "memory allocated in {}"}
     return words.get(cause.kind, f"the {cause.kind.replace('native', 'native function')} {{}}").format(cause.name)
 
@@ -54,9 +54,9 @@ def subject_of(cause: Cause) -> str:
 def cause_text(cause: Cause) -> str:
     """Such as "Frame.copy (frame.py), 0.3 ms → 1.9 ms in 2 calls. It has changed, and calls deepcopy 0 → 2 times"."""
     text = f"{subject_of(cause)}, {amount_text(cause, cause.before)} → {amount_text(cause, cause.after)}"
-    if cause.calls_after is not None and cause.name != WAITING:
+    if cause.calls_after is not None and cause.symbol != WAITING:
         text += f" in {_in_calls(cause.calls_before or 0, cause.calls_after)}"
-    remarks = [CODE[cause.code]] if cause.code and cause.name != WAITING else []
+    remarks = [CODE[cause.code]] if cause.code and cause.symbol != WAITING else []
     if cause.callee:
         remarks.append(f"spends that in {_in_calls(cause.callee.before, cause.callee.after)} of {cause.callee.name}")
     elif cause.code == "same" and cause.kind == "function" and cause.calls_before == cause.calls_after:
