@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from bisector.inquiry import proof
 from bisector.inquiry.behaviour import judge_of
 from bisector.inquiry.conclusion.other_changes import SET_UP, growth, other_changes
-from bisector.inquiry.conclusion.returned import results_differ
+from bisector.inquiry.same_result import digests_differ
 from bisector.model.candidate import Candidate
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import Notice
@@ -22,7 +22,7 @@ def about_pair(measured: CheckRecord, before: Candidate, after: Candidate) -> It
     old, new = measured.completed(before.id), measured.completed(after.id)
     returned_before = [outcome.returned for outcome in old if outcome.returned]
     returned_after = [outcome.returned for outcome in new if outcome.returned]
-    if measured.check.metric.is_a_number and results_differ(returned_before, returned_after):
+    if measured.check.metric.is_a_number and digests_differ(returned_before, returned_after):
         yield Notice(
             "result-changed",
             f"The workload returns a different value with {after.id} than with {before.id}, so they may not be doing "

@@ -15,6 +15,7 @@ from typing import Self
 from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.stages.blocks import ERRORS_IN_A_THRESHOLD, earlier_blocks, known_warmup, wanted_block
 from bisector.inquiry.wants import Trial, Want
+from bisector.model.comparison import Compared
 from bisector.model.evidence import Observation
 from bisector.model.explained import Explained
 from bisector.model.explaining import RESULT, Variant
@@ -132,10 +133,6 @@ class Trials:
         blocks = (block for block in self.sound_blocks if block.purpose == purpose)
         return observations(blocks, self.bisection.check.metric, [before.id, after.id])
 
-    def result_block(self, one: Variant, other: Variant) -> Block | None:
-        found = (block for block in self.so_far.trials if block.purpose == RESULT)
-        return next((block for block in found if _names(block) == {one.id, other.id}), None)
-
     # Asking for more
 
     def compare(
@@ -153,6 +150,15 @@ class Trials:
         if any(map(self.fails, pair)):
             return None
         raise Needed(self.trial(pair, purpose))
+
+    def result_against_the_slow(self, other: Variant) -> Compared | None:
+        """None for a benchmark of a suite, which has no result."""
+        if self.bisection.check.workload.suite:
+            return None
+        for block in self.so_far.trials:
+            if block.purpose == RESULT and _names(block) == {self.slow.id, other.id}:
+                return next((outcome.compared for outcome in block.outcomes if outcome.compared), None)
+        raise Needed(self.trial((self.slow, other), RESULT))
 
     def trial(self, pair: tuple[Variant, Variant], purpose: str) -> Trial:
         measured, check = self.bisection.measured, self.bisection.check

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Literal
 
-from bisector.inquiry.explain.same_result import same_result
 from bisector.inquiry.explain.trials import Needed, Trials
+from bisector.inquiry.same_result import same_result
 from bisector.inquiry.stages.moves import loaded_moves
 from bisector.inquiry.wants import ListPin, ListSettings, Note, Want
 from bisector.model.events import WayFound, WaysTried
@@ -160,8 +160,12 @@ class _Search:
         if left is None:
             return
         is_tip = bool(way.tweaks) and self._helps_both_alike(way, gain, rule)
-        found = Workaround(setting, left.ratio(threshold), same_result(trials, way), kind, gain.ratio(threshold))
+        found = Workaround(setting, left.ratio(threshold), self._keeps_the_result(way), kind, gain.ratio(threshold))
         raise Needed(Note(WayFound(*trials.key, found, is_tip)))
+
+    def _keeps_the_result(self, way: Variant) -> bool | None:
+        compared = self.trials.result_against_the_slow
+        return same_result(self.trials.bisection.check.metric, compared(way), lambda: compared(self.trials.slow))
 
     def _helps_both_alike(self, way: Variant, gain: Comparison, rule: Rule) -> bool:
         """A setting that the good release cannot even run with is no tip."""
