@@ -12,8 +12,8 @@ import tempfile
 LIBRARIES = [
     "bisector.cli.runs",
     "bisector.cli.upkeep",
-    "bisector.report.page",
-    "bisector.report.plot",
+    "bisector.report.formats.html",
+    "bisector.report.formats.plot",
     "scipy.special",
 ]
 _context = multiprocessing.get_context("forkserver")
