@@ -168,7 +168,7 @@ def measure(
 
 def _end(done: Done) -> int:
     """Hands a gate's verdict to CI as its options asked, in whichever sitting it ends."""
-    question = done.record.question
+    question = done.findings.record.question
     lenient = question.inconclusive == "pass"
     if isinstance(done.result, GateResult):
         _publish(done.folder, done.result, question.junit, lenient)

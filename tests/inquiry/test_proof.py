@@ -49,7 +49,7 @@ def test_a_pass_has_seen_hundreds_of_calls_in_one_block():
     record = started("gate", [TIMED])
     result = Calls([steady, steady]).run(record)
     assert (result.verdict, [block.long for block in record.blocks].count(True)) == ("no_regression", 1)
-    assert "in up to 400 calls" in in_words(record.finished, record).gate.summary
+    assert "in up to 400 calls" in worded(record).summary
     assert warnings_of(result) == {}
 
 
