@@ -19,7 +19,7 @@ from bisector.measure.block import BlockTask
 from bisector.measure.executors import Executor, run_one
 from bisector.measure.session import Setting, Subject
 from bisector.measure.settings.flags import FlagsTask
-from bisector.measure.settings.offline import CutOffTask, cut_off
+from bisector.measure.settings.offline import OfflineTask, offline
 from bisector.measure.transports import users_variables
 from bisector.model import events
 from bisector.model.candidate import Candidate, Side
@@ -55,7 +55,7 @@ class Explainer:
         match want:
             case wants.ListSettings():
                 with self.activity.doing("reading the wheels for settings"):
-                    users, may_guess = users_variables(self.setting().transport), partial(self._runs_cut_off, key)
+                    users, may_guess = users_variables(self.setting().transport), partial(self._runs_offline, key)
                     tweaks = settings_to_try(
                         sides, want.moved, want.loaded, want.on_the_gpu, self._flags, users, may_guess
                     )
@@ -77,10 +77,10 @@ class Explainer:
     def _reader(self, package: str, sides: tuple[Side, Side], seconds: float) -> PackageHistory:
         return PackageHistory(package, sides, self.cache, self.activity, seconds)
 
-    def _runs_cut_off(self, key: tuple[int, tuple[str, str]]) -> bool:
+    def _runs_offline(self, key: tuple[int, tuple[str, str]]) -> bool:
         """Whether the slow side can run as it must for a guessed setting."""
         check = next(check for check in self.record.checks if check.number == key[0])
-        task = CutOffTask(self.builds.ready[key[1][1]], check.workload, self.setting())
+        task = OfflineTask(self.builds.ready[key[1][1]], check, self.setting())
         return run_one(self.executor, digest("cut off", key), task)
 
     def _flags(self, side: Side, flags: Flags) -> str:
@@ -116,7 +116,7 @@ class Explainer:
                 return events.NotLaid(*key, variant.id, str(error))
         setting, names = self.setting(), (want.pair[0].id, want.pair[1].id)
         if any(tweak.origin != "known" for variant in want.pair for tweak in variant.tweaks):
-            setting = cut_off(setting)  # for both sides, or the missing network could pass for a cure
+            setting = offline(setting)  # for both sides, or the missing network could pass for a cure
         task = BlockTask(
             len(self.record.blocks) + len(self.record.explained[key].trials),
             want.check,

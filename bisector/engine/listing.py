@@ -75,7 +75,7 @@ class Lister:
         newest = self.suppliers.of_candidate(end_of_range).latest(end_of_range, end_of_range.python)
         return [] if newest == [end_of_range] else newest[:1]
 
-    def rivals(self, want: wants.ListRivals) -> tuple[str, ...]:
+    def other_packages(self, want: wants.ListOtherPackages) -> tuple[str, ...]:
         ends = self.suppliers.ends
         numbers = [number for end in ends if (number := self.suppliers.of_end(end).number_of(end))]
         with contextlib.suppress(BisectorError):  # it is only a hint

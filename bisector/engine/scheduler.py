@@ -96,9 +96,9 @@ class Scheduler:
                 self._prepare([want.candidate])
             case wants.RunExperiment():
                 self._experiment(want)
-            case wants.ListRivals():
+            case wants.ListOtherPackages():
                 self._check_budget()
-                self.note(events.Rivals(self.lister.rivals(want)))
+                self.note(events.OtherPackagesListed(self.lister.other_packages(want)))
             case wants.GiveUp():
                 raise self._cannot_measure(want.candidate, want.reason)
             case wants.CannotDiagnose():
@@ -243,7 +243,7 @@ class Scheduler:
             timeout, ready = min(self.setting.timeout, want.timeout), self.builds.ready
             setting = replace(self._setting_now(), timeout=timeout)
             kind, other = want.check.metric.profiled or "calls", ready[want.other.id].environment
-            task = ProfileTask(ready[name], want.check.workload, setting, kind, other, want.also_kept)
+            task = ProfileTask(ready[name], want.check, setting, kind, other, want.also_kept)
             with self.activity.doing(f"profiling {name}, with at most {timeout:.0f} s for a call"):
                 profile = run_one(self.executor, digest("profile", name, want.check.number), task)
             self.cache.verify()

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from statistics import fmean, stdev
 
-from bisector.model.events import Followed
+from bisector.model.events import Planned
 from bisector.model.measurement import Outcome
 from bisector.model.metrics import DEFAULT_METRIC
 from bisector.model.printed import Choice, Figure
+from bisector.model.question import Check
 from bisector.model.record import CheckRecord
 from bisector.stats.blocks import quantile, steady_mean
 
@@ -58,12 +60,12 @@ class Seen:
         return sign * self.change > bar and self.at_least(1, sign) > bar / 2
 
 
-def next_choice(measured: CheckRecord) -> Followed | None:
+def next_choice(measured: CheckRecord) -> Planned | None:
     record, check = measured.record, measured.check
     if not check.may_time_itself or record.sitting.out_of_time:
         return None
     verdict = measured.verdict(record.first_stage)
-    tried = [event.choice for _, event in record.followed.get(check.number, ())]
+    _, *tried = (figure for figure, _ in groupby(plan.figure for plan in record.plans_of(check.number)))
     is_found = verdict and verdict.answer in ("regression", "improvement" if _looks_for_a_fix(measured) else "")
     if is_found or len(tried) >= MOST_TRIES or not (verdict or (not tried and _is_still_at_the_ends(measured))):
         return None
@@ -73,13 +75,18 @@ def next_choice(measured: CheckRecord) -> Followed | None:
     # The author's own stopwatch is what they came about. A library's log line need not be.
     options = [figure for figure in figures if figure.choice or not any(other.is_own for other in figures)]
     if verdict is None:
-        return _first_choice(check.number, options, bar)
+        return _first_choice(check, options, bar)
     tried = tried or [None]
     present = next((figure for figure in options if figure.choice == tried[-1]), None)
     best = _most_changed([figure for figure in options if figure.choice not in tried], bar)
     if best is None or (verdict.answer == "inconclusive" and present and best.at_least(2) <= present.at_least(2)):
         return None
-    return Followed(check.number, best.choice, afresh=True)
+    return _follow(check, best.choice, afresh=True)
+
+
+def _follow(check: Check, figure: Choice | None, afresh: bool) -> Planned:
+    """One that was picked from several for what it showed starts afresh: the blocks so far cannot confirm it."""
+    return Planned(check.number, replace(check.plan, figure=figure), starts_over=afresh)
 
 
 def _looks_for_a_fix(measured: CheckRecord) -> bool:
@@ -91,15 +98,15 @@ def _is_still_at_the_ends(measured: CheckRecord) -> bool:
     return all(outcome.candidate in ends for outcome in measured.outcomes)
 
 
-def _first_choice(check: int, options: Sequence[Seen], bar: float) -> Followed | None:
+def _first_choice(check: Check, options: Sequence[Seen], bar: float) -> Planned | None:
     if len(options) == 1:
-        return Followed(check, options[0].choice, afresh=False)
+        return _follow(check, options[0].choice, afresh=False)
     if len(options[0].changes) < BLOCKS_TO_CHOOSE:
         return None
     if best := _most_changed(options, bar) or _most_changed(options, bar, sign=-1):
-        return Followed(check, best.choice, afresh=True) if best.choice else None
+        return _follow(check, best.choice, afresh=True) if best.choice else None
     own = [figure for figure in options if figure.is_own and not figure.is_one_line]
-    return Followed(check, own[-1].choice, afresh=False) if own else None  # the last is often the summary
+    return _follow(check, own[-1].choice, afresh=False) if own else None  # the last is often the summary
 
 
 def _most_changed(figures: Sequence[Seen], bar: float, sign: int = 1) -> Seen | None:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bisector.inquiry import explain, gate
 from bisector.inquiry.stages import other_packages
 from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.stages.sequence import wants_of_bisection
 from bisector.inquiry.wants import Note, Want
-from bisector.model.events import Chosen, Listed
+from bisector.model.events import Listed, Planned
 from bisector.model.evidence import Verdict
 from bisector.model.record import CheckRecord, Record
 from bisector.model.stage import ENDS
@@ -28,7 +29,8 @@ def _choose(record: Record) -> Iterator[Want | None]:
         return
     yield from gate.compare_ends(record, until_one_fails=True)
     if not record.sitting.out_of_time or all(map(_is_settled, record.of_each_check())):
-        yield Note(Chosen(max(record.of_each_check(), key=_interest).check.number))
+        check = max(record.of_each_check(), key=_interest).check
+        yield Note(Planned(check.number, replace(check.plan, is_chosen=True), starts_over=False))
 
 
 def _is_settled(measured: CheckRecord) -> bool:

@@ -6,7 +6,7 @@ from statistics import median
 
 from bisector.inquiry import proof
 from bisector.inquiry.wants import Discover, GiveUp, Note, Refuse, Screen, Want
-from bisector.model.events import Failed, NotRun, Passed, Screened, Sifted, Suspect
+from bisector.model.events import Failed, NotRun, Passed, Screened, ScreeningEnded, Suspect
 from bisector.model.evidence import Verdict
 from bisector.model.measurement import Block
 from bisector.model.metrics.tracked import PeakMemory, Tracked
@@ -61,7 +61,7 @@ def screening(record: Record) -> Iterator[Want | None]:
         sharing = [measured for measured in benchmarks if _can_share(measured)]
         waiting = list(filter(_is_waiting, sharing))
         if waiting and len(sharing) >= FEWEST_TO_SCREEN:
-            yield _sifted(waiting, sharing) or _next_screen(waiting)
+            yield _screening_ended(waiting, sharing) or _next_screen(waiting)
 
 
 def _can_share(measured: CheckRecord) -> bool:
@@ -97,12 +97,12 @@ def _is_sound(look: Block, record: Record) -> bool:
     return devices == {"gpu"} or (len({device or "cpu" for device in devices}) == 1 and record.question.device != "gpu")
 
 
-def _sifted(waiting: Sequence[CheckRecord], sharing: Sequence[CheckRecord]) -> Note | None:
+def _screening_ended(waiting: Sequence[CheckRecord], sharing: Sequence[CheckRecord]) -> Note | None:
     """Once a round is complete, so that each benchmark is judged by the noise of them all."""
     record = waiting[0].record
     unsound = [item for item in waiting if not all(_is_sound(look, record) for look in item.looks)]
     if unsound:
-        return Note(Sifted((), tuple(Suspect(measured.check.number) for measured in unsound)))
+        return Note(ScreeningEnded((), tuple(Suspect(measured.check.number) for measured in unsound)))
     if len({len(measured.looks) for measured in waiting}) > 1:
         return None
     pair_of = _pairs_of_processes(record)
@@ -123,7 +123,7 @@ def _sifted(waiting: Sequence[CheckRecord], sharing: Sequence[CheckRecord]) -> N
         elif answer != "again":
             size = math.exp(median(look.typical for look in looks))
             suspects.append(Suspect(number, round(size, 3)))
-    return Note(Sifted(tuple(passed), tuple(suspects))) if passed or suspects else None
+    return Note(ScreeningEnded(tuple(passed), tuple(suspects))) if passed or suspects else None
 
 
 def _next_screen(waiting: Sequence[CheckRecord]) -> Screen:

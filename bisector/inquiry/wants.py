@@ -6,7 +6,7 @@ from bisector.inquiry.stages.moves import Moves
 from bisector.model.candidate import Candidate, Installed, Side
 from bisector.model.events import Decided, Event
 from bisector.model.explaining import History, Variant
-from bisector.model.measurement import Earlier, Effort, MemoryNeed
+from bisector.model.measurement import EarlierBlocks, Effort, MemoryNeed
 from bisector.model.profile import Cause, Symbol
 from bisector.model.question import Check
 from bisector.model.stage import CANDIDATES, ENDS, Stage
@@ -140,7 +140,7 @@ ListAxis = ListEnds | ListCandidates | ListFiner | ListSwaps | ListDependency | 
 
 
 @dataclass(frozen=True)
-class ListRivals(Want):
+class ListOtherPackages(Want):
     """Which of these packages have the user's versions too."""
 
     used: tuple[Installed, ...]
@@ -165,7 +165,7 @@ class Measure(Want):
     blocks: tuple[WantedBlock, ...]
     purpose: str
     effort: Effort
-    earlier: Earlier
+    earlier: EarlierBlocks
     so_far: Decided
     """What to record if the budget ends here."""
     range_left: tuple[Candidate, ...]
@@ -237,7 +237,7 @@ class Trial(Explain):
     bases: WantedBlock
     purpose: str
     effort: Effort
-    earlier: Earlier
+    earlier: EarlierBlocks
     timeout: float
     seconds_left: float
     history: History | None

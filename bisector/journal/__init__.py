@@ -13,8 +13,8 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from bisector.errors import InputError
-from bisector.journal import format2
 from bisector.journal.format1 import Format1
+from bisector.journal.format2 import Format2
 from bisector.journal.keyring import Keyring, Withheld
 from bisector.journal.lines import Line, decode, encode
 from bisector.journal.secrets import WORKLOAD, published
@@ -29,6 +29,7 @@ def _parse(data: bytes, path: Path) -> list[Line]:
     """`data` holds whole lines only."""
     lines: list[Line] = []
     migrations: list[Callable[[dict[str, Any]], dict[str, Any]]] = []
+    format2 = Format2()
     for number, text in enumerate(data.splitlines(), 1):
         try:
             fields = json.loads(text)

@@ -10,16 +10,37 @@ UNKNOWN_SAMPLE = 1e-12
 """Seconds. The first profiles did not note what one native sample stood for, so they are taken as exact."""
 
 
-def migrate(fields: dict[str, Any]) -> dict[str, Any]:
-    for block in [fields["block"]] if "block" in fields else fields.get("blocks", ()):
-        for contact in block.get("contacts", ()):
-            if contact["kind"] in WAYS_TO_MEET_AT_A_FILE:
-                contact["kind"] = "file"
-    if fields["event"] == "profiled":
-        _profile(fields["profile"])
-    if fields["event"] == "finished":
-        _causes(fields)
-    return fields
+class Format2:
+    """For the lines of one journal, in order."""
+
+    def __init__(self) -> None:
+        self._plans: dict[int, dict[str, Any]] = {}
+        """By the check's number. Each of three kinds of event gave only a part of one."""
+
+    def migrate(self, fields: dict[str, Any]) -> dict[str, Any]:
+        for block in [fields["block"]] if "block" in fields else fields.get("blocks", ()):
+            for contact in block.get("contacts", ()):
+                if contact["kind"] in WAYS_TO_MEET_AT_A_FILE:
+                    contact["kind"] = "file"
+        match fields["event"]:
+            case "started":
+                for check in fields["question"]["checks"]:
+                    check["asked_metric"] = check.pop("metric")
+            case "mended":
+                return self._planned(fields, fields.pop("method"), starts_over=True)
+            case "followed":
+                return self._planned(fields, {"figure": fields.pop("choice")}, starts_over=fields.pop("afresh"))
+            case "chosen":
+                return self._planned(fields, {"is_chosen": True}, starts_over=False)
+            case "profiled":
+                _profile(fields["profile"])
+            case "finished":
+                _causes(fields)
+        return fields
+
+    def _planned(self, fields: dict[str, Any], part: dict[str, Any], starts_over: bool) -> dict[str, Any]:
+        plan = self._plans[fields["check"]] = self._plans.get(fields["check"], {}) | part
+        return fields | {"event": "planned", "plan": plan, "starts_over": starts_over}
 
 
 def _symbol(label: str) -> dict[str, str]:

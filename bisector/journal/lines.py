@@ -58,7 +58,7 @@ def decode(fields: dict[str, Any]) -> Line:
     """Metrics and sources are found in their lists. pydantic checks and converts everything else."""
     if fields["event"] == "started":
         for check in fields["question"]["checks"]:
-            check["metric"] = metric_named(**check["metric"])
+            check["asked_metric"] = metric_named(**check["asked_metric"])
     if fields["event"] == "listed":
         for candidate in fields["candidates"]:
             candidate["source"] = _source(candidate["source"])

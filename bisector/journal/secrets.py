@@ -116,7 +116,20 @@ IDENTIFIERS = {
     # Of the machine
     *("uuid", "cards", "capability", "cuda", "driver", "partition", "constraint", "account"),
     # Our own words
-    *("event", "kind", "command", "backend", "executor", "device", "status", "phase", "purpose", "metric", "statistic"),
+    *(
+        "event",
+        "kind",
+        "command",
+        "backend",
+        "executor",
+        "device",
+        "status",
+        "phase",
+        "purpose",
+        "metric",
+        "asked_metric",
+        "statistic",
+    ),
     *("answer", "verdict", "outcome", "origin", "not_run", "threads", "view", "behaviour", "code", "unit"),
     "inconclusive",
 }

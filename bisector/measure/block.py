@@ -19,7 +19,7 @@ from bisector.measure.session import Session, Setting, Subject
 from bisector.measure.starting import session
 from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import StartAgain, started_again_as_needed
-from bisector.model.measurement import Block, Contact, Earlier, Effort, MemoryNeed, Outcome
+from bisector.model.measurement import Block, Contact, EarlierBlocks, Effort, MemoryNeed, Outcome
 from bisector.model.metrics.tracked import Tracked
 from bisector.model.question import Check
 from bisector.probe.protocol import Called, Facts, Finish, FirstCall, Loaded, Placement, Sample, Span, Watch
@@ -66,7 +66,7 @@ class BlockTask:
     memory: MemoryNeed | None = None
     """None until an earlier block has shown it."""
     effort: Effort = field(default_factory=Effort)
-    earlier: Earlier = field(default_factory=Earlier)
+    earlier: EarlierBlocks = field(default_factory=EarlierBlocks)
     _contacts: list[Contact] = field(default_factory=list)
     """Those that this block is the first to find."""
     _reader: Reader = field(init=False)
@@ -173,6 +173,7 @@ class BlockTask:
                 subject,
                 self.setting,
                 workload,
+                self.check.plan,
                 seed=self.number,
                 cold=metric.starts_cold,
                 watched=differing_modules(self.subjects),

@@ -22,6 +22,7 @@ from bisector.measure.view.refusals import look_for_refusals
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
 from bisector.model.measurement import Outcome
+from bisector.model.plan import USUAL_PLAN, Plan
 from bisector.model.question import Workload
 from bisector.privacy import keep_found_secrets
 from bisector.probe import protocol
@@ -78,6 +79,7 @@ class Session:
     received: Path | None = None
     """Where the first process of an environment and a workload keeps what it gets from the network."""
     cards: visible.Given | None = None
+    plan: Plan = USUAL_PLAN
     stalled: bool = False
     """It did nothing for seconds while the other side's process was alive."""
     pid: int = 0
@@ -168,7 +170,7 @@ class Session:
     def _judge_ending(self, ending: protocol.Ending) -> None:
         assert self.workload
         sign = exit_status.sign_of_no_work(ending.status, self.log, self.workload.has_several_commands)
-        if reason := exit_status.why_crashed(ending, self.workload.exit_status, sign, self.log):
+        if reason := exit_status.why_crashed(ending, self.plan.exit_status, sign, self.log):
             is_killed = ending.status in exit_status.KILLED and self.probe.out_of_memory()
             self._fail(protocol.Killed(signal.SIGKILL) if is_killed else protocol.Raised(reason))
             if self.failure and not sign:

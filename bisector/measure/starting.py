@@ -16,6 +16,7 @@ from bisector.measure.view.old_caches import OldCaches, users_cache_folder
 from bisector.measure.view.review import Review, watching
 from bisector.measure.working_folder import WorkingFolder
 from bisector.model.candidate import Environment
+from bisector.model.plan import USUAL_PLAN, Plan
 from bisector.model.question import Workload
 from bisector.probe.protocol import files
 
@@ -35,6 +36,7 @@ def session(
     subject: Subject,
     setting: Setting,
     workload: Workload | None,
+    plan: Plan = USUAL_PLAN,
     seed: int = 0,
     while_waiting: Callable[[], None] = lambda: None,
     cold: bool = False,
@@ -58,7 +60,7 @@ def session(
         caches.mkdir(parents=True, exist_ok=True)
         received = stack.enter_context(watching(views, name, bool(untried)))
 
-        variables = _variables(subject.environment, setting, workload, folder, watched, received)
+        variables = _variables(subject.environment, setting, plan, folder, watched, received)
         variables["PYTHONHASHSEED"] = str(seed)
         cards = visible.given(setting.transport.variables) if setting.device == "gpu" else None
         own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment)]
@@ -71,7 +73,7 @@ def session(
             return setting.transport.start(launch)
 
         view, probe = stack.enter_context(in_the_best_view(views, need, start))
-        opened = Session(subject, setting, probe, listener, while_waiting, view, received, cards)
+        opened = Session(subject, setting, probe, listener, while_waiting, view, received, cards, plan)
         with contextlib.closing(opened):
             yield opened
         has_failed = opened.failure is not None
@@ -83,7 +85,7 @@ def session(
 def _variables(
     environment: Environment,
     setting: Setting,
-    workload: Workload | None,
+    plan: Plan,
     folder: Path,
     watched: Sequence[str],
     received: Path | None,
@@ -94,7 +96,7 @@ def _variables(
     if received:
         variables |= {files.RECEIVED_VARIABLE: str(received), files.FOLDER_VARIABLE: files.FOLDER}
     users = users_variables(setting.transport).keys()
-    for unless_set in (DOWNLOADS_IN_SIGHT if received else {}, workload.variables if workload else {}):
+    for unless_set in (DOWNLOADS_IN_SIGHT if received else {}, plan.variables):
         if users.isdisjoint(unless_set):
             variables |= unless_set
     return variables

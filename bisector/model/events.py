@@ -6,8 +6,8 @@ from typing import Literal
 from bisector.model.candidate import Candidate, Environment
 from bisector.model.evidence import Ratio, Verdict
 from bisector.model.explaining import Commit, CommitSearch, FoundCommit, History, LikelyCommit, Tweak, Workaround
-from bisector.model.measurement import Block, Machine, Method, Outcome, Series
-from bisector.model.printed import Choice
+from bisector.model.measurement import Block, Machine, Outcome, Series
+from bisector.model.plan import Plan
 from bisector.model.profile import Profile
 from bisector.model.question import Question
 from bisector.model.result import DiagnoseResult, GateResult, Notice, Result, RunResult
@@ -115,7 +115,7 @@ class Confirmed:
 
 
 @dataclass(frozen=True)
-class WentOn:
+class OtherStepsBegun:
     """The answer has been blamed, and the search among the candidates goes on for other steps."""
 
     check: int
@@ -131,32 +131,15 @@ class Decided:
 
 
 @dataclass(frozen=True)
-class Mended:
-    """A check starts over with another method. Its blocks and verdicts so far no longer count."""
+class Planned:
+    """From here on, a check is measured by another plan."""
 
     check: int
-    method: Method
+    plan: Plan
     notice: Notice | None = None
-    event: Literal["mended"] = "mended"
-
-
-@dataclass(frozen=True)
-class Followed:
-    """From here on, a script is judged on one figure that it prints; or with None, on its whole time."""
-
-    check: int
-    choice: Choice | None
-    afresh: bool
-    """It was picked from several for what it showed, so the blocks so far cannot confirm it."""
-    event: Literal["followed"] = "followed"
-
-
-@dataclass(frozen=True)
-class Chosen:
-    """Of a run's several checks, the one that is bisected."""
-
-    check: int
-    event: Literal["chosen"] = "chosen"
+    starts_over: bool = True
+    """Its blocks and verdicts so far no longer count."""
+    event: Literal["planned"] = "planned"
 
 
 @dataclass(frozen=True)
@@ -193,7 +176,7 @@ class Suspect:
 
 
 @dataclass(frozen=True)
-class Sifted:
+class ScreeningEnded:
     """Benchmarks whose screening is over."""
 
     passed: tuple[Passed, ...]
@@ -210,7 +193,7 @@ class NotRun:
 
 
 @dataclass(frozen=True)
-class Rivals:
+class OtherPackagesListed:
     """Other packages of the workload that the user's two versions could belong to."""
 
     packages: tuple[str, ...]
@@ -363,16 +346,14 @@ Event = (
     | Timed
     | EndsDiffer
     | Confirmed
-    | WentOn
+    | OtherStepsBegun
     | Decided
-    | Mended
-    | Followed
-    | Chosen
+    | Planned
     | Discovered
     | Screened
-    | Sifted
+    | ScreeningEnded
     | NotRun
-    | Rivals
+    | OtherPackagesListed
     | Abandoned
     | Profiled
     | Trialled

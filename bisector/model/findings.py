@@ -9,6 +9,7 @@ from bisector.model.evidence import Ratio, Step, Switch, Verdict
 from bisector.model.explaining import History, Workaround
 from bisector.model.measurement import Series
 from bisector.model.metrics import Metric
+from bisector.model.plan import Plan
 from bisector.model.profile import Cause, Graph, Profile
 from bisector.model.question import Check
 from bisector.model.record import CheckRecord, Record
@@ -195,7 +196,13 @@ class Blamed:
     ratio: Ratio
 
 
-Shown = NewAnswer | Blamed | Cause | CommitTrace
+@dataclass(frozen=True)
+class PlanChange:
+    before: Plan
+    after: Plan
+
+
+Shown = NewAnswer | Blamed | PlanChange | Cause | CommitTrace
 """What an event has shown, where it does not say so itself."""
 
 

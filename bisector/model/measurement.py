@@ -175,22 +175,6 @@ class Effort:
 
 
 @dataclass(frozen=True)
-class Method:
-    """How a check is measured, where the usual way has proved to miss its work."""
-
-    long: bool = False
-    """Every block is a long one."""
-    first_call: bool = False
-    """The first call is judged in place of the later ones."""
-    exit_status: int = 0
-    """The one that both ends share, and that is therefore no crash."""
-    one_core: bool = False
-    """The two scripts of a block run at the same time, on the same core."""
-    threads: Literal["its own", "one", "its own again"] = "its own"
-    """How many BLAS and OpenMP may use."""
-
-
-@dataclass(frozen=True)
 class Contact:
     """A way in which one side's process reached the other's."""
 
@@ -199,7 +183,7 @@ class Contact:
 
 
 @dataclass(frozen=True)
-class Earlier:
+class EarlierBlocks:
     """What a check's blocks so far mean for its next one."""
 
     contacts: tuple[Contact, ...] = ()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bisector.model.metrics import DEFAULT_METRIC, Metric
+from bisector.model.plan import USUAL_PLAN, Plan
 from bisector.model.suite import Suite
 
 DEFAULT_THRESHOLD = 0.05
@@ -14,8 +15,6 @@ DEFAULT_CALLS = 3000
 """Values that decay by a tenth at each call become subnormal after about a thousand calls."""
 ENVIRONMENT = "environment"
 """Stands for the package when whole environments are compared, and the workload singles no package out."""
-THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")
-"""The variables by which OpenMP and the BLAS libraries are told how many threads to use."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +66,6 @@ class Workload:
     """Those that it starts by their bare names."""
     has_several_commands: bool = False
     """So its exit status is only the last one's."""
-    exit_status: int = 0
-    """The one that is no crash."""
     module: str = ""
     """Its dotted name, for a module inside a package."""
     is_main: bool = False
@@ -81,13 +78,6 @@ class Workload:
     """The user's folder, where `cwd` is the script's instead because files that it names are only there."""
     only_beside_it: tuple[str, ...] = ()
     """Those files."""
-    on_one_thread: bool = False
-    """Other programs leave its threads no room, so BLAS and OpenMP are held to one."""
-
-    @property
-    def variables(self) -> dict[str, str]:
-        """Those that it is given, unless the user has set one of them."""
-        return dict.fromkeys(THREAD_COUNTS, "1") if self.on_one_thread else {}
 
     @property
     def option(self) -> tuple[str, str]:
@@ -100,13 +90,20 @@ class Check:
     """One workload, and how it is judged."""
 
     workload: Workload
-    metric: Metric = DEFAULT_METRIC
+    asked_metric: Metric = DEFAULT_METRIC
     threshold: float = DEFAULT_THRESHOLD
     name: str = ""
     number: int = 0
     """Its place among the question's checks, by which the journal refers to it."""
     as_posted: bool = False
     """No metric was given, so whatever the author timed is what counts."""
+    plan: Plan = USUAL_PLAN
+    """In a question it is always the usual one. `Record.check_of` gives the check with its present plan."""
+
+    @property
+    def metric(self) -> Metric:
+        """The one that it is judged on."""
+        return self.plan.metric_in_place_of(self.asked_metric)
 
     @property
     def may_time_itself(self) -> bool:

@@ -7,9 +7,8 @@ from bisector.model import events
 from bisector.model.candidate import Candidate, Side
 from bisector.model.evidence import Verdict
 from bisector.model.explained import Explained
-from bisector.model.measurement import Block, Contact, Method, Outcome
-from bisector.model.metrics.printed import Printed
-from bisector.model.metrics.warmup import Warmup
+from bisector.model.measurement import Block, Contact, Outcome
+from bisector.model.plan import USUAL_PLAN, Plan
 from bisector.model.profile import Profile
 from bisector.model.question import Check, Question
 from bisector.model.result import Cost, Notice
@@ -52,7 +51,7 @@ class Interim:
     verdict: Verdict | None = None
     """None before the first step, and once the search has its own verdict."""
     answered: Moment | None = None
-    went_on: Moment | None = None
+    other_steps_begun: Moment | None = None
     """When the search for other steps began, which is after the answer had been blamed."""
 
 
@@ -74,11 +73,10 @@ class Record:
     source_on_resume: str | None = None
     experiments: dict[str, events.Tried] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
-    mends: dict[int, tuple[int, Method]] = field(default_factory=dict)
-    """For a check that has started over: the first block that counts, and its method."""
-    followed: dict[int, list[tuple[int, events.Followed]]] = field(default_factory=dict)
-    """For a script that times itself: each figure that it has been judged on, with the block that came next."""
+    plans: dict[int, list[tuple[int, events.Planned]]] = field(default_factory=dict)
+    """By the check's number, each with the place of the block that came next."""
     chosen: int | None = None
+    """The number of the check whose plan says so."""
     benchmarks: dict[int, tuple[Benchmark, ...]] = field(default_factory=dict)
     """Those of each suite that has been looked into, by the number of its check."""
     passed_in_screening: set[int] = field(default_factory=set)
@@ -86,7 +84,7 @@ class Record:
     """The benchmarks that get processes of their own, each with the ratio that its looks showed."""
     blocks_by_check: dict[int, list[tuple[int, Block]]] = field(default_factory=dict)
     """Each block with its place in `blocks`."""
-    rivals: tuple[str, ...] | None = None
+    other_packages: tuple[str, ...] | None = None
     """None until they have been looked for."""
     finished: events.Finished | None = None
     sitting: Sitting = field(init=False)
@@ -112,7 +110,7 @@ class Record:
                 self.failures.append(event)
             case events.Timed():
                 self._add_block(event.block)
-            case events.Discovered() | events.Screened() | events.Sifted() | events.NotRun():
+            case events.Discovered() | events.Screened() | events.ScreeningEnded() | events.NotRun():
                 self._add_of_suite(event)
             case events.Decided():
                 self.verdicts[event.stage, event.check] = event.verdict
@@ -126,19 +124,12 @@ class Record:
                 interim.verdict = event.verdict
                 if event.is_answer and not interim.answered:
                     interim.answered = Moment(age, len(self.blocks))
-            case events.WentOn():
-                self._interim(event.check).went_on = Moment(age, len(self.blocks))
-            case events.Mended():
-                self._start_over(event.check, event.method)
-                self.notices += [event.notice] if event.notice else []
-            case events.Followed():
-                self.followed.setdefault(event.check, []).append((len(self.blocks), event))
-                if event.afresh:
-                    self._start_over(event.check, self.method_of(event.check))
-            case events.Chosen():
-                self.chosen = event.check
-            case events.Rivals():
-                self.rivals = event.packages
+            case events.OtherStepsBegun():
+                self._interim(event.check).other_steps_begun = Moment(age, len(self.blocks))
+            case events.Planned():
+                self._add_plan(event)
+            case events.OtherPackagesListed():
+                self.other_packages = event.packages
             case events.Abandoned():
                 self.sitting.abandoned[event.stage] = event.reason
             case events.Profiled():
@@ -172,10 +163,18 @@ class Record:
     def _interim(self, check: int) -> Interim:
         return self.interims.setdefault(check, Interim())
 
-    def _start_over(self, check: int, method: Method) -> None:
+    def _add_plan(self, event: events.Planned) -> None:
+        self.plans.setdefault(event.check, []).append((len(self.blocks), event))
+        if event.plan.is_chosen:
+            self.chosen = event.check
+        if event.notice:
+            self.notices.append(event.notice)
+        if event.starts_over:
+            self._start_over(event.check)
+
+    def _start_over(self, check: int) -> None:
         self.interims.pop(check, None)
         self.explained = {key: explained for key, explained in self.explained.items() if key[0] != check}
-        self.mends[check] = len(self.blocks), method
         self.verdicts = {key: verdict for key, verdict in self.verdicts.items() if key[1] != check}
         self.sitting.decided &= set(self.verdicts)
 
@@ -183,14 +182,14 @@ class Record:
         self.blocks_by_check.setdefault(block.check, []).append((len(self.blocks), block))
         self.blocks.append(block)
 
-    def _add_of_suite(self, event: events.Discovered | events.Screened | events.Sifted | events.NotRun) -> None:
+    def _add_of_suite(self, event: events.Discovered | events.Screened | events.ScreeningEnded | events.NotRun) -> None:
         match event:
             case events.Discovered():
                 self.benchmarks[event.check] = event.benchmarks
             case events.Screened():
                 for block in event.blocks:
                     self._add_block(block)
-            case events.Sifted():
+            case events.ScreeningEnded():
                 self.verdicts.update(((ENDS, passed.check), passed.verdict) for passed in event.passed)
                 self.passed_in_screening.update(passed.check for passed in event.passed)
                 self.suspects.update((suspect.check, suspect.ratio) for suspect in event.suspects)
@@ -248,21 +247,15 @@ class Record:
         good, bad = (end.id for end in self.ends())
         return (self.side(good), self.side(bad)) if good != bad and {good, bad} <= set(self.built) else None
 
-    def method_of(self, check: int) -> Method:
-        return self.mends.get(check, (0, Method()))[1]
+    def plans_of(self, check: int, block: int | None = None) -> list[Plan]:
+        """All that it has had, or had up to that block. The last one holds."""
+        planned = self.plans.get(check, ())
+        return [USUAL_PLAN, *(event.plan for since, event in planned if block is None or since <= block)]
 
     def check_of(self, number: int, block: int | None = None) -> Check:
-        """With the metric that it has now, or had in that block."""
+        """With the plan that it has now, or had in that block."""
         check = self.numbered_checks[number]
-        if status := self.method_of(number).exit_status:
-            check = replace(check, workload=replace(check.workload, exit_status=status))
-        if self.method_of(number).threads == "one":
-            check = replace(check, workload=replace(check.workload, on_one_thread=True))
-        choices = [event.choice for since, event in self.followed.get(number, ()) if block is None or block >= since]
-        if choices and choices[-1]:
-            return replace(check, metric=Printed(choices[-1]))
-        since, method = self.mends.get(number, (0, Method()))
-        return replace(check, metric=Warmup()) if method.first_call and (block is None or block >= since) else check
+        return replace(check, plan=self.plans_of(number, block)[-1]) if number in self.plans else check
 
     def of_each_check(self) -> list["CheckRecord"]:
         return [CheckRecord(self, self.check_of(check.number)) for check in self.checks]
@@ -292,8 +285,8 @@ class CheckRecord:
     check: Check
 
     @property
-    def method(self) -> Method:
-        return self.record.method_of(self.check.number)
+    def plan(self) -> Plan:
+        return self.check.plan
 
     @cached_property
     def all_blocks(self) -> list[Block]:
@@ -317,7 +310,8 @@ class CheckRecord:
     @cached_property
     def blocks(self) -> list[Block]:
         """Those that count."""
-        since, _ = self.record.mends.get(self.check.number, (0, None))
+        planned = self.record.plans.get(self.check.number, ())
+        since = max((place for place, event in planned if event.starts_over), default=0)
         return [block for place, block in self._placed_blocks if place >= since and not block.shared]
 
     @cached_property

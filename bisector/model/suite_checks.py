@@ -42,7 +42,7 @@ def _check_of(benchmark: Benchmark, whole: Check, number: int) -> Check:
     return replace(
         whole,
         workload=workload,
-        metric=own_metric or whole.metric,
+        asked_metric=own_metric or whole.metric,
         name=title,
         number=number,
         as_posted=whole.as_posted or own_metric is not None,

@@ -118,7 +118,7 @@ def _fitted(check: Check, options: Options) -> Check:
             f"--metric {metric.name} looks inside one Python, and {workload.name} is run by a shell. "
             "Give its Python as --workload, or leave out --metric."
         )
-    return replace(check, workload=workload, metric=metric)
+    return replace(check, workload=workload, asked_metric=metric)
 
 
 def _located(spec: str, home: Path | None) -> str:

@@ -23,4 +23,4 @@ def test_a_metric_that_is_given_keeps_its_meaning(user):
     user.house.history([10, 50])
     user.write("work.py", f"{STEPS}\nprint('cost', demo.cost())")
     done = user.measure("gate", "--workload", "work.py", "--baseline", "1.0", "--candidate", "1.1", *PRINTED)
-    assert (done.code, done.events("followed")) == (1, [])
+    assert (done.code, done.events("planned")) == (1, [])

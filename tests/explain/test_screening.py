@@ -47,7 +47,7 @@ class Tuning(World):
                 yield events.Traced(*key, "unreachable")
             case wants.Trial():
                 outcomes = tuple(self._of_variant(variant, record) for variant in want.pair)
-                record.add(record.age + self.block_seconds, events.Rivals(()))
+                record.add(record.age + self.block_seconds, events.OtherPackagesListed(()))
                 block = Block(0, 0, want.purpose, outcomes, False, 0, 2, MACHINE)
                 yield events.Trialled(*key, block, tuple(variant.id for variant in want.pair))
             case _:

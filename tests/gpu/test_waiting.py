@@ -6,6 +6,7 @@ import pytest
 
 from bisector.measure.profile import ProfileTask
 from bisector.measure.starting import session
+from bisector.model.question import Check
 from bisector.probe.protocol import FirstCall, Loaded, Observe, Sample, Watch
 from tests.gpu.tasks import FOUR, SUBJECTS, driver_notes, on_the_gpu, outcome, workload
 
@@ -71,7 +72,7 @@ def test_a_script_that_launches_as_it_exits(tmp_path):
 @pytest.mark.parametrize("source", [function(*LAUNCHES["first device"]), f"import card\ncard.launch({KERNEL})"])
 def test_a_profile_shows_the_wait(tmp_path, monkeypatch, source):
     monkeypatch.setattr("shutil.which", lambda *_, **__: None)
-    found = ProfileTask(SUBJECTS[0], workload(tmp_path, source), on_the_gpu(tmp_path))()
+    found = ProfileTask(SUBJECTS[0], Check(workload(tmp_path, source)), on_the_gpu(tmp_path))()
     assert {item.name: item.own for item in found.functions}["(waiting for the work to end)"] > KERNEL / 3
 
 

@@ -88,8 +88,8 @@ class World:
                 yield want.event
             case wants.Measure():
                 yield from self._measure(want, record)
-            case wants.ListRivals():
-                yield events.Rivals(())
+            case wants.ListOtherPackages():
+                yield events.OtherPackagesListed(())
             case wants.TakeProfile():
                 yield events.Profiled(want.check.number, Profile(want.candidate.id))
             case _:

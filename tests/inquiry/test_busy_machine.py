@@ -43,8 +43,8 @@ class Loaded(World):
         return worded(self.record)
 
     @property
-    def methods(self):
-        return [event.method for _, event in self.record.history if isinstance(event, events.Mended)]
+    def plans(self):
+        return [event.plan for _, event in self.record.history if isinstance(event, events.Planned)]
 
 
 @dataclass
@@ -56,7 +56,7 @@ class Threads(Loaded):
     sets_its_own: str = ""
 
     def _outcome(self, candidate):
-        if self.want.check.workload.on_one_thread and self.obeys and candidate.id != self.sets_its_own:
+        if self.want.check.plan.threads == "one" and self.obeys and candidate.id != self.sets_its_own:
             cost, noise, waiting, others = self.on_one[self.releases.index(candidate)], 0.005, 0, 0
         else:
             cost, noise, waiting, others = self._cost(candidate), self.noise, self.noise, 1
@@ -92,7 +92,7 @@ def test_a_small_step_is_found_on_one_thread_and_says_so(seed):
 def test_one_thread_never_passes_a_slowdown_that_only_threads_show(on_one):
     world = Threads([1] * 5 + [1.3] * 3, on_one=on_one, noise=0.2, seed=1)
     result = world.ask(FUNCTION)
-    assert [method.threads for method in world.methods] == ["one", "its own again"]
+    assert [plan.threads for plan in world.plans] == ["one", "its own again"]
     assert (result.first_bad, "one-thread" in kinds(result)) == ("1.5", False)
 
 
@@ -112,14 +112,14 @@ def test_threads_that_cannot_be_judged_end_soon_and_say_why():
 def test_a_workload_that_sets_its_own_threads_costs_one_block():
     world = Threads(FLAT, obeys=False)
     world.ask(FUNCTION)
-    held = [want for want in world.asked if hasattr(want, "effort") and want.check.workload.on_one_thread]
+    held = [want for want in world.asked if hasattr(want, "effort") and want.check.plan.threads == "one"]
     assert len(held) == 1
 
 
 def test_a_release_that_sets_its_own_threads_is_not_blamed_for_that():
     world = Threads([1] * 5 + [1.3] * 3, on_one=[0.3] * 5 + [0.39] * 3, sets_its_own="1.4", noise=0.2, seed=1)
     result = world.ask(FUNCTION)
-    assert ([method.threads for method in world.methods], result.first_bad) == (["one", "its own again"], "1.5")
+    assert ([plan.threads for plan in world.plans], result.first_bad) == (["one", "its own again"], "1.5")
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_a_release_that_sets_its_own_threads_is_not_blamed_for_that():
 def test_threads_are_otherwise_left_alone(costs, noise, command):
     world = Threads(costs, on_one=FLAT, noise=noise)
     world.ask(FUNCTION, command)
-    assert world.methods == []
+    assert world.plans == []
 
 
 @dataclass
@@ -155,7 +155,7 @@ class Scripts(Loaded):
 @pytest.mark.parametrize(("costs", "first_bad"), [(STEP, "1.5"), (FLAT, None)])
 def test_unsteady_scripts_share_a_core(costs, first_bad):
     world = Scripts(costs, noise=0.12)
-    assert (world.ask(SCRIPT).first_bad, [method.one_core for method in world.methods]) == (first_bad, [True])
+    assert (world.ask(SCRIPT).first_bad, [plan.one_core for plan in world.plans]) == (first_bad, [True])
 
 
 @pytest.mark.parametrize(
@@ -164,12 +164,12 @@ def test_unsteady_scripts_share_a_core(costs, first_bad):
 def test_other_scripts_run_one_after_the_other(kind):
     world = Scripts(**{"costs": STEP, "noise": 0.12} | kind)
     world.ask(SCRIPT)
-    assert world.methods == []
+    assert world.plans == []
 
 
 def test_sharing_a_core_does_not_pass_what_was_clearly_slower_alone():
     world = Scripts([1] * 5 + [1.35] * 3, noise=0.05, is_flat_on_one_core=True)
-    assert (world.ask(SCRIPT).first_bad, [method.one_core for method in world.methods]) == ("1.5", [True, False])
+    assert (world.ask(SCRIPT).first_bad, [plan.one_core for plan in world.plans]) == ("1.5", [True, False])
 
 
 def test_sharing_that_keeps_failing_is_given_up():

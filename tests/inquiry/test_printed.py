@@ -3,8 +3,9 @@
 import random
 from dataclasses import dataclass, replace
 
-from bisector.model.events import Followed
+from bisector.model.events import Planned
 from bisector.model.measurement import Outcome
+from bisector.model.plan import Plan
 from bisector.model.printed import Choice, Figure
 from bisector.model.question import Check, Timing
 from tests.inquiry.pretend import CHECK, WORKLOAD, World, started
@@ -46,7 +47,7 @@ def test_a_lone_figure_is_followed_from_the_first_block():
     record = started(checks=(SCRIPT,))
     result = Printing(STEP, prints=lambda cost: {"took": [cost]}).run(record)
     assert (result.first_bad, round(result.ratio.estimate), result.timed) == ("1.2", 5, Timing("printed", "took"))
-    assert [(since, event.afresh) for since, event in record.followed[0]] == [(1, False)]
+    assert [(since, event.starts_over) for since, event in record.plans[0]] == [(1, False)]
 
 
 def test_of_several_the_one_that_changed_is_confirmed_afresh_and_the_others_are_shown():
@@ -82,9 +83,9 @@ def test_a_change_that_rounding_could_make_is_not_followed():
 def test_a_gate_does_not_pass_on_one_figure_while_another_is_slower():
     record = started("gate", checks=(SCRIPT,))
     world = Printing([1, 1.3], prints=lambda cost: {"a": [cost], "b": [1]})
-    world.run(record, until=lambda want: isinstance(getattr(want, "event", None), Followed))
+    world.run(record, until=lambda want: isinstance(getattr(want, "event", None), Planned))
     flat = next(figure for figure in record.blocks[0].outcomes[0].figures if figure.key == "b")
-    record.add(0, Followed(0, Choice(flat.key, flat.label), afresh=True))  # as noise might have had it
+    record.add(0, Planned(0, Plan(figure=Choice(flat.key, flat.label))))  # as noise might have had it
     [judged] = world.run(record).workloads
     assert (judged.verdict, judged.timed.label) == ("regression", "a")
 

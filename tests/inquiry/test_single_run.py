@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from bisector.inquiry.proof.single_run import next_mend
+from bisector.inquiry.proof.single_run import next_plan
 from bisector.model import events
 from bisector.model.evidence import Verdict
 from bisector.model.measurement import Block, Outcome, Span
@@ -30,5 +30,5 @@ def test_the_first_call_is_judged_where_later_ones_are_no_repeat_of_it(runs_once
     record.add(0, events.Listed(ENDS, (release("1.0"), release("1.1"))))
     record.add(0, events.Timed(Block(0, 0, "endpoints", outcomes, True, 0, 2, MACHINE)))
     record.add(0, events.Decided(ENDS, 0, Verdict("no_regression")))
-    mend = next_mend(record.of_followed_check())
-    assert bool(mend and mend.method.first_call) == is_mended
+    mend = next_plan(record.of_followed_check())
+    assert bool(mend and mend.plan.first_call) == is_mended

@@ -59,7 +59,7 @@ def test_the_same_blocks_give_the_same_conclusion_today(name):
     record = Record(saved.start)
     for age, event in saved.history[:-1]:
         record.add(age, event)
-    record.add(record.age, events.Rivals(()))  # format 1 did not look for any
+    record.add(record.age, events.OtherPackagesListed(()))  # format 1 did not look for any
     while isinstance(want := next_want(record), wants.ListFiner | wants.ListLatest):  # format 1 kept no empty axis
         record.add(record.age, events.Listed(want.stage, ()))
     then, today = saved.finished.result, in_words(findings_of(record, want)).result

@@ -6,13 +6,14 @@ import shutil
 import pytest
 
 from bisector import journal
+from bisector.model.plan import Plan
 from tests.conftest import ROOT, events
 from tests.journal.test_format1 import holds
 
 SAMPLES = ROOT / "tests/samples/format-2"
 
 
-@pytest.mark.parametrize("name", ["run", "gate-on-a-suite", "diagnose"])
+@pytest.mark.parametrize("name", ["run", "gate-on-a-suite", "diagnose", "run-on-a-printed-figure", "run-on-a-session"])
 def test_a_finished_folder_is_reported_whole(user, name):
     folder = shutil.copytree(SAMPLES / name, user.home / "old")
     saved = json.loads((folder / "result.json").read_text())
@@ -35,3 +36,26 @@ def test_an_interrupted_folder_is_finished_and_keeps_its_blocks(user):
     assert (folder / journal.NAME).read_text().startswith(before)
     assert len(done.events("timed")) == len(events(SAMPLES / "run", "timed"))
     assert "model.txt" in done.warnings()["kept-apart"]
+
+
+def test_what_two_kinds_of_event_said_of_a_check_adds_up_to_its_plan():
+    record = journal.read(SAMPLES / "run-on-a-printed-figure")
+    _, first, second = record.plans_of(0)
+    assert first == Plan(exit_status=3)
+    assert second.exit_status == 3
+    assert second.figure.label == "checking took … ms"
+    assert record.question.checks[0].metric.name == "time"
+
+
+def test_a_run_that_was_cut_after_choosing_a_figure_goes_on_with_it(user):
+    user.house.history([1, 1, 3, 3])
+    folder = shutil.copytree(SAMPLES / "run-on-a-printed-figure", user.home / "old")
+    lines = (folder / journal.NAME).read_text().replace("/example", str(user.home)).splitlines(keepends=True)
+    chosen = next(place for place, line in enumerate(lines) if '"followed"' in line)
+    (folder / journal.NAME).write_text("".join(lines[: chosen + 1]))
+
+    done = user.call("resume", folder, "--json", folder=folder)
+    assert done.json["first_bad"] == "1.2"
+    assert done.json["timed"]["label"] == "checking took … ms"
+    assert done.events("planned") == []
+    assert "flaky" not in done.warnings()  # an exit status that proved normal was no crash

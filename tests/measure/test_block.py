@@ -110,7 +110,7 @@ def test_slow_calls_get_few_samples_and_quick_ones_are_batched(tmp_path):
 def test_a_profile_needs_no_attaching(tmp_path, monkeypatch):
     monkeypatch.setattr("shutil.which", lambda *_, **__: "/bin/false")
     source = "def busy():\n    for _ in range(99999): pass\ndef workload(): busy()"
-    found = ProfileTask(SUBJECTS[0], workload(tmp_path, source), setting(tmp_path))()
+    found = ProfileTask(SUBJECTS[0], Check(workload(tmp_path, source)), setting(tmp_path))()
     assert max(found.functions, key=lambda item: item.own).symbol.label == "busy (w.py)"
     assert found.native == ()
     assert "could not attach" in found.note

@@ -1,7 +1,6 @@
 """How scripts and commands end, in real probes."""
 
 import sys
-from dataclasses import replace
 
 import pytest
 
@@ -9,6 +8,7 @@ from bisector.measure.block import BlockTask
 from bisector.measure.failures.exit_status import sign_of_no_work
 from bisector.measure.session import Subject
 from bisector.model.candidate import Environment
+from bisector.model.plan import Plan
 from bisector.model.question import Check
 from bisector.workload.read import read_workload
 from tests.conftest import setting
@@ -17,8 +17,8 @@ SUBJECT = Subject("a", Environment("", sys.executable, "", ""))
 TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\n    f()\nKeyError: 3\n'
 
 
-def run(file, **changes):
-    check = Check(replace(read_workload(str(file)), **changes))
+def run(file, exit_status=0):
+    check = Check(read_workload(str(file)), plan=Plan(exit_status=exit_status))
     result = BlockTask(0, check, "test", (SUBJECT,), setting(file.parent))()
     return result.block.outcomes[0], result.output["a"]
 

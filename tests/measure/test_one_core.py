@@ -1,14 +1,14 @@
 """Two scripts at once on one core, and calls on one thread, with real probes."""
 
 import os
-from dataclasses import replace
 
 import pytest
 
 from bisector.measure.block import BlockTask
 from bisector.measure.transports import ProcessTransport
-from bisector.model.measurement import Earlier, MemoryNeed
-from bisector.model.question import THREAD_COUNTS, Check
+from bisector.model.measurement import EarlierBlocks, MemoryNeed
+from bisector.model.plan import THREAD_COUNTS, Plan
+from bisector.model.question import Check
 from tests.conftest import setting
 from tests.measure.test_block import SUBJECTS, block, workload
 
@@ -17,7 +17,7 @@ TELLS_WHERE = COMPUTES + "import posix\nprint(began, time.monotonic(), *posix.sc
 
 
 def may_share(folder, source, known=""):
-    return block(folder, source, count=2, earlier=Earlier(may_share_a_core=tuple(known)), memory=MemoryNeed(1))
+    return block(folder, source, count=2, earlier=EarlierBlocks(may_share_a_core=tuple(known)), memory=MemoryNeed(1))
 
 
 def test_both_scripts_are_held_to_the_same_core(tmp_path):
@@ -67,6 +67,6 @@ def test_scripts_that_prove_to_be_in_each_others_way_are_measured_again_alone(tm
 def test_one_thread_gives_way_to_the_users_own_count(tmp_path, monkeypatch, variables, count):
     for name in THREAD_COUNTS:
         monkeypatch.delenv(name, raising=False)
-    held = replace(workload(tmp_path, "import os\nprint(os.environ['OMP_NUM_THREADS'])"), on_one_thread=True)
-    task = BlockTask(0, Check(held), "test", SUBJECTS[:1], setting(tmp_path, transport=ProcessTransport(variables)))
+    held = Check(workload(tmp_path, "import os\nprint(os.environ['OMP_NUM_THREADS'])"), plan=Plan(threads="one"))
+    task = BlockTask(0, held, "test", SUBJECTS[:1], setting(tmp_path, transport=ProcessTransport(variables)))
     assert task().output["a"].strip() == count

@@ -8,6 +8,7 @@ from bisector import journal
 from bisector.measure.profile import ProfileTask
 from bisector.measure.session import Subject
 from bisector.model.explaining import Tweak
+from bisector.model.question import Check
 from tests.conftest import setting
 
 pytestmark = [pytest.mark.frameworks, pytest.mark.usefixtures("shared_cache")]
@@ -32,7 +33,7 @@ def operators(user, source=None, tweaks=()):
     [built], workload = record.built.values(), record.checks[0].workload
     if source:
         workload = replace(workload, source=source, function="workload" if "def workload" in source else None)
-    profile = ProfileTask(Subject("", built.environment, tweaks), workload, setting(user.home, 120))()
+    profile = ProfileTask(Subject("", built.environment, tweaks), Check(workload), setting(user.home, 120))()
     assert profile.operators, profile.note
     return [operator.name for operator in profile.operators]
 

@@ -9,7 +9,7 @@ from bisector.inquiry.behaviour.narrowing import Narrowing
 from bisector.inquiry.wants import Measure, Note, Want, WantedBlock
 from bisector.model.events import Decided
 from bisector.model.evidence import Policy
-from bisector.model.measurement import Earlier, Effort
+from bisector.model.measurement import EarlierBlocks, Effort
 from bisector.model.record import CheckRecord
 from bisector.model.stage import CANDIDATES, Stage
 
@@ -21,7 +21,7 @@ def judge_of(measured: CheckRecord) -> Judge:
     return Failing(measured) if measured.check.metric.counts_failures else Differing(measured)
 
 
-def search(measured: CheckRecord, stage: Stage, policy: Policy, earlier: Earlier, optional: bool) -> Want | None:
+def search(measured: CheckRecord, stage: Stage, policy: Policy, earlier: EarlierBlocks, optional: bool) -> Want | None:
     """The next block or the verdict, for a stage whose ends can both be measured."""
     record, number = measured.record, measured.check.number
     axis, judge = record.axis(stage), judge_of(measured)

@@ -7,6 +7,8 @@ from bisector.inquiry.behaviour import judge_of
 from bisector.inquiry.conclusion.other_changes import SET_UP, growth, other_changes
 from bisector.inquiry.same_result import digests_differ
 from bisector.model.candidate import Candidate
+from bisector.model.measurement import Block
+from bisector.model.question import Check
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import Notice
 from bisector.words import counted, listed, times
@@ -47,8 +49,8 @@ def about_pair(measured: CheckRecord, before: Candidate, after: Candidate) -> It
     if len(set(pythons)) > 1 and before.version != after.version:
         yield Notice(
             "python-changed",
-            f"No Python runs both {before.id} and {after.id}, so the change from {pythons[0]} to {pythons[1]} is part "
-            "of what was measured.",
+            f"{before.id} and {after.id} run on different Pythons, so the change from {pythons[0]} to {pythons[1]} is "
+            "part of what was measured.",
         )
     builds = [built[candidate.id].environment.gpu_builds for candidate in (before, after) if candidate.id in built]
     for name in builds[0] if builds and before.version.partition("+")[0] != after.version.partition("+")[0] else ():
@@ -70,12 +72,19 @@ def about_run(record: Record) -> Iterator[Notice]:
         yield Notice(kind, f"{text} {reason}")
     yield from _about_devices(record)
     yield from _about_dependencies(record)
-    blocks = (block for block in record.blocks if not record.check_of(block.check).metric.counts_failures)
-    # What crashes in a suite's shared process gets processes of its own, which tell whether it does so every time.
-    outcomes = (outcome for block in blocks if not block.shared for outcome in block.outcomes)
-    crashed = {outcome.candidate for outcome in outcomes if outcome.status == "crashed"}
+    crashed = {name for block in record.blocks for name in _crashed_in(block, record.check_of(block.check))}
     if flaky := sorted(crashed - {failure.candidate for failure in record.failures}):
         yield Notice("flaky", f"{listed(flaky)} crashed in some processes, which were left out. See logs/.")
+
+
+def _crashed_in(block: Block, check: Check) -> Iterator[str]:
+    # What crashes in a suite's shared process gets processes of its own, which tell whether it does so every time.
+    if block.shared or check.metric.counts_failures:
+        return
+    for outcome in block.outcomes:
+        has_proved_normal = outcome.exit_status and outcome.exit_status == check.plan.exit_status
+        if outcome.status == "crashed" and not has_proved_normal:
+            yield outcome.candidate
 
 
 def _devices(record: Record) -> dict[str, str]:

@@ -44,7 +44,7 @@ def conclude_gate(record: Record) -> Finished:
         device=cautions.device_used(record),
         warnings=tuple(dict.fromkeys(warnings)),
         cost=replace(record.cost(), seconds_to_answer=min(answers, default=None)),
-        other_packages=record.rivals or (),
+        other_packages=record.other_packages or (),
     )
     return Finished(gate=result)
 

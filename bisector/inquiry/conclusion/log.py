@@ -5,9 +5,9 @@ from bisector.inquiry.explain.reason import explanation
 from bisector.inquiry.explain.trials import Trials
 from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.stages.moves import suspect_moves
-from bisector.model.events import Confirmed, Decided, Event, Mended, Profiled, Traced
+from bisector.model.events import Confirmed, Decided, Event, Planned, Profiled, Traced
 from bisector.model.evidence import Step
-from bisector.model.findings import Blamed, CommitTrace, FoundStep, LogEntry, Moved, NewAnswer
+from bisector.model.findings import Blamed, CommitTrace, FoundStep, LogEntry, Moved, NewAnswer, PlanChange
 from bisector.model.profile import Cause
 from bisector.model.record import CheckRecord, Record
 from bisector.model.stage import CANDIDATES
@@ -15,6 +15,9 @@ from bisector.model.stage import CANDIDATES
 
 def log_entry(record: Record, age: float, event: Event) -> LogEntry:
     """The record holds the event already."""
+    if isinstance(event, Planned):
+        place = next(place for place, (_, other) in enumerate(record.plans[event.check]) if other is event)
+        return LogEntry(age, event, PlanChange(record.plans_of(event.check)[place], event.plan))
     if not isinstance(event, Confirmed | Decided | Profiled | Traced):
         return LogEntry(age, event)
     measured = CheckRecord(record, record.check_of(event.check))
@@ -72,7 +75,7 @@ def _answer_before(measured: CheckRecord, event: Confirmed | Decided) -> Step | 
     for _, other in measured.record.history:
         if other is event:
             break
-        if isinstance(other, Mended) and other.check == event.check:
+        if isinstance(other, Planned) and other.check == event.check and other.starts_over:
             shown = None
         if isinstance(other, Confirmed | Decided) and other.check == event.check:
             shown = _answer_in(measured, other) or shown

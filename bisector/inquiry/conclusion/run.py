@@ -10,7 +10,7 @@ from bisector.inquiry.conclusion.other_changes import calls_seen, other_changes
 from bisector.inquiry.conclusion.step_cautions import about_the_bisection
 from bisector.inquiry.conclusion.timed import other_checks, other_figures
 from bisector.inquiry.stages.bisection import Bisection
-from bisector.model.events import Confirmed, Decided, Finished, Mended
+from bisector.model.events import Confirmed, Decided, Finished, Planned
 from bisector.model.evidence import Step, Switch
 from bisector.model.explaining import FoundCommit
 from bisector.model.findings import Bisected, Explanation, FoundStep, Slowdown
@@ -50,7 +50,7 @@ def result_of_bisection(measured: CheckRecord) -> RunResult:
         endpoints=verdict.ends,
         measured=measured_rows(measured, found.in_order, verdict.statistic),
         calls=calls_seen(measured),
-        other_packages=record.rivals or (),
+        other_packages=record.other_packages or (),
         timed=timing_of(measured.check),
         also_timed=(*other_checks(measured), *other_figures(measured)),
         unlocated=tuple(
@@ -113,10 +113,10 @@ def _seconds_to_answer(found: Bisected) -> float | None:
         return None
     seconds = None
     for age, event in found.record.history:
-        if not isinstance(event, Confirmed | Decided | Mended) or event.check != found.check.number:
+        if not isinstance(event, Confirmed | Decided | Planned) or event.check != found.check.number:
             continue
-        if isinstance(event, Mended):
-            seconds = None  # what was shown before no longer counts
+        if isinstance(event, Planned):
+            seconds = None if event.starts_over else seconds
         elif seconds is None and _confirms(event, answer):
             seconds = round(age, 1)
     return seconds

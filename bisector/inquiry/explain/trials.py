@@ -22,6 +22,7 @@ from bisector.model.explaining import RESULT, Variant
 from bisector.model.findings import FoundStep
 from bisector.model.measurement import Block, Effort, Outcome
 from bisector.model.metrics.result import Result
+from bisector.model.question import Check
 from bisector.model.stage import Stage, StageKind
 from bisector.search.compare import Comparison, Rule
 from bisector.search.stages import FLOOR, NOISE_GUESS
@@ -167,16 +168,16 @@ class Trials:
         by_mean = self.pair.step.statistic == "mean"
         effort = Effort(
             thorough=by_mean,
-            may_cut=not by_mean and not measured.method.long,
+            may_cut=not by_mean and not measured.plan.long,
             warmup=known_warmup(measured),
             precision=self.bisection.later_threshold / ERRORS_IN_A_THRESHOLD,
-            long_seconds=self.block_seconds / 2 if measured.method.long else 0.0,
+            long_seconds=self.block_seconds / 2 if measured.plan.long else 0.0,
         )
         is_of_a_commit = any(variant.commit for variant in pair)
         ends_at = self.so_far.commit_ends_at if is_of_a_commit else self.so_far.ways_end_at
         return Trial(
             stage=self.stage("commit" if is_of_a_commit else "way-back"),
-            check=replace(check, metric=Result(), as_posted=False) if purpose == RESULT else check,
+            check=_for_its_result(check) if purpose == RESULT else check,
             pair=pair,
             bases=wanted_block(measured, bases),
             purpose=purpose,
@@ -190,3 +191,9 @@ class Trials:
 
 def _names(block: Block) -> set[str]:
     return {outcome.candidate for outcome in block.outcomes}
+
+
+def _for_its_result(check: Check) -> Check:
+    """Run in the same way, but judged on what it returns or prints."""
+    plan = replace(check.plan, figure=None, first_call=False)
+    return replace(check, asked_metric=Result(), as_posted=False, plan=plan)

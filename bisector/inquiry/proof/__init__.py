@@ -13,13 +13,13 @@ from bisector.model.events import Event
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import Notice
 
-MENDS: tuple[Callable[[CheckRecord], Event | None], ...] = (
+CORRECTIONS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     device.on_another_device,
-    exit_status.next_mend,
-    single_run.next_mend,
-    work.next_mend,
+    exit_status.next_plan,
+    single_run.next_plan,
+    work.next_plan,
     printed.next_choice,
-    busy_machine.next_mend,
+    busy_machine.next_plan,
 )
 
 
@@ -30,8 +30,8 @@ def next_want(record: Record) -> Want | None:
     everything = record.of_each_check()
     checks = [measured for measured in everything if not measured.has_passed_screening]
     for measured in checks:
-        for mend in MENDS:
-            if event := mend(measured):
+        for correction in CORRECTIONS:
+            if event := correction(measured):
                 return Note(event)
     reasons = list(map(why_no_verdict, checks))
     return Refuse(reasons[0]) if len(checks) == len(everything) and all(reasons) else None

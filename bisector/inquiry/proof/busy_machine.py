@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean, median, stdev
 
-from bisector.model.events import Mended
+from bisector.model.events import Planned
 from bisector.model.measurement import Block, Outcome, Span
-from bisector.model.question import THREAD_COUNTS
+from bisector.model.plan import THREAD_COUNTS
 from bisector.model.record import CheckRecord
 from bisector.model.result import Notice
 from bisector.model.stage import CANDIDATES
@@ -28,10 +28,10 @@ AFTER_THE_SEARCH = ("latest", "way-back", "commit")
 """What these stages meet is no reason to give up the answer."""
 
 
-def next_mend(measured: CheckRecord) -> Mended | None:
-    if measured.method.threads == "one":
+def next_plan(measured: CheckRecord) -> Planned | None:
+    if measured.plan.threads == "one":
         return _back_to_threads(measured)
-    if measured.method.one_core:
+    if measured.plan.one_core:
         return _back_to_running_alone(measured)
     if not _is_still_looking(measured):
         return None
@@ -78,7 +78,7 @@ def _seems_large(turns: Sequence[Sequence[float]]) -> bool:
 # Scripts
 
 
-def _to_one_core(measured: CheckRecord) -> Mended | None:
+def _to_one_core(measured: CheckRecord) -> Planned | None:
     """Once two runs of one version have differed by more than the threshold."""
     if measured.contacts or any(block.interleaved for block in measured.all_blocks):  # then it has been tried
         return None
@@ -89,11 +89,11 @@ def _to_one_core(measured: CheckRecord) -> Mended | None:
         walls, on_a_core = zip(*runs, strict=True)
         spread = max(on_a_core) - min(on_a_core)
         if spread > measured.check.threshold * min(on_a_core) and max(walls) - min(walls) > FIXED_WORK * spread:
-            return Mended(measured.check.number, replace(measured.method, one_core=True))
+            return Planned(measured.check.number, replace(measured.plan, one_core=True))
     return None
 
 
-def _back_to_running_alone(measured: CheckRecord) -> Mended | None:
+def _back_to_running_alone(measured: CheckRecord) -> Planned | None:
     """If the ends differed in every block alone, and do not on one core. Native code can count its cores."""
 
     def changes(on_one_core: bool) -> list[float]:
@@ -105,16 +105,16 @@ def _back_to_running_alone(measured: CheckRecord) -> Mended | None:
         return None
     if min(alone) < bar and max(alone) > -bar:
         return None
-    return Mended(measured.check.number, replace(measured.method, one_core=False))
+    return Planned(measured.check.number, replace(measured.plan, one_core=False))
 
 
 # Threads
 
 
-def _to_one_thread(measured: CheckRecord) -> Mended | None:
+def _to_one_thread(measured: CheckRecord) -> Planned | None:
     """Only `run` does, to find a step. One thread says nothing of how threads are used, so it can pass nothing."""
     record, threshold = measured.record, measured.check.threshold
-    if measured.method.threads != "its own" or record.question.command != "run" or record.question.scan:
+    if measured.plan.threads != "its own" or record.question.command != "run" or record.question.scan:
         return None
     outcomes = [outcome for block in _blocks_of_the_ends(measured, measured.blocks) for outcome in block.outcomes]
     if len(record.checks) > 1 or not all(_fits_one_thread(outcome, measured) for outcome in outcomes):
@@ -123,7 +123,7 @@ def _to_one_thread(measured: CheckRecord) -> Mended | None:
         return None
     if not _are_unsteady(_turns_at_the_ends(measured, measured.blocks), threshold):
         return None
-    return Mended(measured.check.number, replace(measured.method, threads="one"))
+    return Planned(measured.check.number, replace(measured.plan, threads="one"))
 
 
 def _fits_one_thread(outcome: Outcome, measured: CheckRecord) -> bool:
@@ -143,10 +143,10 @@ def _are_unsteady(turns: Sequence[Sequence[float]], threshold: float) -> bool:
     return max([stdev(map(median, turns)), *errors]) > threshold
 
 
-def _back_to_threads(measured: CheckRecord) -> Mended | None:
+def _back_to_threads(measured: CheckRecord) -> Planned | None:
     if _all_keep_to_one_thread(measured) and _may_show_the_slowdown(measured):
         return None
-    return Mended(measured.check.number, replace(measured.method, threads="its own again"))
+    return Planned(measured.check.number, replace(measured.plan, threads="its own again"))
 
 
 def _all_keep_to_one_thread(measured: CheckRecord) -> bool:
@@ -173,13 +173,13 @@ def _may_show_the_slowdown(measured: CheckRecord) -> bool:
 def notices(measured: CheckRecord) -> Iterator[Notice]:
     crowded = f"The threads of {measured.check.workload.name} had to wait for cores, which hides a small step."
     verdict = measured.verdict(CANDIDATES)
-    if measured.method.threads == "one":
+    if measured.plan.threads == "one":
         yield Notice(
             "one-thread",
             f"{crowded} So it was measured with {THREAD_COUNTS[0]}=1, and the like for BLAS. With its threads, a "
             "step found here may be larger, smaller or absent, and there may be others. A quiet machine would tell.",
         )
-    elif measured.method.threads == "its own again" and (verdict is None or verdict.is_open):
+    elif measured.plan.threads == "its own again" and (verdict is None or verdict.is_open):
         yield Notice(
             "busy-machine",
             f"{crowded} Asking for one thread did not settle it. Try again when the machine is quiet.",

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from bisector.model.events import Mended
+from bisector.model.events import Planned
 from bisector.model.record import CheckRecord
 from bisector.model.result import Notice
 
 
-def next_mend(measured: CheckRecord) -> Mended | None:
+def next_plan(measured: CheckRecord) -> Planned | None:
     check, ends = measured.check, {end.id for end in measured.record.ends()}
-    if measured.method.exit_status or check.metric.counts_failures:
+    if measured.plan.exit_status or check.metric.counts_failures:
         return None
     outcomes = [outcome for outcome in measured.outcomes if outcome.candidate in ends]
     statuses = {outcome.exit_status for outcome in outcomes}
@@ -19,5 +19,5 @@ def next_mend(measured: CheckRecord) -> Mended | None:
         f"{check.workload.name} ends in the same way on both ends, so that was taken as a normal run. Check that it "
         f"has done its work: it {outcomes[-1].reason}"
     )
-    method = replace(measured.method, exit_status=outcomes[-1].exit_status)
-    return Mended(check.number, method, Notice("exit-status", message))
+    plan = replace(measured.plan, exit_status=outcomes[-1].exit_status)
+    return Planned(check.number, plan, Notice("exit-status", message))

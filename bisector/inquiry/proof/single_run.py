@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from statistics import median
 
-from bisector.model.events import Mended
+from bisector.model.events import Planned
 from bisector.model.record import CheckRecord
 from bisector.model.result import Notice
 from bisector.model.stage import ENDS
@@ -15,7 +15,7 @@ LEAST_OTHER_WORK = 0.002
 """Seconds. Any first call may take this much longer, to load code and fill tables."""
 
 
-def next_mend(measured: CheckRecord) -> Mended | None:
+def next_plan(measured: CheckRecord) -> Planned | None:
     check = measured.check
     runs_once = check.workload.runs_once or any(outcome.conduct.runs_once for outcome in measured.ran)
     if not (runs_once and check.as_posted and check.metric.takes_turns):
@@ -27,7 +27,7 @@ def next_mend(measured: CheckRecord) -> Mended | None:
     else:
         return None
     message = f"{check.name} {why}. So one run in each process was judged, as its author timed it."
-    return Mended(check.number, replace(measured.method, first_call=True), Notice("first-call", message))
+    return Planned(check.number, replace(measured.plan, first_call=True), Notice("first-call", message))
 
 
 def _fails_where_it_should_work(measured: CheckRecord) -> bool:

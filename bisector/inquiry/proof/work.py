@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import median
 
 from bisector.inquiry.diagnose.symptoms import LONG
-from bisector.model.events import Mended
+from bisector.model.events import Planned
 from bisector.model.measurement import Contact, Outcome
 from bisector.model.metrics.units import power_of_time
 from bisector.model.record import CheckRecord
@@ -40,7 +40,7 @@ def refusal(measured: CheckRecord) -> str:
     return ""
 
 
-def next_mend(measured: CheckRecord) -> Mended | None:
+def next_plan(measured: CheckRecord) -> Planned | None:
     if not (measured.check.metric.takes_turns and measured.check.workload.function):
         return None
     if measured.check.workload.suite:  # its own tool times the later calls too, so those are what the author means
@@ -63,7 +63,7 @@ def _only_the_first_works(first: float, later: float, device: str | None) -> boo
     return later < lookup and first > max(FIRST_CALL_TIMES * later, SHORTEST_FIRST_CALL)
 
 
-def _judge_the_first_call(measured: CheckRecord) -> Mended | None:
+def _judge_the_first_call(measured: CheckRecord) -> Planned | None:
     """Only once the later calls have shown no slowdown: they may be tiny, and still be what the user came about."""
     verdict = measured.verdict(measured.record.first_stage)
     if verdict is None or verdict.answer == "regression" or measured.record.sitting.out_of_time:
@@ -77,11 +77,11 @@ def _judge_the_first_call(measured: CheckRecord) -> Mended | None:
         f"{measured.check.workload.name} works on its first call only ({first}, and then {later}), as with a cache. "
         "So the first call was judged, as by --metric warmup."
     )
-    return Mended(measured.check.number, replace(measured.method, first_call=True), Notice("first-call", message))
+    return Planned(measured.check.number, replace(measured.plan, first_call=True), Notice("first-call", message))
 
 
-def _lengthen_blocks(measured: CheckRecord) -> Mended | None:
-    if measured.method.long:
+def _lengthen_blocks(measured: CheckRecord) -> Planned | None:
+    if measured.plan.long:
         return None
     ids = [end.id for end in measured.record.ends()]
     for block in (block for block in measured.blocks if block.long):
@@ -91,7 +91,7 @@ def _lengthen_blocks(measured: CheckRecord) -> Mended | None:
                 f"Late or rare calls of {measured.check.workload.name} seemed slower than its first ones, so it was "
                 "judged on blocks of hundreds of calls."
             )
-            return Mended(measured.check.number, replace(measured.method, long=True), Notice("long-blocks", message))
+            return Planned(measured.check.number, replace(measured.plan, long=True), Notice("long-blocks", message))
     return None
 
 

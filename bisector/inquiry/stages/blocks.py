@@ -11,7 +11,7 @@ from bisector.inquiry.wants import GiveUp, Measure, Note, Want, WantedBlock
 from bisector.model.candidate import Candidate
 from bisector.model.events import Decided
 from bisector.model.evidence import Batch, Evidence, Policy, Verdict
-from bisector.model.measurement import Block, Earlier, Effort, MemoryNeed
+from bisector.model.measurement import Block, EarlierBlocks, Effort, MemoryNeed
 from bisector.model.record import CheckRecord
 from bisector.model.stage import ENDS, Stage
 from bisector.search import advise
@@ -48,7 +48,7 @@ def search(measured: CheckRecord, stage: Stage, policy: Policy, optional: bool =
         untested=frozenset(position for position, name in enumerate(ids) if name in measured.untested),
     )
     policy = replace(policy, jobs=record.question.jobs, patience=record.sitting.patience)
-    policy = replace(policy, stops_if_hopeless=measured.method.threads == "its own again")
+    policy = replace(policy, stops_if_hopeless=measured.plan.threads == "its own again")
     advice = advise(evidence, policy)
     long = _is_time_for_a_long_block(measured, stage, evidence, advice)
     if isinstance(advice, Verdict):
@@ -56,7 +56,7 @@ def search(measured: CheckRecord, stage: Stage, policy: Policy, optional: bool =
             return Note(Decided(stage, measured.check.number, advice))
         ends = 0, len(ids) - 1
         advice = Batch((ends,), "endpoints", ends, (), 1, so_far=Verdict("inconclusive", advice.ends))
-    return _measure(measured, stage, advice, optional, long or measured.method.long)
+    return _measure(measured, stage, advice, optional, long or measured.plan.long)
 
 
 def _long_block_seconds(measured: CheckRecord) -> float:
@@ -128,12 +128,12 @@ def wanted_block(measured: CheckRecord, pair: tuple[Candidate, Candidate]) -> Wa
     return WantedBlock(pair, may_run_together(measured, ids), memory)
 
 
-def earlier_blocks(measured: CheckRecord, also: Sequence[Block] = ()) -> Earlier:
+def earlier_blocks(measured: CheckRecord, also: Sequence[Block] = ()) -> EarlierBlocks:
     blocks = [*measured.all_blocks, *also]
     outcomes = [outcome for block in blocks for outcome in block.outcomes if outcome.status == "ok"]
     unfit = {outcome.candidate for outcome in outcomes if not measured.check.metric.may_share_a_core(outcome)}
     known = {outcome.candidate for outcome in outcomes}
-    return Earlier(
+    return EarlierBlocks(
         contacts=tuple(dict.fromkeys((*measured.contacts, *(contact for block in also for contact in block.contacts)))),
         unit=next((outcome.unit for outcome in outcomes if outcome.printed and outcome.unit is not None), None),
         known=tuple(known),
@@ -143,7 +143,7 @@ def earlier_blocks(measured: CheckRecord, also: Sequence[Block] = ()) -> Earlier
 
 def _tries_one_core(measured: CheckRecord) -> bool:
     """Some scripts seem fit alone, and prove unfit only beside another."""
-    if not measured.method.one_core:
+    if not measured.plan.one_core:
         return False
     is_fit = measured.check.metric.may_share_a_core
     tries = [block for block in measured.blocks if all(map(is_fit, block.outcomes))]

@@ -1,16 +1,16 @@
 """The user's two versions may be those of another package than the one that was chosen."""
 
-from bisector.inquiry.wants import ListRivals
+from bisector.inquiry.wants import ListOtherPackages
 from bisector.model.record import Record
 
 OF_PYTEST = {"pytest", "pytest-benchmark", "pluggy", "pygments", "iniconfig", "packaging", "py", "py-cpuinfo", "tomli"}
 """They are loaded to run a suite, and are not what it is about."""
 
 
-def want(record: Record) -> ListRivals | None:
+def want(record: Record) -> ListOtherPackages | None:
     """It is not asked where the user named the package, and a slowdown was found in it."""
     ends = record.built_ends()
-    if record.rivals is not None or ends is None:
+    if record.other_packages is not None or ends is None:
         return None
     if not all(side.candidate.source.published and side.candidate.source.installs_package for side in ends):
         return None
@@ -24,4 +24,4 @@ def want(record: Record) -> ListRivals | None:
         own_names |= OF_PYTEST
     installed = (item for side in ends for item in side.environment.installed)
     used = [item for item in installed if item.name not in own_names and not item.build and loaded & set(item.paths)]
-    return ListRivals(tuple(dict.fromkeys(used)), ends[1].candidate) if used else None
+    return ListOtherPackages(tuple(dict.fromkeys(used)), ends[1].candidate) if used else None

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bisector.inquiry.stages.blocks import search_or_give_up
 from bisector.inquiry.wants import Measure, Note, Want
 from bisector.model.candidate import Candidate
-from bisector.model.events import Confirmed, EndsDiffer, WentOn
+from bisector.model.events import Confirmed, EndsDiffer, OtherStepsBegun
 from bisector.model.evidence import Policy
 from bisector.model.record import CheckRecord
 from bisector.model.stage import CANDIDATES
@@ -25,9 +25,9 @@ def other_steps(measured: CheckRecord) -> Want | None:
     want = _search(measured) if measured.interim.answered else None
     if not isinstance(want, Measure):
         return want
-    record, began = measured.record, measured.interim.went_on
+    record, began = measured.record, measured.interim.other_steps_begun
     if began is None:
-        return Note(WentOn(measured.check.number))
+        return Note(OtherStepsBegun(measured.check.number))
     if record.sitting.patience > 1:
         return want
     seconds_left = began.age + max(began.age, LEAST_SECONDS_FOR_OTHERS) - record.age

@@ -16,7 +16,7 @@ from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
 from bisector.model.metrics.memory import CALLS_TO_PEAK
 from bisector.model.profile import Operator, Profile, ProfileKind, Symbol
-from bisector.model.question import Workload
+from bisector.model.question import Check
 from bisector.probe.protocol import FindPeak, FirstCall, Loaded, Round, Sample, Trace, Watch
 
 ROUNDS = 3
@@ -35,7 +35,7 @@ MOST_OPERATORS = 100
 @dataclass(frozen=True)
 class ProfileTask:
     subject: Subject
-    workload: Workload
+    check: Check
     setting: Setting
     kind: ProfileKind = "calls"
     other: Environment | None = None
@@ -49,7 +49,7 @@ class ProfileTask:
             return self._of_imports()
         if self.kind == "allocations":
             return self._of_allocations()
-        return self._of_warm_calls() if self.workload.function and self.kind == "calls" else self._of_whole_runs()
+        return self._of_warm_calls() if self.check.workload.function and self.kind == "calls" else self._of_whole_runs()
 
     @property
     def _names(self) -> Names:
@@ -57,8 +57,10 @@ class ProfileTask:
 
     @contextlib.contextmanager
     def _loaded(self, bare: bool = False) -> Iterator[Session]:
-        with session(self.subject, self.setting, self.workload, cold=self.kind == "first call") as opened:
-            opened.load(self.workload, Watch(bare=bare, profile=self.kind))
+        with session(
+            self.subject, self.setting, self.check.workload, self.check.plan, cold=self.kind == "first call"
+        ) as opened:
+            opened.load(self.check.workload, Watch(bare=bare, profile=self.kind))
             opened.receive(Loaded)
             yield opened
 
@@ -119,7 +121,7 @@ class ProfileTask:
     def _of_allocations(self) -> Profile:
         with self._loaded() as opened:
             opened.ask(FirstCall())
-            if self.workload.function:
+            if self.check.workload.function:
                 opened.ask(Sample(CALLS_TO_PEAK))
             reply = opened.ask(FindPeak())
         if reply is None:

@@ -1,16 +1,12 @@
 """Which events get a line, and with which label."""
 
 from bisector.model import events
-from bisector.model.findings import LogEntry, Shown
-from bisector.model.measurement import Method
+from bisector.model.findings import LogEntry, PlanChange, Shown
 from bisector.model.profile import Cause
-from bisector.model.question import Timing
 from bisector.model.record import Record
-from bisector.model.timing import timing_of
-from bisector.report.log import explanation, steps, suites
+from bisector.report.log import explanation, plans, steps, suites
 from bisector.report.log.blocks import block_text
 from bisector.report.sentences.explanation import cause_text
-from bisector.report.sentences.timed import timing_text
 from bisector.words import counted, duration_text, printable
 
 
@@ -26,24 +22,6 @@ def _built(built: events.Built) -> str:
     return "; ".join([*facts, *made.notes])
 
 
-def _followed(record: Record, event: events.Followed | events.Chosen) -> str:
-    if isinstance(event, events.Chosen):
-        return f"going on with {timing_text(timing_of(record.check_of(event.check)))}"
-    name = record.check_of(event.check).workload.name
-    text = timing_text(Timing("printed", event.choice.label) if event.choice else Timing("script", name))
-    return f"{text}, which seems to have changed; fresh blocks will tell" if event.afresh else text
-
-
-def _for_a_busy_machine(method: Method) -> str:
-    if method.one_core:
-        return "the machine's speed is unsteady, so from now on the two scripts share a core"
-    if method.threads == "one":
-        return "its threads have to wait for cores, so from now on it runs on one"
-    if method.threads == "its own again":
-        return "asking for one thread did not settle it, so it gets its threads back"
-    return "sharing a core may hide a change that the scripts showed alone, so they run one after the other again"
-
-
 def _label_and_text(record: Record, event: events.Event, found: Shown | None) -> tuple[str, str] | None:
     match event:
         case events.Listed(stage=stage, candidates=axis) if axis and stage.kind != "way-back":
@@ -55,16 +33,14 @@ def _label_and_text(record: Record, event: events.Event, found: Shown | None) ->
             has_several = event.check is not None and len(record.checks) > 1
             name = f"{record.check_of(event.check or 0).name}  " if has_several else ""
             return "untested", f"{name}{event.candidate}: {event.reason}"
-        case events.Discovered() | events.Screened() | events.Sifted() | events.NotRun():
+        case events.Discovered() | events.Screened() | events.ScreeningEnded() | events.NotRun():
             return suites.label_and_text(record, event)
         case events.Timed():
             return event.block.purpose, block_text(record, event.block)
-        case events.EndsDiffer() | events.Confirmed() | events.WentOn() | events.Decided():
+        case events.EndsDiffer() | events.Confirmed() | events.OtherStepsBegun() | events.Decided():
             return steps.label_and_text(record, event, found)
-        case events.Mended():
-            return "again", event.notice.message if event.notice else _for_a_busy_machine(event.method)
-        case events.Followed() | events.Chosen():
-            return "timing", _followed(record, event)
+        case events.Planned() if isinstance(found, PlanChange):
+            return plans.label_and_text(record.check_of(event.check), event, found)
         case events.Profiled():
             return ("reason", cause_text(found)) if isinstance(found, Cause) else ("profiled", event.profile.candidate)
         case events.OfAStep():

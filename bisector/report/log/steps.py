@@ -11,7 +11,7 @@ from bisector.words import listed
 MOST_PACKAGES = 4
 """That a line names of those which move together."""
 
-OfTheSearch = events.EndsDiffer | events.Confirmed | events.WentOn | events.Decided
+OfTheSearch = events.EndsDiffer | events.Confirmed | events.OtherStepsBegun | events.Decided
 
 
 def label_and_text(record: Record, event: OfTheSearch, found: Shown | None) -> tuple[str, str] | None:
@@ -33,7 +33,7 @@ def _label_and_text(measured: CheckRecord, event: OfTheSearch, found: Shown | No
     match event:
         case events.EndsDiffer():
             return "ends", _ends(measured, event)
-        case events.WentOn():
+        case events.OtherStepsBegun():
             return "others", "looking for other steps; Ctrl-C keeps what is confirmed"
         case events.Decided(stage=stage) if stage != CANDIDATES:
             is_narrower = stage.kind in ("finer", "dependency")

@@ -10,7 +10,7 @@ MOST_NAMED = 3
 
 
 def label_and_text(
-    record: Record, event: events.Discovered | events.Screened | events.Sifted | events.NotRun
+    record: Record, event: events.Discovered | events.Screened | events.ScreeningEnded | events.NotRun
 ) -> tuple[str, str]:
     match event:
         case events.Discovered():
@@ -19,14 +19,14 @@ def label_and_text(
         case events.Screened():
             looked_at = counted(len(event.blocks), "benchmark")
             return "screen", f"round {event.round}: {looked_at} in {duration_text(event.seconds)}"
-        case events.Sifted():
-            return "screen", "; ".join(_sifted(record, event))
+        case events.ScreeningEnded():
+            return "screen", "; ".join(_screening_ended(record, event))
         case events.NotRun():
             names = dict.fromkeys(record.check_of(failure.check or 0).name for failure in event.failures)
             return "untested", f"{listed(list(names), MOST_NAMED)}: skipped or missing"
 
 
-def _sifted(record: Record, event: events.Sifted) -> Iterator[str]:
+def _screening_ended(record: Record, event: events.ScreeningEnded) -> Iterator[str]:
     if event.passed:
         yield f"{len(event.passed)} passed"
     if event.suspects:

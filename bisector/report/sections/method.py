@@ -30,7 +30,7 @@ def machine_and_method(findings: Findings) -> Iterator[Part]:
         yield Part(
             "item", f"A block measures a fresh process of each of two versions, {how}, and keeps only their ratio."
         )
-    of_scripts = (measured for measured in record.of_each_check() if measured.method.one_core)
+    of_scripts = (measured for measured in record.of_each_check() if measured.plan.one_core)
     if any(block.interleaved for measured in of_scripts for block in measured.blocks):
         yield Part(
             "item",

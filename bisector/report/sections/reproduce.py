@@ -90,6 +90,6 @@ def reproducing_lines(measured: CheckRecord, side: Side, venv: str) -> list[str]
         f"python{minor} -m venv {venv}{upgrade}",
         f"{venv}/bin/pip install --no-deps {shlex.join(installing)}",
         *map(_export, record.question.env),
-        *(f"export {name}={value}" for name, value in measured.check.workload.variables.items()),
+        *(f"export {name}={value}" for name, value in measured.plan.variables.items()),
         _running(measured.check, venv),
     ]

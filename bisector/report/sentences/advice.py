@@ -9,6 +9,7 @@ from bisector.model.findings import (
     Slowdown,
 )
 from bisector.model.metrics import metric_named
+from bisector.model.plan import USUAL_PLAN
 from bisector.model.question import Check
 from bisector.model.record import Record
 from bisector.model.result import GateResult, OtherChange, RunResult
@@ -38,7 +39,9 @@ def _other_questions(
 ) -> Iterator[Advice]:
     for change in changes:
         metric = metric_named(change.metric)
-        command = command_line(record.question, replace(check, metric=metric, as_posted=False), record.start.package)
+        command = command_line(
+            record.question, replace(check, asked_metric=metric, plan=USUAL_PLAN, as_posted=False), record.start.package
+        )
         yield Advice(f"To find where it got {metric.worse}", command)
     for package in packages:
         yield Advice(f"If those are versions of {package}", command_line(record.question, check, package))

@@ -173,5 +173,5 @@ def choose_groups(lock: Lock, label: str, packages: Collection[str], asked: Coll
         if all(pins.get(name, pin) == pin for name, pin in lock.pins(OURS).items()):
             lock.chosen.add(group)
     if left := [group for group, pins in with_group.items() if not pins.items() <= lock.pins(OURS).items()]:
-        message = f"The lock's extras and groups {listed(left)} are not installed. --with '.[{left[0]}]' adds one."
-        yield Notice("groups", message)
+        advice = f"In the project's folder, --with '.[{left[0]}]' adds one."
+        yield Notice("groups", f"The lock's extras and groups {listed(left)} are not installed. {advice}")

@@ -1,0 +1,44 @@
+"""How a check is measured. It changes as a run learns about the workload, while what the user asked does not."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bisector.model.metrics import Metric
+from bisector.model.metrics.printed import Printed
+from bisector.model.metrics.warmup import Warmup
+from bisector.model.printed import Choice
+
+THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")
+"""The variables by which OpenMP and the BLAS libraries are told how many threads to use."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    is_chosen: bool = False
+    """Of a run's several checks, this is the one that is bisected."""
+    figure: Choice | None = None
+    """A script is judged on this figure that it prints, and not on its whole time."""
+    first_call: bool = False
+    """The first call is judged in place of the later ones."""
+    long: bool = False
+    """Every block is a long one."""
+    exit_status: int = 0
+    """The one that both ends share, and that is therefore no crash."""
+    one_core: bool = False
+    """The two scripts of a block run at the same time, on the same core."""
+    threads: Literal["its own", "one", "its own again"] = "its own"
+    """How many BLAS and OpenMP may use."""
+
+    def metric_in_place_of(self, asked: Metric) -> Metric:
+        if self.figure:
+            return Printed(self.figure)
+        return Warmup() if self.first_call else asked
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Those that the workload is given, unless the user has set one of them."""
+        return dict.fromkeys(THREAD_COUNTS, "1") if self.threads == "one" else {}
+
+
+USUAL_PLAN = Plan()
+"""Every check starts with it."""

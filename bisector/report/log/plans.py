@@ -1,0 +1,29 @@
+"""The line for a check whose plan has changed."""
+
+from bisector.model.events import Planned
+from bisector.model.findings import PlanChange
+from bisector.model.plan import Plan
+from bisector.model.question import Check, Timing
+from bisector.model.timing import timing_of
+from bisector.report.sentences.timed import timing_text
+
+
+def label_and_text(check: Check, event: Planned, change: PlanChange) -> tuple[str, str]:
+    before, after = change.before, change.after
+    if after.is_chosen != before.is_chosen:
+        return "timing", f"going on with {timing_text(timing_of(check))}"
+    if after.figure != before.figure:
+        timing = Timing("printed", after.figure.label) if after.figure else Timing("script", check.workload.name)
+        doubt = ", which seems to have changed; fresh blocks will tell" if event.starts_over else ""
+        return "timing", timing_text(timing) + doubt
+    return "again", event.notice.message if event.notice else _for_a_busy_machine(after)
+
+
+def _for_a_busy_machine(plan: Plan) -> str:
+    if plan.one_core:
+        return "the machine's speed is unsteady, so from now on the two scripts share a core"
+    if plan.threads == "one":
+        return "its threads have to wait for cores, so from now on it runs on one"
+    if plan.threads == "its own again":
+        return "asking for one thread did not settle it, so it gets its threads back"
+    return "sharing a core may hide a change that the scripts showed alone, so they run one after the other again"
