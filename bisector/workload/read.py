@@ -27,7 +27,7 @@ from bisector.workload.python.uncalled import with_its_work
 from bisector.workload.reproducer import Program, Reproducer
 from bisector.workload.shell.programs import of_command
 from bisector.workload.shell.uses import Uses, remember_secrets
-from bisector.workload.shell.words import commands_in
+from bisector.workload.shell.parser import commands_in
 from bisector.workload.suite_files import suite_imports
 
 RELATIVE_PATH = re.compile(r"\w[\w ./-]{0,100}")

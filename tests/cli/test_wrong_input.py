@@ -103,7 +103,7 @@ def test_another_system_gets_a_message(call, monkeypatch):
 def test_help_imports_nothing_heavy():
     code = "import sys, bisector.cli; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"numpy", "pydantic", "packaging", "rich", "requests", "bisector.engine"} & set(loaded)
+    assert not {"numpy", "pydantic", "packaging", "rich", "requests", "tree_sitter", "bisector.engine"} & set(loaded)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,8 @@ from bisector.errors import InputError
 from bisector.workload.ipython.cells import Cell
 from bisector.workload.python.editing import replaced, text_of, with_statements
 from bisector.workload.python.syntax import is_python, parse
+from bisector.workload.shell.command import Command, python_call
+from bisector.workload.shell.parser import commands_in
 
 MARK = "_timed_magic_"
 """With its index, it stands where a `%time` or `%timeit` stood."""
@@ -21,11 +23,10 @@ WITHOUT_PERCENT = re.compile(r"(?:timeit|time|prun|pip|conda|cd|ls|pwd|run|load_
 """IPython takes a magic without its `%` where the line is no Python."""
 NOT_CODE = re.compile(r"(?:html|HTML|markdown|latex|svg|SVG|javascript|js|script false)\b")
 SHELL_CELL = re.compile(r"(?:bash|sh|system|sx|!|script (?:ba)?sh)(?:\s|$)")
-RUNS_PYTHON = re.compile(
-    r"(?:^|[\s;&|!/])(?:python[\d.]*|ipython|pytest|torchrun|accelerate)\s+(?!-m\s+pip|-V|--version)\S|^\s*\./"
-)
-MAKES_FOLDERS = re.compile(r"(?:^|[;&|])\s*mkdir\s+([^;&|#<>]+)")
-INSTALLS = re.compile(r"\b(?:pip3?|conda|mamba|apt|apt-get|which|echo)\s")
+PYTHON_IN_BRACES = re.compile(r"\{[^\s{}][^{}\n]*\}")
+"""IPython fills it in before the shell sees the line."""
+RUNS_PYTHON = re.compile(r"(?:^|[ /])(?:python[\d.]*|ipython|pytest|torchrun|accelerate) (?!-m pip|-V|--version)|^\./")
+ONLY_NAMES_PROGRAMS = re.compile(r"\b(?:pip3?|conda|mamba|apt|apt-get|which|echo) ")
 HOLD_NO_WORK = ("env", "set_env", "config", "pip", "conda", "pinfo", "pinfo2")
 READS_A_CLOCK = re.compile(r"\btimeit(?:\.repeat)?\(|\b(?:time|perf_counter|monotonic|default_timer|now)\(\)\s*-")
 SHOW = "__import__('sys').displayhook"
@@ -88,7 +89,7 @@ class Translator:
 
     def _meaning(self, method: str, arguments: list[str], kept_as: str, cell: Cell, line: int) -> str:
         if method in ("system", "getoutput"):
-            return self._shell_line(arguments[0], cell, line)
+            return self._shell(arguments[0], cell, line)
         name, _, rest = " ".join(arguments[:2]).strip().partition(" ")
         body = arguments[2] if method == "run_cell_magic" else None
         typed = f"{'%' if body is None else '%%'}{name} {rest}".strip()
@@ -102,7 +103,7 @@ class Translator:
         if name in ("env", "set_env") and (setting := re.fullmatch(r"(\w+)[= ](.*)", rest)):
             return f"__import__('os').environ[{setting[1]!r}] = {setting[2]!r}"
         if name == "mkdir":
-            return self._shell_line(f"mkdir {rest}", cell, line)
+            return self._shell(f"mkdir {rest}", cell, line)
         if name in ("cd", "pushd"):
             folder = rest.removeprefix("-q").strip().strip("'\"")
             return f"_change_folder({folder!r})"
@@ -135,8 +136,7 @@ class Translator:
         if name in ("writefile", "file") and rest:
             return self._written(rest, body, cell)
         if SHELL_CELL.match(f"{name} {rest}"):
-            commands = enumerate(body.split("\n"), 1)
-            return "\n".join(self._shell_line(command, cell, line + offset) for offset, command in commands).strip()
+            return self._shell(body, cell, line + 1)
         if not NOT_CODE.match(f"{name} {rest}"):
             raise _untimed(f"%%{name} {rest}".strip(), cell.place(line))
         return ""
@@ -150,19 +150,28 @@ class Translator:
             return f"_write_module({file!r}, {self.modules[module]!r})"
         return f"with open({file!r}, {'a' if appends else 'w'!r}, encoding='utf-8') as _file: _file.write({body!r})"
 
-    def _shell_line(self, command: str, cell: Cell, line: int) -> str:
+    def _shell(self, text: str, cell: Cell, first_line: int) -> str:
         """Only its `mkdir` is run, since that decides where the code after it writes."""
-        self._refuse_shell_work(command, cell, line)
-        return "; ".join(f"_make_folders({words.strip()!r})" for words in MAKES_FOLDERS.findall(command))
+        folders = []
+        for command in commands_in(PYTHON_IN_BRACES.sub(lambda found: "_" * len(found[0]), text)):
+            if self._is_work(command):
+                typed = text.split("\n")[command.line - 1].strip()
+                raise _untimed(
+                    typed, cell.place(first_line + command.line - 1), "Give it as --command, or take it out."
+                )
+            if command.words[0] == "mkdir":
+                folders.append(text[command.start : command.end].removeprefix("mkdir").replace("\\\n", ""))
+        return "; ".join(f"_make_folders({words.strip()!r})" for words in folders)
 
-    def _refuse_shell_work(self, command: str, cell: Cell, line: int) -> None:
+    def _is_work(self, command: Command) -> bool:
         """A program that is named like an import is taken for that package's own."""
-        program = (command.split() or ["#"])[0]
-        if program.startswith("#") or INSTALLS.search(command):
-            return
-        imported = re.compile(rf"^\s*(?:import|from)\s+{re.escape(program)}\b", re.MULTILINE)
-        if RUNS_PYTHON.search(command) or any(imported.search(other.text) for other in self.cells):
-            raise _untimed(command.strip(), cell.place(line), "Give it as --command, or take it out.")
+        line = " ".join(command.run)
+        if not line or ONLY_NAMES_PROGRAMS.search(line):
+            return False
+        if RUNS_PYTHON.search(line) or (command.document and python_call(command.run)):
+            return True
+        imported = re.compile(rf"^\s*(?:import|from)\s+{re.escape(command.run[0])}\b", re.MULTILINE)
+        return any(imported.search(other.text) for other in self.cells)
 
 
 def _untimed(work: str, place: str, next_step: str = "Write it as plain Python, or take it out.") -> InputError:

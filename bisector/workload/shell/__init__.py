@@ -1,1 +1,1 @@
-"""Shell text: `words` splits it, `uses` tells what it runs, and `programs` what is run for it."""
+"""Shell text: `parser` finds each `command` in it, `uses` tells what it runs, and `programs` what is run for it."""

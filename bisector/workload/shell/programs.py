@@ -9,6 +9,8 @@ from bisector.model.question import Timing
 from bisector.workload.python import statement
 from bisector.workload.python.syntax import parse
 from bisector.workload.reproducer import Program, Reproducer, numbered
+from bisector.workload.shell.command import ASSIGNMENT, Command, PythonCall, python_call
+from bisector.workload.shell.parser import commands_in
 from bisector.workload.shell.uses import (
     is_a_path,
     remember_secrets,
@@ -16,7 +18,6 @@ from bisector.workload.shell.uses import (
     with_plain_python,
     without_installing,
 )
-from bisector.workload.shell.words import ASSIGNMENT, Command, PythonCall, commands_in, python_call
 
 PROMPT = re.compile(r"^(?:\([\w.-]+\) )?\$ ((?:.*\\\n)*.*)", re.MULTILINE)
 READ_AT_START = re.compile(r"PYTHON|LD_|MALLOC_")

@@ -14,22 +14,23 @@ from bisector.privacy.recognising import secret_arguments
 from bisector.text import read_text
 from bisector.words import base_name
 from bisector.workload.python.syntax import is_python
-from bisector.workload.shell.words import Command, PythonCall, commands_in, python_call
+from bisector.workload.shell.command import Command, PythonCall, python_call
+from bisector.workload.shell.parser import commands_in, functions_in
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
-_OF_THE_SHELL = """alias break case cd command continue declare done echo esac eval exit export false fi for function
-let local popd printf pushd pwd read readonly return select set shift shopt source test trap true type typeset ulimit
-umask unset wait"""
+_OF_THE_SHELL = """alias break case cd command continue declare echo eval exit export false for function getopts in let
+local mapfile popd printf pushd pwd read readarray readonly return select set shift shopt source test trap true type
+typeset ulimit umask unset wait"""
 OF_THE_SHELL = set(_OF_THE_SHELL.split())
 PROGRAM_NAME = re.compile(r"[A-Za-z][\w.-]*")
 INSTALLING = re.compile(
     r"(?:sudo |uv |\S*python[\d.]* -m )?(?:\S*/)?(?:pip[\d.]*|pipx|conda|mamba|micromamba|apt|apt-get|poetry)"
     r"(?: -\S+)* (?:install|uninstall|create|update|add|activate)\b"
-    r"|uv (?:venv|sync|add)\b|\S*python[\d.]* -m (?:venv|virtualenv)\b|virtualenv |(?:source|\.) \S*/activate$"
+    r"|uv (?:venv|sync|add)\b|\S*python[\d.]* -m (?:venv|virtualenv)\b|virtualenv |(?:source|\.) .*/activate$"
     r"|deactivate$"
 )
 OTHER_ENVIRONMENT = re.compile(
-    r"(?:uv|poetry|pdm|pipenv|pipx|conda|hatch|pixi) run\b|uvx\b|(?!\$)\S*/python[\d.]*(?= |$)"
+    r"(?:uv|poetry|pdm|pipenv|pipx|conda|hatch|pixi) run\b|uvx\b|(?!\$[^(])\S*/python[\d.]*(?= |$)"
 )
 NUMBERED_PYTHON = re.compile(r"python(?:2|\d\.\d+)")
 DEEPEST_SCRIPT = 3
@@ -47,13 +48,13 @@ class Uses:
     """The user's Python files that it names."""
     scripts: set[Path] = field(default_factory=set)
     """The user's shell scripts that it starts."""
+    functions: set[str] = field(default_factory=set)
+    """Those that it defines, here or in such a script. They are no programs."""
 
     def read(self, text: str, depth: int = DEEPEST_SCRIPT) -> None:
-        functions = {"".join(name) for name in re.findall(r"function\s+([\w-]+)|([\w-]+)\s*\(\s*\)", text)}
-        patterns = set(re.findall(r"^\s*([\w|-]+)\)", text, re.MULTILINE))  # of a `case`
-        arrays = re.compile(r"\w=\([^()]*\)|\(\(.*?\)\)")
-        for command in commands_in(arrays.sub("", text) if "'" not in text and '"' not in text else text):
-            if command.run and command.run[0] not in {*functions, *"|".join(patterns).split("|")}:
+        self.functions |= functions_in(text)
+        for command in commands_in(text):
+            if command.run and command.run[0] not in self.functions:
                 self._read_command(command, depth)
 
     def _read_command(self, command: Command, depth: int) -> None:
@@ -67,6 +68,8 @@ class Uses:
         elif program == "hyperfine" or (program in SHELLS and "-c" in args):
             for line in (word for word in args if not word.startswith("-")):
                 self.read(line, depth)
+        elif program in SHELLS and command.document:
+            self.read(command.document, depth)
         elif program in (*SHELLS, "source", ".") or "/" in program:
             for path in (path for path in named if depth and path.is_file() and shell_of(path, _start_of(path))):
                 self.scripts.add(path)
@@ -150,13 +153,13 @@ def remember_secrets(text: str) -> None:
 
 def without_installing(text: str, name: str) -> tuple[str, tuple[str, ...]]:
     """The text and a note. Such lines would change the environment under test, or leave it."""
-    left_out = []
-    for command in reversed(commands_in(text)):
+    left_out: list[Command] = []
+    for command in commands_in(text):
         line = " ".join(command.run)
+        if left_out and command.start < left_out[-1].end:  # a substitution goes with its command
+            continue
         if INSTALLING.match(line):
-            left_out.append(str(command.line))
-            keyword = f"{command.words[0]} " if command.words[0] in ("then", "else", "do", "if") else ""
-            text = f"{text[: command.start]}{keyword}:{text[command.end :]}"
+            left_out.append(command)
         elif other := OTHER_ENVIRONMENT.match(line):
             step = "Write plain `python`" if "/" in other[0] else "Take that out, and keep the rest of the line"
             raise InputError(
@@ -165,7 +168,9 @@ def without_installing(text: str, name: str) -> tuple[str, tuple[str, ...]]:
             )
     if not left_out:
         return text, ()
-    lines = ", ".join(dict.fromkeys(reversed(left_out)))
+    for command in reversed(left_out):
+        text = f"{text[: command.start]}:{text[command.end :]}"  # which succeeds, as the command would have
+    lines = ", ".join(dict.fromkeys(str(command.line) for command in left_out))
     return text, (
         f"What installs or activates an environment in {name} (line {lines}) was left out. --with adds a package.",
     )
@@ -173,12 +178,10 @@ def without_installing(text: str, name: str) -> tuple[str, tuple[str, ...]]:
 
 def with_plain_python(text: str, name: str) -> tuple[str, tuple[str, ...]]:
     """The text and a note. `python3.6` is the system's, or missing, unless the version happens to run on it."""
-    numbered = []
-    for command in reversed(commands_in(text)):
-        if command.run and NUMBERED_PYTHON.fullmatch(program := command.run[0]):
-            numbered.append(program)
-            typed = re.sub(rf"(?<!\S){re.escape(program)}(?!\S)", "python", text[command.start : command.end], count=1)
-            text = text[: command.start] + typed + text[command.end :]
+    numbered = [command for command in commands_in(text) if command.run and NUMBERED_PYTHON.fullmatch(command.run[0])]
     if not numbered:
         return text, ()
-    return text, (f"`{numbered[-1]}` in {name} was run as each version's own Python. --python chooses that.",)
+    for command in reversed(numbered):
+        program = re.compile(rf"""(?<![^\s'"]){re.escape(command.run[0])}(?![\w.])""")
+        text = text[: command.start] + program.sub("python", text[command.start :], count=1)
+    return text, (f"`{numbered[0].run[0]}` in {name} was run as each version's own Python. --python chooses that.",)

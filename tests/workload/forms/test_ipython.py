@@ -145,6 +145,9 @@ def test_a_written_module_is_no_package_to_install(read, user, monkeypatch):
     ("text", "part", "message"),
     [
         ("import demo\n\n%run train.py", "", r"w.py, line 3 has work in `%run train.py`.*plain Python"),
+        (["!pip install demo && python a.py"], "", "has work in `pip install demo && python a.py`"),
+        (["%%bash\nls\npython <<EOF\nf()\nEOF"], "", "line 3 has work in `python <<EOF`"),
+        (["import demo", '!echo "$(demo -v)"'], "", "has work in `echo"),
         (["import demo", "x = 1\n!python a.py"], "", r"cell 2, line 2 has work in `python a.py`.*--command"),
         ("%time f()\nIt takes 3 seconds\n", "", r"line 2 has a syntax error.*`It takes 3 seconds`.*if it is output"),
         ("x = 1\n%timeit f(", "", r"line 2 has a syntax error"),
@@ -186,3 +189,14 @@ def test_timed_lines_outside_the_fences_of_an_issue(read):
     text = "Repro:\n```python\nlog(0)\n%timeit log(1)\n```\nThis one is slow:\n\n    %timeit log(2)\n"
     text += "    2 ms ± 1 µs per loop\n\n%timeit -n 1 log(3)\n%timeit is 5x slower, any idea?\n"
     assert [run(workload)[1] for workload in read(text, "w.md")] == [[1], [2], [3]]
+
+
+def test_of_shell_text_only_the_folders_are_made(read, user):
+    cells = [
+        "import os\n!mkdir -p {os.path.join('a', 'b')} 'c;d' > log # e",
+        "%%bash\ncat > job.sh <<EOF\nmkdir f\npython job.py\nEOF\nmkdir \\\n  g",
+        "%timeit log(1)",
+    ]
+    run(read(cells)[0])
+    made = [name for name in ("a/b", "c;d", "log", "e", "f", "g") if (user.home / name).exists()]
+    assert made == ["a/b", "c;d", "g"]

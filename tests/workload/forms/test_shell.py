@@ -1,14 +1,9 @@
-import shlex
-
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from bisector import privacy
 from bisector.errors import InputError
 from bisector.versions.package.programs import distribution_with
 from bisector.workload.read import Reading, read_command, read_workload
-from bisector.workload.shell.words import commands_in
 
 
 @pytest.fixture
@@ -17,12 +12,6 @@ def read(user, monkeypatch):
     monkeypatch.setattr(privacy, "_told_variables", {})
     monkeypatch.setattr(privacy, "_told_passwords", set())
     return lambda line, **reading: read_command(line, Reading(**reading))[0]
-
-
-@given(st.lists(st.text("a '\"$;|#\\\n<", min_size=1), min_size=1, max_size=4))
-def test_quoted_words_come_back(words):
-    [command] = commands_in(shlex.join(words))
-    assert (command.words, command.is_plain) == (words, True)
 
 
 @pytest.mark.parametrize(
@@ -37,10 +26,19 @@ def test_quoted_words_come_back(words):
         ("hyperfine -w 1 \"python -c 'import demo'\"", (), ("demo",)),
         ("pytest work.py::test_one", ("pytest",), ("demo",)),
         ("bash inner.sh", (), ("demo",)),
+        ('echo "took $(black --check .)"', ("black",), ()),
+        ("python <<-EOF &\n\timport demo\n\tEOF\nwait", (), ("demo",)),
+        ("python <<< 'import demo'", (), ("demo",)),
+        ("bash <<EOF\ndemo -v\nEOF", ("demo",), ()),
+        ('case "$1" in quick | slow) demo;; esac; sizes=(small "large"); ((count++))', ("demo",), ()),
+        ("source functions.sh; measure", ("demo",), ()),
+        ("for f in work.py; do python $f; done", (), ("demo",)),
+        ("python - <<EOF\r\nimport demo\r\nEOF\r\nblack \\\r\n  src\r\n", ("black",), ("demo",)),
     ],
 )
 def test_what_a_command_runs(read, user, line, programs, imports):
     user.write("inner.sh", "python work.py")
+    user.write("functions.sh", "function measure { demo; }")
     workload = read(line)
     assert (workload.shell, workload.programs, workload.imports) == (("bash",), programs, imports)
 
@@ -88,6 +86,29 @@ def test_a_scripts_shell_and_its_folder(read, user):
     assert workload.source.endswith(":\n:\ndemo api.yaml\n") and "line 2, 3" in workload.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("line", "source"),
+    [
+        ("if ! pip install demo; then exit 1; fi", "if ! :; then exit 1; fi"),
+        ("if false; then demo; elif pip install demo; then demo; fi", "if false; then demo; elif :; then demo; fi"),
+        ("until pip install demo > log; do sleep 1; done", "until : > log; do sleep 1; done"),
+        ("prepare() { A=1 pip install demo; }; demo", "prepare() { :; }; demo"),
+        ('echo é "$(pip install demo)" é', 'echo é "$(:)" é'),
+        ('pip install "$(pip install a; uv run b)"; demo', ":; demo"),
+        ('source "$(conda info --base)/bin/activate"; demo', ":; demo"),
+        ("A=1 B=2\npip install demo\ndemo", "A=1 B=2\n:\ndemo"),
+        ("cat <<EOF\npip install demo\nEOF", "cat <<EOF\npip install demo\nEOF"),
+        ('python3.9 a.py "$(python3.9 b.py)" python3.9', 'python a.py "$(python b.py)" python3.9'),
+    ],
+)
+def test_an_edit_leaves_the_rest_as_it_was(read, line, source):
+    assert read(line).source == source
+
+
+def test_a_secret_in_an_array_is_hidden(read):
+    assert "swordfish" not in read('options=(--password swordfish); demo "${options[@]}"').command
+
+
 def test_a_numbered_python_is_the_versions_own(read):
     workload = read("time python3.6 -c 'import demo' | grep python3.6")
     assert workload.source.endswith("time python -c 'import demo' | grep python3.6")
@@ -106,6 +127,7 @@ def test_secrets_are_in_no_name(read):
     [
         ("true\nuv run demo", "Line 2 of the command has `uv run`"),
         ("/usr/bin/python3 work.py", "Write plain `python`"),
+        ("$(pwd)/venv/bin/python work.py", "Write plain `python`"),
         ("python wrok.py", "There is no wrok.py"),
         ("python -m timeit -s 'import demo'", "no statement"),
         ("python -m timeit -x 1", "option -x not recognized"),

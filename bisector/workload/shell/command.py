@@ -1,0 +1,64 @@
+"""One command of a shell script, and the program that it runs."""
+
+import re
+from dataclasses import dataclass
+
+from bisector.words import base_name
+
+ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
+WRAPPERS = ("time", "env", "exec", "nice", "nohup", "timeout", "taskset", "numactl", "stdbuf", "ionice", "xargs")
+"""Programs that run the rest of their line."""
+OPTION_OF_A_WRAPPER = re.compile(r"-.*|[\d.,-]+[smh]?|0x\w+|.*%.*", re.DOTALL)
+PYTHON = re.compile(r"python[\d.]*")
+
+
+@dataclass(frozen=True)
+class Command:
+    line: int
+    start: int
+    end: int
+    """It is `text[start:end]`, without the redirections that follow it."""
+    words: list[str]
+    """Without their quotes. What the shell would fill in, such as `$HOME`, stands as it was typed."""
+    document: str
+    """What `<<` or `<<<` gives it."""
+    is_plain: bool
+    """The shell expands nothing in it, redirects nothing, and makes nothing else depend on it."""
+
+    @property
+    def run(self) -> list[str]:
+        """The program and its arguments, without the variables and wrappers before them."""
+        in_a_wrapper = False
+        for place, word in enumerate(self.words):
+            if ASSIGNMENT.match(word) or (in_a_wrapper and OPTION_OF_A_WRAPPER.fullmatch(word)):
+                continue
+            if base_name(word) not in WRAPPERS:
+                return self.words[place:]
+            in_a_wrapper = True
+        return []
+
+
+@dataclass(frozen=True)
+class PythonCall:
+    """What follows `python`."""
+
+    options: tuple[str, ...]
+    kind: str
+    """`-c`, `-m`, or empty for a file."""
+    target: str
+    """The code, the module or the file. Empty or `-` for standard input."""
+    args: tuple[str, ...]
+
+
+def python_call(words: list[str]) -> PythonCall | None:
+    if not words or not PYTHON.fullmatch(base_name(words[0])):
+        return None
+    options, rest = [], words[1:]
+    while rest and rest[0].startswith("-") and rest[0] != "-":
+        option = rest.pop(0)
+        if found := re.fullmatch(r"-([bBdEiIOPqsSuv]*)([cm])(.*)", option, re.DOTALL):
+            options += [f"-{found[1]}"] if found[1] else []
+            target, *args = [found[3], *rest] if found[3] or not rest else rest
+            return PythonCall(tuple(options), f"-{found[2]}", target, tuple(args))
+        options += [option, rest.pop(0)] if option in ("-W", "-X") and rest else [option]
+    return PythonCall(tuple(options), "", rest[0] if rest else "", tuple(rest[1:]))
