@@ -192,7 +192,10 @@ class Worker:
             if command.calls > 1 and sum(span.wall for span in spans) * command.calls > LONGEST_TURN:
                 break
             clock.move_to(command.core)
-            spans.append(timing.sample(self.function, command.calls, self.frameworks, self.progress))
+            if self.benchmark:
+                spans.append(self.benchmark.sample(command.calls))
+            else:
+                spans.append(timing.sample(self.function, command.calls, self.frameworks, self.progress))
         if not command.linger:
             return Samples(spans)
         self.progress.advance(allowance=command.linger)

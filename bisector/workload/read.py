@@ -25,9 +25,9 @@ from bisector.workload.python.package_module import files_it_needs, module_name,
 from bisector.workload.python.syntax import is_python, parse
 from bisector.workload.python.uncalled import with_its_work
 from bisector.workload.reproducer import Program, Reproducer
+from bisector.workload.shell.parser import commands_in
 from bisector.workload.shell.programs import of_command
 from bisector.workload.shell.uses import Uses, remember_secrets
-from bisector.workload.shell.parser import commands_in
 from bisector.workload.suite_files import suite_imports
 
 RELATIVE_PATH = re.compile(r"\w[\w ./-]{0,100}")

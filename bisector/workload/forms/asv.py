@@ -1,6 +1,7 @@
 """A suite for asv: its asv.conf.json, a folder, a file, or `::` and a class or method."""
 
 import ast
+import os
 import re
 from pathlib import Path
 
@@ -51,6 +52,7 @@ def _read(reproducer: Reproducer) -> Program | None:
         shown(root),
         tuple(str(file.relative_to(root)) for file in files),
         reproducer.part,
+        options=_options(settings, root) if settings else (),
         project=canonicalize_name(_setting(settings, "project")) if settings else "",
     )
     return Program(
@@ -78,6 +80,11 @@ def _setting(settings: Path, name: str) -> str:
     return found[1] if found else ""
 
 
+def _options(settings: Path, root: Path) -> tuple[str, ...]:
+    """For the variables that asv sets. A path from the root holds in a copy of the user's files too."""
+    return f"project={_setting(settings, 'project')}", f"conf_dir={os.path.relpath(settings.parent, root)}"
+
+
 def _folder_named_in(settings: Path) -> Path:
     return (settings.parent / (_setting(settings, "benchmark_dir") or USUAL_FOLDER)).resolve()
 
@@ -96,8 +103,10 @@ def _files(path: Path, part: str, is_plainly_a_suite: bool) -> list[Path]:
     with_benchmarks = [file for file in everything if _is_of_a_suite(file, "", is_plainly_a_suite)]
     if not with_benchmarks and not is_plainly_a_suite:
         return []
-    # As asv does, since a class may inherit its benchmarks. In any other folder, a file may be a script.
-    return everything if is_plainly_a_suite or (path / "__init__.py").is_file() else with_benchmarks
+    # All of a package, as asv does, since a class may inherit its benchmarks. Elsewhere, a file may be a script.
+    if (path / "__init__.py").is_file():
+        return [file for file in everything if path in packages_around(file.parent)]
+    return everything if is_plainly_a_suite else with_benchmarks
 
 
 def _is_of_a_suite(file: Path, part: str, is_plainly_a_suite: bool) -> bool:
@@ -112,12 +121,21 @@ def _is_of_a_suite(file: Path, part: str, is_plainly_a_suite: bool) -> bool:
     methods = {node.name for owner in classes for node in owner.body if isinstance(node, Function)}
     if is_plainly_a_suite:
         return bool(classes) or any(map(ASV_KIND.match, functions))
+    tree = ast.Module([node for node in tree.body if not _sets_an_attribute(node)], [])
     calls = (node.func for node in ast.walk(tree) if isinstance(node, ast.Call))
     called = {function.attr for function in calls if isinstance(function, ast.Attribute)}
     unused = {node.name for node in never_used(tree) if isinstance(node, Function)}
     if not any(map(ASV_KIND.match, unused | (methods - called))):
         return False
     return bool(part) or OF_A_SUITE.match(file.parent.name) is not None or not any(map(_does_work, tree.body))
+
+
+def _sets_an_attribute(node: ast.stmt) -> bool:
+    """As in `time_sum.params = [1, 2]`, which is no use of that function."""
+    match node:
+        case ast.Assign(targets=[ast.Attribute(value=ast.Name(id=name))]):
+            return ASV_KIND.match(name) is not None
+    return False
 
 
 def _does_work(node: ast.stmt) -> bool:

@@ -1,7 +1,8 @@
 """What the tools' modules have in common: a benchmark that was found, and one that is ready to be called."""
 
+import contextlib
 import hashlib
-from typing import Any, Callable, Optional
+from typing import Any, Callable, ContextManager, Optional
 
 from ... import protocol
 from ...failures import Worded
@@ -41,6 +42,8 @@ class Ready:
         """Its author has not said that each call needs its own set-up."""
         self.runs_once = False
         """Its own tool makes only one call in a process, so what is done on the first call counts."""
+        self.while_timed: Callable[[], ContextManager[Any]] = contextlib.ExitStack
+        """Entered around each sample, for the conditions in which its own tool times it."""
         self.own_span: Optional[protocol.Span] = None
         """Of the last call, if that ran in another interpreter."""
         self.figure: Optional[float] = None
@@ -51,10 +54,14 @@ Use = Callable[[Ready], None]
 """Returns when the benchmark is no longer needed."""
 
 
+def key_of(identity: str) -> str:
+    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:KEY_DIGITS]
+
+
 class Benchmark:
     def __init__(self, name: str, file: str, kind: str = "time", unit: str = "") -> None:
         self.name, self.file, self.kind, self.unit = name, file, kind, unit
-        self.key = hashlib.sha256(ascii(name).encode()).hexdigest()[:KEY_DIGITS]
+        self.key = key_of(name)
 
     def found(self) -> protocol.FoundBenchmark:
         return protocol.FoundBenchmark(self.name, self.key, self.file, self.kind, self.unit)

@@ -140,14 +140,19 @@ class Calls:
         return results[0]
 
     def first(self, timed: Callable[[], Called]) -> Called:
-        called: Called = self.around(timed)
+        with self._ready.while_timed():
+            called: Called = self.around(timed)
         may_reuse = self._ready.may_reuse and called.span.wall < LONG_CALL
         return called._replace(span=self._ready.own_span or called.span, may_reuse=may_reuse, sets_up=self.sets_up)
 
-    def _one_call(self) -> Span:
+    def sample(self, calls: int) -> Span:
         worker = self._worker
         assert worker.function
-        span = timing.sample(worker.function, 1, worker.frameworks, worker.progress)
+        with self._ready.while_timed():
+            return timing.sample(worker.function, calls, worker.frameworks, worker.progress)
+
+    def _one_call(self) -> Span:
+        span = self.sample(1)
         return self._ready.own_span or span
 
     def samples(self, command: protocol.Sample) -> Samples:
