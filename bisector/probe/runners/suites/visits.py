@@ -14,7 +14,7 @@ from ... import clock, protocol
 from ...failures import failure_from
 from ...protocol import Called, CloseBenchmark, Command, Facts, OpenBenchmark, ProcessFacts, Reply, Samples, Span
 from .. import timing, work
-from .benchmark import Benchmark, Failed, NotLoaded, Ready
+from .benchmark import Benchmark, Failed, NotLoaded, Ready, key_of
 
 if TYPE_CHECKING:
     from ...worker import Worker
@@ -102,6 +102,8 @@ def _wanted(command: OpenBenchmark, by_key: Dict[str, Benchmark]) -> Benchmark:
     if command.key in by_key:
         return by_key[command.key]
     for other in by_key.values():
+        if key_of(other.name) == command.key:  # as a resumed run of format 2 knows each
+            return other
         if other.kind == "file" and other.file == command.file:
             return other
     raise NotLoaded("the suite has no such benchmark with this version")
