@@ -7,8 +7,10 @@ import sys
 
 import pytest
 
+from bisector.cache import remove_tree
 from bisector.model.question import IndexOptions
 from bisector.packages.index.configuration import settle
+from tests.conftest import events, wait_until
 from tests.wheelhouse import PRINTED, IndexServer, Wheelhouse, costing
 
 
@@ -83,13 +85,19 @@ def test_an_extra_index_that_is_down_is_named(user, index, releases):
 @pytest.mark.parametrize("part", [".", "environments"])
 @pytest.mark.slow
 def test_a_cache_that_is_deleted_during_a_run(user, releases, part):
-    deletes = f"if not os.path.exists('done'): os.mkdir('done'); os.system('rm -rf {user.cache / part}/*')"
-    user.write("work.py", f"import demo, os\nprint('cost', demo.cost())\n{deletes}")
-    done = user.bisect("1.0", "1.2")
-    assert done.code == 4, done.err
-    assert "was deleted" in done.err
-    assert done.events("failed") == []
-    assert user.call("resume", done.folder, "--json").json["first_bad"] == "1.1"
+    hold = user.write("signs/hold", "")
+    waits = "open('signs/waiting', 'w')\nwhile os.path.exists('signs/hold'): time.sleep(0.01)"
+    user.write("work.py", f"import demo, os, time\nprint('cost', demo.cost())\n{waits}")
+    words = "--workload", "work.py", "--good", "1.0", "--bad", "1.2", "--share", "signs", "--no-explain", "--out", "run"
+    with user.start("run", *words, *PRINTED, *user.house.options) as process:
+        wait_until(hold.with_name("waiting").exists)
+        remove_tree(user.cache / part)
+        hold.unlink()
+        _, err = process.communicate()
+    assert process.returncode == 4, err
+    assert "was deleted" in err
+    assert events(user.home / "run", "failed") == []
+    assert user.call("resume", "run", "--json").json["first_bad"] == "1.1"
 
 
 @pytest.mark.slow

@@ -183,7 +183,7 @@ def test_a_change_during_the_run_leaves_no_verdict(user):
     Venv(user, "old", wheel(user, "demo", "1.0"))
     module = Venv(user, "new", wheel(user, "demo", "1.1")).site / "demo/added.py"
     user.write("work.py", f"import demo\nopen({str(module)!r}, 'w').close()\nprint('cost', demo.cost())\n")
-    done = user.bisect("old", "new")
+    done = user.bisect("old", "new", "--share", module.parent)
     assert done.code == 4, done.err
     assert "has changed or gone" in done.err
 
