@@ -15,13 +15,12 @@ from tests.wheelhouse import PRINTED
 
 pytestmark = pytest.mark.slurm
 SLURM = "--executor", "slurm", "--slurm-partition", "main", "--slurm-time", "10m"
-# One node is ten times slower than the other. The first job to find `hold` tells its port so, and waits.
+# One node is ten times slower than the other. A job that finds `hold` calls its port, and waits if told to.
 WORK = """import contextlib, demo, os, socket, time
 with contextlib.suppress(OSError):
-    port, only_one = open("hold").read(), socket.socket(socket.AF_UNIX)
-    only_one.bind("\\0" + port)
-    socket.socket(type=socket.SOCK_DGRAM).sendto(os.environ["SLURM_JOB_ID"].encode(), ("127.0.0.1", int(port)))
-    time.sleep(999)
+    call = socket.create_connection(("127.0.0.1", int(open("hold").read())))
+    call.send(os.environ["SLURM_JOB_ID"].encode())
+    time.sleep(999 if call.recv(4) else 0)
 assert not os.path.exists("checkpoint")
 open("checkpoint", "w")
 print("cost", demo.cost() * {"n1": 1, "n2": 10}[os.environ["SLURMD_NODENAME"]])
@@ -44,12 +43,13 @@ def held_run(user, **variables):
     ends = "--good", "1.0", "--bad", "1.4", "--jobs", "2", "--out", "run", "--no-profile", "--no-explain"
     process = user.start("run", "--workload", "work.py", *ends, *PRINTED, *SLURM, *user.house.options, **variables)
     wait_until(lambda: events(user.home / "run", "timed"))
-    with socket.socket(type=socket.SOCK_DGRAM) as ear:
-        ear.bind(("127.0.0.1", 0))
+    with socket.create_server(("127.0.0.1", 0)) as ear:
         ear.settimeout(120)
-        hold = user.write("draft", str(ear.getsockname()[1])).rename(user.home / "hold")
-        job = ear.recv(20).decode()
-    hold.unlink()
+        user.write("draft", str(ear.getsockname()[1])).rename(user.home / "hold")
+        with ear.accept()[0] as call:
+            job = call.recv(20).decode()
+            call.send(b"wait")
+    (user.home / "hold").unlink()
     return process, job
 
 
