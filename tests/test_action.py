@@ -105,7 +105,8 @@ def test_a_self_hosted_runner_uses_its_own_python_and_keeps_its_cache(runner):
     runner.python("bin/python3", needs="exit 1")
     new_enough = runner.python("bin/python3.11", needs='echo "$@ in $BISECTOR_CACHE_DIR"')
     use = runner.use()
-    assert (use.code, list(use.asked)) == (0, [UPLOAD]), use.printed
+    assert use.code == 0, use.printed
+    assert list(use.asked) == [UPLOAD]
     assert (runner.temp / "installs").read_text().split() == [new_enough]
     assert f"cache prune --max-size 50GB in {runner.tools}/" in use.printed
 
@@ -114,7 +115,8 @@ def test_a_fetched_python_gets_its_library(runner):
     runner.fetched = runner.python("fetched/bin/python", needs=NEEDS_ITS_LIBRARY)
     runner.variables["LD_LIBRARY_PATH"] = "/cuda"
     use = runner.use()
-    assert (use.code, list(use.asked)) == (0, [SETUP, UPLOAD]), use.printed
+    assert use.code == 0, use.printed
+    assert list(use.asked) == [SETUP, UPLOAD]
 
 
 @pytest.mark.parametrize(
@@ -128,14 +130,17 @@ def test_a_fetched_python_gets_its_library(runner):
 )
 def test_a_refusal_says_what_to_do(runner, inputs, code, words):
     use = runner.use(**inputs)
-    assert (use.code, words in use.printed, UPLOAD in use.asked) == (code, True, False)
+    assert use.code == code
+    assert words in use.printed
+    assert UPLOAD not in use.asked
 
 
 def test_a_second_use_in_one_job_on_githubs_runner(runner):
     runner.variables["RUNNER_ENVIRONMENT"] = "github-hosted"
     runner.fetched = runner.python("fetched/bin/python", needs='mkdir -p "${BISECTOR_CACHE_DIR:-.}"')
     first, second = runner.use(), runner.use()
-    assert (list(first.asked), list(second.asked)) == ([SETUP, RESTORE, SAVE, UPLOAD], [SETUP, SAVE, UPLOAD])
+    assert list(first.asked) == [SETUP, RESTORE, SAVE, UPLOAD]
+    assert list(second.asked) == [SETUP, SAVE, UPLOAD]
     assert [use.asked[UPLOAD]["name"] for use in (first, second)] == ["bisector-run", "bisector-run-2"]
     assert first.asked[SAVE]["key"] != second.asked[SAVE]["key"]
     assert second.asked[SAVE]["key"].startswith(first.asked[RESTORE]["restore-keys"])
@@ -147,20 +152,25 @@ def test_enterprise_server_gets_no_upload(runner, server, uploads):
     runner.python("bin/python3")
     runner.variables["GITHUB_SERVER_URL"] = server
     use = runner.use()
-    assert (use.code, UPLOAD in use.asked, Path(use.output("folder")).parent) == (0, uploads, runner.temp)
+    assert use.code == 0
+    assert (UPLOAD in use.asked) == uploads
+    assert Path(use.output("folder")).parent == runner.temp
 
 
 @pytest.mark.parametrize(("failing", "code", "warned"), [("gate", 3, False), ("cache", 0, True)])
 def test_only_the_gate_decides_the_exit_code(runner, failing, code, warned):
     runner.python("bin/python3", needs=f'[ "$1" != {failing} ] || exit 3')
     use = runner.use()
-    assert (use.code, "::warning::" in use.printed, UPLOAD in use.asked) == (code, warned, True)
+    assert use.code == code
+    assert ("::warning::" in use.printed) == warned
+    assert UPLOAD in use.asked
 
 
 def test_the_gate_gets_no_token_and_notes_its_pull_request(runner):
     runner.python("bin/python3", needs='[ "$1" != gate ] || export -p')
     use = runner.use(token="the-token", context={"github.event.pull_request.number": "7"})
-    assert ("BISECTOR_CACHE_DIR" in use.printed, "the-token" in f"{use.printed}{use.asked}") == (True, False)
+    assert "BISECTOR_CACHE_DIR" in use.printed
+    assert "the-token" not in f"{use.printed}{use.asked}"
     assert Path(use.output("folder"), "pull-request.txt").read_text() == "7\n"
 
 
@@ -168,11 +178,15 @@ def test_the_comment_runs_no_gate_and_restores_no_cache(runner):
     runner.variables["RUNNER_ENVIRONMENT"] = "github-hosted"
     runner.fetched = runner.python("fetched/bin/python", needs='echo "$@ with ${GITHUB_TOKEN:-none}"')
     use = runner.use(command="comment", token="the-token", context={"github.event.workflow_run.id": "30"})
-    assert (use.code, list(use.asked)) == (0, [SETUP, DOWNLOAD]), use.printed
+    assert use.code == 0, use.printed
+    assert list(use.asked) == [SETUP, DOWNLOAD]
     asked = use.asked[DOWNLOAD]
-    assert (asked["run-id"], asked["pattern"], Path(asked["path"]).parent) == ("30", "bisector-run*", runner.temp)
+    assert asked["run-id"] == "30"
+    assert asked["pattern"] == "bisector-run*"
+    assert Path(asked["path"]).parent == runner.temp
     with_the_token = [line for line in use.printed.splitlines() if "the-token" in line]
-    assert (with_the_token, "gate --" in use.printed) == ([f"comment --post {asked['path']} with the-token"], False)
+    assert with_the_token == [f"comment --post {asked['path']} with the-token"]
+    assert "gate --" not in use.printed
 
 
 @pytest.mark.slow
@@ -182,6 +196,7 @@ def test_a_real_install_and_two_real_gates(runner, user):
     options = "\n".join(map(str, (*user.house.options, *PRINTED)))
     for candidate, code, verdict in (("1.1", 0, "no_regression"), ("1.2", 1, "regression")):
         use = runner.use(python=sys.executable, candidate=candidate, workloads="work.py\n", options=options)
-        assert (use.code, use.output("verdict")) == (code, verdict), use.printed
+        assert use.code == code, use.printed
+        assert use.output("verdict") == verdict
         assert json.loads(Path(use.output("folder"), "result.json").read_text())["verdict"] == verdict
     assert list(runner.tools.glob("*/*"))

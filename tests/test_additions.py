@@ -101,7 +101,8 @@ def test_a_metric(user, add):
     user.house.history(["", "import lib"])
     user.write("work.py", "import demo")
     done = user.time("1.0", "1.1", "--metric", "packages", "--with", "lib")
-    assert (done.json["first_bad"], "higher in packages loaded" in done.json["summary"]) == ("1.1", True)
+    assert done.json["first_bad"] == "1.1"
+    assert "higher in packages loaded" in done.json["summary"]
 
 
 def test_a_source_whose_run_is_also_resumed(user, add):

@@ -20,7 +20,8 @@ def test_a_mapping_of_variables_reaches_the_workload(user, sources):
     judged = bisector.gate(
         Path("work.py"), "1", "2", env={"FACTOR": "3"}, metric=PRINTED[1], out=Path("here"), **sources
     )
-    assert (judged.verdict, judged.workloads[0].ratio.estimate) == ("regression", pytest.approx(3))
+    assert judged.verdict == "regression"
+    assert judged.workloads[0].ratio.estimate == pytest.approx(3)
     assert judged.folder == str(user.home / "here")
 
 

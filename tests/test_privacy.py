@@ -78,7 +78,9 @@ LONG = "eyJ" + "abcdefghij" * 40
 def test_a_secret_is_hidden_however_it_was_printed(monkeypatch, secret, printed):
     monkeypatch.setenv("DB_PASSWORD", secret)
     shown = hide_secrets(f"failed: {printed(secret)}")
-    assert (shown.startswith("failed: "), "ZQX" in shown, "abcdef" in shown) == (True, False, False)
+    assert shown.startswith("failed: ")
+    assert "ZQX" not in shown
+    assert "abcdef" not in shown
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,9 @@ def test_an_import_that_fails_is_the_failure(user):
     user.house.history(["def work(): pass", "def work(): pass", "raise ValueError('bad <b>shape')"])
     user.write("work.py", CALLS)
     done = user.bisect("1.0", "1.2", metric=("--metric", "failure"))
-    assert (done.code, done.json["first_bad"], done.json["ratio"]) == (0, "1.2", None)
+    assert done.code == 0
+    assert done.json["first_bad"] == "1.2"
+    assert done.json["ratio"] is None
     assert done.json["observed"] == "ValueError: bad <b>shape"
     assert "bad &lt;b&gt;shape" in (done.folder / "report.html").read_text()
     assert shows_no_ratio(done)

@@ -113,7 +113,8 @@ def test_one_comment_updates_itself_and_leaves_a_copy_alone(hub, author):
     hub.ran(conclusion="success")
     post(hub.results)
     *others, ours = hub.comments
-    assert ([item["body"] for item in others], "bisector: pass" in ours["body"]) == ([copied] * 120, True)
+    assert [item["body"] for item in others] == [copied] * 120
+    assert "bisector: pass" in ours["body"]
 
 
 @pytest.mark.parametrize(
@@ -179,7 +180,8 @@ def test_two_hundred_benchmarks_give_a_short_comment_with_the_worst_first(hub):
         "- **Worse** ` crash `: ` ValueError `",
         "- **Worse** ` worst `: 9.00× slower (95% interval 8.10 to 9.90), caused by ` numpy 1.0 → 1.1 `",
     ]
-    assert ("long 196 `" in lines[2], lines[10:]) == (True, ["- and 190 more, in the run's report"])
+    assert "long 196 `" in lines[2]
+    assert lines[10:] == ["- and 190 more, in the run's report"]
     assert len(text) < 2000
 
 
@@ -217,7 +219,9 @@ def test_a_name_stays_text(name):
         comment([Entry(word, "untested", reason=f"{word}.", job=f"{word}.")], [word]) for word in (name, "a")
     )
     assert outside_code(text) == outside_code(plain)
-    assert ("@me" in text, "##[" in text, len(text.splitlines())) == (False, False, len(plain.splitlines()))
+    assert "@me" not in text
+    assert "##[" not in text
+    assert len(text.splitlines()) == len(plain.splitlines())
 
 
 def test_a_refusal_says_what_to_do(hub, monkeypatch):
@@ -237,5 +241,6 @@ def test_a_refusal_says_what_to_do(hub, monkeypatch):
 
 def test_the_command_posts_a_real_gates_result(hub, user):
     done = user.call("comment", "--post", ROOT / "tests/samples/format-1/gate", **hub.variables)
-    assert (done.code, done.out) == (0, "Commented on pull request 7.\n"), done.err
+    assert done.code == 0, done.err
+    assert done.out == "Commented on pull request 7.\n"
     assert "**Worse** ` work.py `" in hub.comments[0]["body"]

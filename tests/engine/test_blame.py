@@ -21,7 +21,8 @@ def test_a_dependency_is_blamed_and_bisected(user, index):
         user.house.add("lib", f"{month}.0", costing(4 if month >= 6 else 1), day=day(month))
         user.house.add("noise", f"{month}.0", day=day(month))
     result = user.bisect("1.0", "1.3", sources=index.options).json
-    assert (result["first_bad"], result["culprit"]) == ("1.2", {"package": "lib", "from": "5.0", "to": "6.0"})
+    assert result["first_bad"] == "1.2"
+    assert result["culprit"] == {"package": "lib", "from": "5.0", "to": "6.0"}
     assert "but the cause is lib 5.0 → 6.0" in result["summary"]
 
 
@@ -34,7 +35,8 @@ def test_the_package_is_blamed_with_what_must_move_with_it(user, index):
         user.house.add("lib", str(minor), costing(1), day=day(month), yanked=minor == 1)
         user.house.add("noise", f"{month}", day=day(month))
     done = user.bisect("2024-02-15", "latest", sources=index.options)
-    assert (done.json["culprit"], done.json["moved_with"]) == ({"package": "demo", "from": "1.0", "to": "1.1"}, ["lib"])
+    assert done.json["culprit"] == {"package": "demo", "from": "1.0", "to": "1.1"}
+    assert done.json["moved_with"] == ["lib"]
     assert done.json["first_bad_by_date"] == "1.2"
     assert "yanked" in done.warnings()
     assert done.warnings()["moved-together"].startswith("lib moved with the culprit")
@@ -79,7 +81,9 @@ def test_two_lock_files(user):
     user.write("poetry.lock", "".join(f'[[package]]\nname = "{n}"\nversion = "{v}"\n' for n, v in pins.items()))
     result = user.bisect("old.txt", "poetry.lock").json
     assert result["culprit"] == {"package": "lib", "from": "1.2", "to": "1.3"}
-    assert (result["last_good"], result["first_bad"], result["suspects"]) == ("1.2", "1.3", ["1.3"])
+    assert result["last_good"] == "1.2"
+    assert result["first_bad"] == "1.3"
+    assert result["suspects"] == ["1.3"]
 
 
 @pytest.mark.slow
@@ -110,7 +114,8 @@ def test_releases_first_and_then_nightlies_under_another_name(user, index):
         user.house.add("demo-nightly", f"1.{series}.dev2024060{number}", costing(cost), module="demo")
     user.house.add("demo-nightly", "1.3.dev20240607", tag="py3-none-win_amd64")
     result = user.bisect("1.0", "nightly", "--recipe", "demo.toml", sources=index.options).json
-    assert (result["last_good"], result["first_bad"]) == ("1.2.dev20240603", "1.2.dev20240604")
+    assert result["last_good"] == "1.2.dev20240603"
+    assert result["first_bad"] == "1.2.dev20240604"
     assert result["culprit"] == {"package": "demo", "from": "1.2.dev20240603", "to": "1.2.dev20240604"}
     assert "no-nightlies" not in [warning["kind"] for warning in result["warnings"]]
 
@@ -125,7 +130,8 @@ def test_nightlies_on_the_frameworks_own_index(user, index, local):
     url = static_index(user.house, user.home / "nightly")
     user.write("demo.toml", f"name = 'demo'\n{companion}\n[[era]]\nnightly_index = '{url}'")
     result = user.bisect("1.0", "nightly", "--recipe", "demo.toml", sources=index.options).json
-    assert (result["first_bad"], result["moved_with"]) == (f"1.1.0.dev20240603{local}", ["demolib"])
+    assert result["first_bad"] == f"1.1.0.dev20240603{local}"
+    assert result["moved_with"] == ["demolib"]
 
 
 def test_installed_against_a_wheel(user):
@@ -143,7 +149,8 @@ def test_two_builds_of_one_version(user):
     for name, cost in (("old", 1), ("new", 3)):
         Wheelhouse(user.home / name).add("demo", "1.0", costing(cost))
     result = user.bisect("old/demo-1.0-py3-none-any.whl", "new/demo-1.0-py3-none-any.whl").json
-    assert (result["ratio"]["estimate"], result["culprit"]["package"]) == (3, "demo")
+    assert result["ratio"]["estimate"] == 3
+    assert result["culprit"]["package"] == "demo"
 
 
 @pytest.mark.slow

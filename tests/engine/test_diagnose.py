@@ -10,7 +10,8 @@ def diagnose(user, body, *words):
 def test_a_healthy_workload_and_a_sweep(user):
     done = diagnose(user, "N = 1\ndef workload():\n    time.sleep(0.005 * N)", "--sweep", "N=1,10,x", "--calls", "100")
     one, ten, broken = done.json["sweep"]
-    assert (done.code, done.json["findings"]) == (0, [])
+    assert done.code == 0
+    assert done.json["findings"] == []
     assert ten["seconds"] > 3 * one["seconds"]
     assert "TypeError" in broken["reason"]
     assert "experiment" not in done.warnings()
@@ -28,4 +29,5 @@ def test_drift_that_flushing_subnormals_cures(user):
 def test_pacing(user):
     body = "last = 0\ndef workload():\n    global last\n    time.sleep(0.02 if time.time() - last < 0.09 else 0.002)\n"
     [found] = diagnose(user, body + "    last = time.time()", "--calls", "10").json["findings"]
-    assert (found["kind"], found["factor"] > 3) == ("pacing", True)
+    assert found["kind"] == "pacing"
+    assert found["factor"] > 3

@@ -17,8 +17,12 @@ def test_a_failure_with_its_culprit_and_its_reports(user):
     words = "--baseline", "1.0", "--candidate", "latest", "--bisect", "--junit", "out/junit.xml"
     done = user.measure("gate", *words, GITHUB_STEP_SUMMARY=str(user.home / "summary"), GITHUB_ACTIONS="true")
     strict, lax = done.json["workloads"]
-    assert (done.code, done.json["verdict"], lax["verdict"]) == (1, "regression", "no_regression")
-    assert (strict["name"], strict["ratio"]["estimate"], strict["bisection"]["first_bad"]) == ("strict", 1.2, "1.2")
+    assert done.code == 1
+    assert done.json["verdict"] == "regression"
+    assert lax["verdict"] == "no_regression"
+    assert strict["name"] == "strict"
+    assert strict["ratio"]["estimate"] == 1.2
+    assert strict["bisection"]["first_bad"] == "1.2"
     cases = ElementTree.parse(user.home / "out/junit.xml").iter("testcase")
     assert [(case.get("name"), case[0].tag) for case in cases] == [("strict", "failure"), ("<lax>", "system-out")]
     assert "&lt;lax&gt;" in (user.home / "summary").read_text()
@@ -33,7 +37,8 @@ def test_a_lock_file_at_a_git_ref(user):
     user.write("requirements.txt", "demo==1.1")
     ends = "--baseline", "HEAD:requirements.txt", "--candidate", "requirements.txt"
     done = user.measure("gate", "--workload", "work.py", *PRINTED, *ends)
-    assert (done.code, done.json["workloads"][0]["ratio"]["estimate"]) == (0, 1.01)
+    assert done.code == 0
+    assert done.json["workloads"][0]["ratio"]["estimate"] == 1.01
     assert done.warnings() == {}
 
 
@@ -42,7 +47,8 @@ def test_it_cannot_tell_or_cannot_run(user):
     gate = "gate", "--workload", "work.py", *PRINTED, "--baseline", "1.0", "--candidate"
     assert user.measure(*gate, "1.1", "--budget", "1ms").code == 3
     done = user.measure(*gate, "1.1", "--budget", "1ms", "--inconclusive", "pass")
-    assert (done.code, done.json["verdict"]) == (0, "inconclusive")
+    assert done.code == 0
+    assert done.json["verdict"] == "inconclusive"
     assert user.measure(*gate, "1.2").code == 4
 
 
@@ -53,7 +59,9 @@ def test_the_python_interface(user, monkeypatch, capsys):
     monkeypatch.setenv("BISECTOR_CACHE_DIR", str(user.cache))
     sources = {"no_index": True, "find_links": user.house.folder}
     found = bisector.run("work.py", "1.0", "1.1", metric=PRINTED[1], **sources)
-    assert (type(found), found.first_bad, found.ratio.estimate) == (bisector.RunResult, "1.1", 3)
+    assert type(found) == bisector.RunResult
+    assert found.first_bad == "1.1"
+    assert found.ratio.estimate == 3
     assert (user.home / found.folder / "report.md").exists()
     against_itself = bisector.gate("work.py", "1.1", "1.1", metric=PRINTED[1], **sources)
     assert against_itself.verdict == "no_regression"

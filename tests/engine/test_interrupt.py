@@ -93,7 +93,9 @@ def test_ctrl_c_ends_the_run_and_all_that_it_started(user, index, stage):
             wait_until(lambda: all(map(is_gone, started)), FAR_SOONER)
         finally:
             run.kill()
-    assert (run.returncode, "Interrupted" in said, "Traceback" in said) == (130, True, False), said
+    assert run.returncode == 130, said
+    assert "Interrupted" in said
+    assert "Traceback" not in said
 
 
 def test_ctrl_c_keeps_what_was_confirmed_and_resume_goes_on(user):
@@ -126,12 +128,16 @@ def test_ctrl_c_keeps_what_was_confirmed_and_resume_goes_on(user):
         finally:
             run.kill()
     result = json.loads((user.home / "out/result.json").read_text())
-    assert (run.returncode, result["largest"]["first_bad"], result["culprit"]["to"]) == (130, "1.4", "1.4"), err
+    assert run.returncode == 130, err
+    assert result["largest"]["first_bad"] == "1.4"
+    assert result["culprit"]["to"] == "1.4"
     assert "interrupted" in [warning["kind"] for warning in result["warnings"]] and result["unlocated"]
     assert result["summary"] in out and "bisector resume" in err
     assert all("1.4" in (user.home / "out" / name).read_text() for name in ("report.md", "report.html"))
 
     freed.touch()
     resumed = user.call("resume", "out", "--json").json
-    assert (resumed["first_bad"], resumed["largest"], resumed["unlocated"]) == ("1.1", result["largest"], [])
+    assert resumed["first_bad"] == "1.1"
+    assert resumed["largest"] == result["largest"]
+    assert resumed["unlocated"] == []
     assert "interrupted" not in [warning["kind"] for warning in resumed["warnings"]]

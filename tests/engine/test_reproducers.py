@@ -23,7 +23,8 @@ def test_a_console_script_is_bisected_and_resumed_without_its_secret_on_disk(use
     cut = user.measure("run", *asked, "--budget", "1ms")
     assert "--env ARG_TOKEN=VALUE" in user.call("resume", cut.folder).err
     done = user.call("resume", cut.folder, "--budget", "10m", "--json", "--env", f"ARG_TOKEN={SECRET}")
-    assert (done.json["package"], done.json["first_bad"]) == ("demo", "1.2")
+    assert done.json["package"] == "demo"
+    assert done.json["first_bad"] == "1.2"
     files = [file for file in cut.folder.rglob("*") if file.is_file()]
     assert not [file for file in files if SECRET.encode() in file.read_bytes()] and SECRET not in cut.err + done.err
 
@@ -32,7 +33,8 @@ def test_an_exit_status_that_both_ends_share_is_no_crash(user):
     with_a_program(user, [1, 1, 3, 3], ending="return 1")
     user.house.add("demo", "1.1", "def main():\n    print('cost', 9)\n    return 3", more=CONSOLE_SCRIPT)
     done = user.measure("run", "--command", "demo", "--good", "1.0", "--bad", "1.3", *PRINTED)
-    assert (done.json["first_bad"], done.json["suspects"]) == ("1.2", ["1.1", "1.2"])
+    assert done.json["first_bad"] == "1.2"
+    assert done.json["suspects"] == ["1.1", "1.2"]
     assert "exit-status" in done.warnings()
 
 

@@ -28,7 +28,8 @@ def test_a_stopped_run_goes_on(user, number, code):
         wait_until(user.processes)
         process.send_signal(number)
         said = process.communicate()[1]
-    assert (process.returncode, "bisector resume" in said) == (code, code == 130)
+    assert process.returncode == code
+    assert ("bisector resume" in said) == (code == 130)
     wait_until(lambda: not user.processes())
     before = events(folder, "timed")
     (user.home / "hold").unlink()
@@ -36,7 +37,8 @@ def test_a_stopped_run_goes_on(user, number, code):
     with (folder / "journal.jsonl").open("a") as journal:
         journal.write('{"at":9,"event":"tim')
     done = user.call("resume", folder, "--json", folder=folder)
-    assert (done.code, done.json["first_bad"]) == (0, "1.5")
+    assert done.code == 0
+    assert done.json["first_bad"] == "1.5"
     assert done.events("timed")[: len(before)] == before
     assert sum(event["block"]["purpose"] == "endpoints" for event in done.events("timed")) == 2
 
@@ -49,10 +51,12 @@ def test_one_writer_and_unchanged_siblings(user):
         assert user.call("cache", "prune", "--max-size", "0").code == 0
         assert built <= set(user.cache.glob("environments/*/.complete"))
         process.kill()
-    assert (second.code, "Another bisector" in second.err) == (2, True)
+    assert second.code == 2
+    assert "Another bisector" in second.err
     user.write("sibling.py", "CHANGED = 1")
     changed = user.call("resume", folder)
-    assert (changed.code, "sibling.py beside work.py changed" in changed.err) == (2, True)
+    assert changed.code == 2
+    assert "sibling.py beside work.py changed" in changed.err
     user.call("cache", "prune", "--older-than", "0")
     assert user.call("cache", "--json").json["total"] == 0
 
@@ -60,9 +64,13 @@ def test_one_writer_and_unchanged_siblings(user):
 def test_a_larger_budget_on_another_machine(user):
     user.house.history([1, 1, 3])
     done = user.bisect("1.0", "1.2", "--budget", "1ms")
-    assert (done.code, done.json["verdict"], done.json["suspects"]) == (3, "inconclusive", ["1.1", "1.2"])
+    assert done.code == 3
+    assert done.json["verdict"] == "inconclusive"
+    assert done.json["suspects"] == ["1.1", "1.2"]
     again = user.call("resume", done.folder, "--budget", "10m", "--json", SLURMD_NODENAME="elsewhere")
-    assert (again.code, again.json["first_bad"], list(again.warnings())) == (0, "1.2", ["machine-changed"])
+    assert again.code == 0
+    assert again.json["first_bad"] == "1.2"
+    assert list(again.warnings()) == ["machine-changed"]
     assert "already holds a run" in user.bisect("1.0", "1.2", "--out", done.folder).err
 
 
@@ -85,8 +93,10 @@ def test_another_step_gets_a_culprit_of_its_own(user):
         user.house.add("demo", version, code, requires=[lib])
     erratic = user.write("erratic", "")
     first = user.bisect("1.0", "1.2", "--no-profile", "--share", ".")
-    assert (first.json["first_bad"], first.json["culprit"]["package"]) == ("1.2", "lib")
+    assert first.json["first_bad"] == "1.2"
+    assert first.json["culprit"]["package"] == "lib"
     assert "unsettled" in first.warnings()
     erratic.unlink()
     again = user.call("resume", first.folder, "--json").json
-    assert (again["first_bad"], again["culprit"]) == ("1.1", {"package": "demo", "from": "1.0", "to": "1.1"})
+    assert again["first_bad"] == "1.1"
+    assert again["culprit"] == {"package": "demo", "from": "1.0", "to": "1.1"}

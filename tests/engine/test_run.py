@@ -20,9 +20,13 @@ def test_a_function_is_timed_and_a_second_run_builds_nothing(user):
     user.write("work.py", CALLS)
     done = user.time("v1.0", "1.3.0 ", "--threshold", "100%")
     result = done.json
-    assert (done.code, result["verdict"], result["last_good"], result["first_bad"]) == (0, "regression", "1.1", "1.2")
+    assert done.code == 0
+    assert result["verdict"] == "regression"
+    assert result["last_good"] == "1.1"
+    assert result["first_bad"] == "1.2"
     assert {*KEYS.split(), "detectable", "warnings", "cost"} <= set(result)
-    assert (result["suspects"], result["culprit"]) == (["1.2"], {"package": "demo", "from": "1.1", "to": "1.2"})
+    assert result["suspects"] == ["1.2"]
+    assert result["culprit"] == {"package": "demo", "from": "1.1", "to": "1.2"}
     assert result["ratio"]["low"] < result["ratio"]["estimate"] < result["ratio"]["high"]
     assert result["ratio"]["estimate"] > 3
     assert result["latest"] == {"version": "1.3", "ratio": None, "still_slow": True}
@@ -47,7 +51,10 @@ def test_identical_releases(user):
     user.house.history([5] * 8)
     done = user.bisect("1.0", "1.7")
     result = done.json
-    assert (done.code, result["verdict"], result["first_bad"], result["culprit"]) == (0, "no_regression", None, None)
+    assert done.code == 0
+    assert result["verdict"] == "no_regression"
+    assert result["first_bad"] is None
+    assert result["culprit"] is None
     assert result["cost"]["environments"] == 2
     assert "--scan" in done.err
     assert "bisector diagnose" in done.err
@@ -58,7 +65,8 @@ def test_broken_releases_are_stepped_around(user):
     user.house.add("demo", "1.5", costing(3), requires=["nowhere"])
     (user.house.folder / "demo-1.6-py3-none-any.whl").write_bytes(b"not a zip")
     result = user.bisect("1.0", "1.8").json
-    assert (result["last_good"], result["first_bad"]) == ("1.1", "1.7")
+    assert result["last_good"] == "1.1"
+    assert result["first_bad"] == "1.7"
     assert result["suspects"] == ["1.2", "1.3", "1.4", "1.5", "1.6", "1.7"]
     words = ["no good", "has no attribute 'cost'", "Aborted", "nowhere", "not a valid wheel"]
     assert all(word in item["reason"] for word, item in zip(words, result["untested"], strict=True))
@@ -67,7 +75,8 @@ def test_broken_releases_are_stepped_around(user):
 def test_a_broken_end_is_exit_4(user):
     user.house.history([1, 1, "def cost(): raise RuntimeError('out of cheese')"])
     done = user.bisect("1.0", "1.2")
-    assert (done.code, done.out) == (4, "")
+    assert done.code == 4
+    assert done.out == ""
     assert "Cannot measure demo 1.2: RuntimeError: out of cheese" in done.err
 
 
@@ -87,28 +96,36 @@ def test_two_steps_and_the_latest_release(user):
         < done.err.index("latest: 1.1 to 1.7")
     )
     assert [(step["after"], step["ratio"]["estimate"]) for step in result["steps"]] == [("1.2", 1.2), ("1.5", 5)]
-    assert (result["first_bad"], result["latest"]["version"], result["latest"]["still_slow"]) == ("1.2", "1.7", False)
+    assert result["first_bad"] == "1.2"
+    assert result["latest"]["version"] == "1.7"
+    assert result["latest"]["still_slow"] is False
 
 
 @pytest.mark.slow
 def test_a_slope(user):
     user.house.history([1.02**i for i in range(8)])
     done = user.bisect("1.0", "1.7")
-    assert (done.json["verdict"], done.json["first_bad"], done.json["culprit"]) == ("regression", None, None)
+    assert done.json["verdict"] == "regression"
+    assert done.json["first_bad"] is None
+    assert done.json["culprit"] is None
     assert "slope" in done.warnings()
 
 
 def test_a_scan_of_a_throughput(user):
     user.house.history([300, 300, 100, 100, 300])
     result = user.bisect("1.0", "1.4", "--scan", "--higher-is-better").json
-    assert (result["first_bad"], result["fixed_in"], result["ratio"]["estimate"]) == ("1.2", "1.4", 3)
+    assert result["first_bad"] == "1.2"
+    assert result["fixed_in"] == "1.4"
+    assert result["ratio"]["estimate"] == 3
 
 
 @pytest.mark.parametrize(("good", "bad", "warnings"), [("1.3", "1.0", []), ("1.0", "1.3", ["bad-is-faster"])])
 def test_a_fix(user, good, bad, warnings):
     user.house.history([3, 3, 1, 1])
     done = user.bisect(good, bad)
-    assert (done.json["verdict"], done.json["fixed_in"], done.json["first_bad"]) == ("improvement", "1.2", None)
+    assert done.json["verdict"] == "improvement"
+    assert done.json["fixed_in"] == "1.2"
+    assert done.json["first_bad"] is None
     assert list(done.warnings()) == warnings
 
 
@@ -120,7 +137,8 @@ def test_every_tenth_call(user):
     user.house.history([0.002, 0.002, tenth], code=sleeping)
     user.write("work.py", CALLS)
     result = user.time("1.0", "1.2", "--threshold", "100%", "--no-profile").json
-    assert (result["first_bad"], result["statistic"]) == ("1.2", "mean")
+    assert result["first_bad"] == "1.2"
+    assert result["statistic"] == "mean"
 
 
 @pytest.mark.slow
@@ -145,7 +163,9 @@ def test_a_timeout_counts_as_slow(user):
     user.write("work.py", CALLS)
     done = user.time("1.0", "1.2", "--timeout", "1", "--threshold", "100%")
     result = done.json
-    assert (result["first_bad"], result["ratio"]["high"], result["untested"]) == ("1.2", None, [])
+    assert result["first_bad"] == "1.2"
+    assert result["ratio"]["high"] is None
+    assert result["untested"] == []
     assert "at least" in result["summary"]
     assert done.warnings()["timeout"] == "1.2 passed the time-out, so the ratio is a lower bound."
     assert not user.processes()
@@ -158,7 +178,8 @@ def test_the_time_out_is_for_each_call_under_memory_too(user):
     user.write("work.py", CALLS)
     gate = "--workload", "work.py", "--baseline", "1.0", "--candidate", "1.1", "--threshold", "100%"
     done = user.measure("gate", *gate, "--metric", "memory", "--timeout", "2")
-    assert (done.code, done.json["verdict"]) == (0, "no_regression"), done.err
+    assert done.code == 0, done.err
+    assert done.json["verdict"] == "no_regression"
 
 
 def test_warm_up_and_memory_are_metrics_of_their_own(user):
@@ -206,4 +227,5 @@ def test_a_workload_that_never_loads_the_package(user):
     user.house.add("other", "1")
     user.write("work.py", "import other\nprint('cost 1')")
     done = user.bisect("1.0", "1.1", "--package", "demo")
-    assert (done.code, "without ever loading demo" in done.err) == (2, True)
+    assert done.code == 2
+    assert "without ever loading demo" in done.err

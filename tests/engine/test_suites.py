@@ -118,8 +118,11 @@ def test_each_benchmark_of_an_asv_suite_is_an_entry_that_can_be_bisected(user):
     asv_suite(user, costs=TRACKED)
     done = gate(user, "asv.conf.json", "--bisect", candidate="1.2")
     small, large, unfit = done.json["workloads"]
-    assert (done.code, small["verdict"], large["name"]) == (1, "no_regression", "costs.Costs.track_cost('large')")
-    assert (large["ratio"]["estimate"], large["bisection"]["first_bad"]) == (3, "1.1")
+    assert done.code == 1
+    assert small["verdict"] == "no_regression"
+    assert large["name"] == "costs.Costs.track_cost('large')"
+    assert large["ratio"]["estimate"] == 3
+    assert large["bisection"]["first_bad"] == "1.1"
     assert (unfit["verdict"], unfit["skipped"]) == ("untested", True) and "not for this size" in unfit["reason"]
     cases = ElementTree.parse(done.folder / "junit.xml").iter("testcase")
     assert [case[0].tag for case in cases] == ["system-out", "failure", "skipped"]
@@ -132,7 +135,8 @@ def test_many_benchmarks_share_their_processes_and_a_skipped_one_holds_up_no_gat
     many = "import demo\ndef track_many(number): return number * demo.cost('large')\ntrack_many.params = range(1, 41)"
     asv_suite(user, costs=TRACKED, many=many)
     done = gate(user, "perf")
-    assert (done.code, list(verdicts(done).values()).count("no_regression")) == (0, 42)
+    assert done.code == 0
+    assert list(verdicts(done).values()).count("no_regression") == 42
     assert done.json["cost"]["processes"] < 20
 
 
@@ -152,7 +156,8 @@ def test_a_benchmark_that_does_not_run_lets_no_gate_pass(user):
     releases(user, 1, 1)
     asv_suite(user, costs=TRACKED, broken="import demo\ndef time_gone(): demo.gone()")
     done = gate(user, "perf")
-    assert (done.code, verdicts(done)["broken.time_gone"]) == (4, "untested")
+    assert done.code == 4
+    assert verdicts(done)["broken.time_gone"] == "untested"
     assert verdicts(done)["costs.Costs.track_cost('small')"] == "no_regression"
     assert gate(user, "perf/costs.py::Costs.track_cost('unfit')").code == 4
     mistyped = gate(user, "perf/costs.py::Costs.track_cots")
@@ -165,7 +170,8 @@ def test_a_run_follows_the_benchmark_that_changed_after_a_resume(user):
     asv_suite(user, costs=TRACKED)
     cut = user.time("1.0", "1.2", "--budget", "1ms", workload="perf/costs.py::Costs")
     done = user.call("resume", cut.folder, "--budget", "10m", "--json")
-    assert (done.json["first_bad"], done.json["timed"]["label"]) == ("1.2", "costs.Costs.track_cost('large')")
+    assert done.json["first_bad"] == "1.2"
+    assert done.json["timed"]["label"] == "costs.Costs.track_cost('large')"
 
 
 @pytest.mark.slow
@@ -198,7 +204,8 @@ def test_a_pytest_suite_with_its_fixtures(user):
         "tests/test_speed.py::test_asked_by_name": "regression",
     }
     one = gate(user, "tests/test_speed.py::test_work[large]", *WIDE)
-    assert (one.code, len(one.json["workloads"])) == (1, 1)
+    assert one.code == 1
+    assert len(one.json["workloads"]) == 1
 
 
 def test_tests_without_a_benchmark_are_refused(user):

@@ -29,7 +29,8 @@ def test_a_checkout_does_not_stand_in(user, source):
     user.write("checkout/demo/__init__.py", costing(1))
     user.write("work.py", source)
     done = gate(user, "--package", "demo")
-    assert (done.code, "checkout/demo" in done.warnings()["shadowed"]) == (1, True)
+    assert done.code == 1
+    assert "checkout/demo" in done.warnings()["shadowed"]
 
 
 def test_in_a_librarys_checkout_the_versions_are_its_own(user):
@@ -61,7 +62,8 @@ def test_between_two_locks_a_checkout_is_refused(user, source):
     user.write("demo/__init__.py", costing(1))
     user.write("old.txt", "demo==1.0"), user.write("new.txt", "demo==1.1")
     done = gate(user, good="old.txt", bad="new.txt")
-    assert (done.code, "demo was imported from" in done.err) == (2, True)
+    assert done.code == 2
+    assert "demo was imported from" in done.err
 
 
 @pytest.mark.parametrize(
@@ -77,21 +79,24 @@ def test_a_child_that_does_not_run_the_candidate(user, python, code, cause):
     user.write("checkout/demo/__init__.py", costing(1))
     user.write("work.py", CHILD.format(python, code, "cwd='checkout'"))
     done = gate(user, "--package", "demo")
-    assert (done.code, cause in done.err) == (2, True)
+    assert done.code == 2
+    assert cause in done.err
 
 
 def test_diagnose_asks_the_same(user):
     user.house.history([1])
     user.write("work.py", "def workload():\n    return 1 or __import__\n    import demo")
     done = user.measure("diagnose", "--workload", "work.py", "--calls", "10")
-    assert (done.code, "without ever loading demo" in done.err) == (2, True)
+    assert done.code == 2
+    assert "without ever loading demo" in done.err
 
 
 def test_a_script_that_only_imports_asks_about_the_import(user):
     user.house.history([0.02, 0.4], code=lambda seconds: f"import time\ntime.sleep({seconds})")
     user.write("work.py", "import demo")
     done = user.time("1.0", "1.1", "--threshold", "100%")
-    assert (done.json["metric"], done.json["first_bad"]) == ("import", "1.1")
+    assert done.json["metric"] == "import"
+    assert done.json["first_bad"] == "1.1"
     assert "the import was timed, as by --metric import" in done.warnings()["workload"]
 
 
@@ -105,7 +110,8 @@ def test_versions_that_a_dependency_has_too(user):
     user.house.history([1, 1], code=lambda cost: "from lib import cost")
     user.house.history([1, 3], "lib")
     done = user.bisect("1.0", "1.1", "--with", "lib")
-    assert (done.json["verdict"], done.json["other_packages"]) == ("no_regression", ["lib"])
+    assert done.json["verdict"] == "no_regression"
+    assert done.json["other_packages"] == ["lib"]
     assert "--package lib --good 1.0 --bad 1.1" in done.json["next_steps"][0]
     assert "ready for an issue" not in done.err
 
@@ -121,7 +127,8 @@ def test_a_crash_in_one_workload_is_an_entry_of_its_own(user):
     user.house.history([1, 1])
     user.write("crash.py", "import demo\nraise RuntimeError(demo.cost() and 'no data')")
     done = gate(user, "--workload", "crash.py", "--inconclusive", "pass")
-    assert (done.code, [each["verdict"] for each in done.json["workloads"]]) == (4, ["no_regression", "untested"])
+    assert done.code == 4
+    assert [each["verdict"] for each in done.json["workloads"]] == ["no_regression", "untested"]
     [error] = ElementTree.parse(done.folder / "junit.xml").iter("error")
     assert "no data" in error.get("message")
 

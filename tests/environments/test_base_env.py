@@ -64,7 +64,8 @@ def test_it_supplies_what_it_has_and_stays_as_it_is(user, base):
         "print('cost', demo.cost())\n",
     )
     done = user.bisect("1.0", "1.3", "--package", "demo", *base.options)
-    assert (done.json["first_bad"], done.json["measured"][0]["value"]) == ("1.2", 1)
+    assert done.json["first_bad"] == "1.2"
+    assert done.json["measured"][0]["value"] == 1
     assert {tuple(made["from_base"]) for made in environments(done).values()} == {("heavy",)}
     assert "# From the base environment:\nheavy==5.0\n" in environments(done)["1.2"]["lock"]
     assert base.state() == before
@@ -85,7 +86,8 @@ def test_its_own_version_is_a_candidate_that_needs_no_wheel(user, base):
     base.install()
     user.house.history([1, 1])
     done = user.bisect("1.0", "installed", *base.options)
-    assert (done.json["last_good"], done.json["first_bad"]) == ("1.1", "1.2+mine")
+    assert done.json["last_good"] == "1.1"
+    assert done.json["first_bad"] == "1.2+mine"
     assert environments(done)["1.2+mine"]["from_base"] == ["demo"]
 
 
@@ -116,7 +118,8 @@ def test_diagnose_needs_no_index_and_knows_the_name_behind_an_import(user, base)
     base.house.add("demo-cuda13x", "14.0", costing(1), module="demo")
     base.install()
     done = user.measure("diagnose", "--workload", "work.py", "--base-env", base.path / "bin/python")
-    assert (done.json["package"], done.json["version"]) == ("demo-cuda13x", "14.0")
+    assert done.json["package"] == "demo-cuda13x"
+    assert done.json["version"] == "14.0"
 
 
 def test_a_lock_takes_from_it_what_is_the_same(user, base, index):

@@ -54,7 +54,8 @@ def test_a_passing_fault_is_retried_and_a_warm_cache_works_offline(user, index, 
     assert user.bisect("1.0", "1.2", sources=index.options).json["first_bad"] == "1.1"
     index.stop()
     done = user.bisect("1.0", "1.2", sources=index.options)
-    assert (done.json["first_bad"], list(done.warnings())) == ("1.1", ["offline"])
+    assert done.json["first_bad"] == "1.1"
+    assert list(done.warnings()) == ["offline"]
 
 
 @pytest.mark.slow
@@ -67,7 +68,8 @@ def test_a_recipes_index_that_is_down_leaves_the_others_online(user, index, rele
     optional.stop()
     user.house.add("new", "1", day="2024-01-01")
     done = user.bisect("1.0", "2024-03-01", *words, "--with", "new", sources=index.options)
-    assert (done.code, done.json["first_bad"]) == (0, "1.1"), done.err
+    assert done.code == 0, done.err
+    assert done.json["first_bad"] == "1.1"
 
 
 @pytest.mark.slow
@@ -109,7 +111,8 @@ def test_folders_of_someone_elses_are_passed_over(user, releases):
     settings = dict.fromkeys(["PYENV_ROOT", "VIRTUAL_ENV", "CONDA_PREFIX", "XDG_CONFIG_HOME"], str(locked / "inside"))
     settings |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(user.house.folder)}
     done = user.bisect("1.0", "1.1", "--no-latest", sources=(), **settings)
-    assert (done.code, done.json["first_bad"]) == (0, "1.1"), done.err
+    assert done.code == 0, done.err
+    assert done.json["first_bad"] == "1.1"
 
 
 def test_credentials_reach_no_file_or_message(user, index, releases):

@@ -63,10 +63,12 @@ def test_the_commit_is_confirmed_beside_overlays_that_do_not_import(user):
     project.chores(3)
     project.release("1.1", "demo-1.01")
     done = project.bisect()
-    assert (named(done), done.json["commit_search"]) == ((guilty, 4.0, True), "found")
+    assert named(done) == (guilty, 4.0, True)
+    assert done.json["commit_search"] == "found"
     assert done.json["commit"]["subject"] == "Check <b>more</b> @someone"
     assert "<b>" not in (done.folder / "report.md").read_text() + (done.folder / "report.html").read_text()
-    assert (done.json["untested"], done.json["next_steps"]) == ([], [])
+    assert done.json["untested"] == []
+    assert done.json["next_steps"] == []
 
     [clone] = (user.cache / "repositories").iterdir()
     held = subprocess.check_output(["git", "--git-dir", clone, "cat-file", "--batch-all-objects", "--batch-check"])
@@ -98,7 +100,8 @@ def test_a_commit_whose_parent_does_not_run_is_not_confirmed(user):
     project.chores(1)
     project.release("1.1")
     done = project.bisect()
-    assert (named(done), done.json["commit_search"]) == ((mended, 3.0, False), "narrowed")
+    assert named(done) == (mended, 3.0, False)
+    assert done.json["commit_search"] == "narrowed"
     assert {guess["hash"] for guess in done.json["likely_commits"]} == {broken, mended}
 
 
@@ -147,7 +150,8 @@ def test_a_wheel_that_differs_from_its_tag_blames_no_commit(user):
     project.commit("Add a comment", {"core.py": costing(1) + "# quick"})
     project.release("1.1", built={"demo/core.py": costing(3)})
     done = project.bisect()
-    assert (done.json["commit"], done.json["commit_search"]) == (None, "build")
+    assert done.json["commit"] is None
+    assert done.json["commit_search"] == "build"
     assert "the cause is in demo/core.py, which the wheels do not have as their tags do" in done.err
 
 
@@ -174,14 +178,17 @@ def test_an_address_from_metadata_is_read_and_only_run_when_the_user_says_so(use
     user.write("work.py", "import demo\ndef workload(): demo.work()")
 
     done = user.time("1.0", "1.1", "--threshold", "50%")
-    assert (done.json["commit"], done.json["commit_search"], (user.home / "ran").exists()) == (None, "not-run", False)
+    assert done.json["commit"] is None
+    assert done.json["commit_search"] == "not-run"
+    assert not (user.home / "ran").exists()
     guesses = [(guess["hash"], guess["why"]) for guess in done.json["likely_commits"]]
     assert guesses == [(guilty, "it changes work"), (nearby, "it changes demo/core.py")]
 
     blocks, trials = len(done.events("timed")), len(done.events("trialled"))
     [command] = [line.partition(": bisector ")[2] for line in done.err.splitlines() if "bisector resume" in line]
     resumed = user.call(*shlex.split(command), "--json")
-    assert (resumed.json["commit"]["hash"], resumed.json["commit"]["confirmed"]) == (guilty, True)
+    assert resumed.json["commit"]["hash"] == guilty
+    assert resumed.json["commit"]["confirmed"] is True
     assert len(events(done.folder, "timed")) == blocks
     assert all("the files of" in event["pair"][0] for event in events(done.folder, "trialled")[trials:])
 
@@ -222,7 +229,8 @@ def test_a_c_extension_needs_no_compiler(user, tmp_path, cause):
     if cause == "python":
         assert named(done) == (in_python, 4.0, True)
         return
-    assert (done.json["commit"], done.json["commit_search"]) == (None, "native")
+    assert done.json["commit"] is None
+    assert done.json["commit_search"] == "native"
     assert {(guess["hash"], guess["confirmed"]) for guess in done.json["likely_commits"]} == {
         (in_c, False),
         (pin, False),
@@ -268,14 +276,17 @@ def test_a_repository_that_cannot_be_used_costs_one_line(user, fault):
         for minor, cost in enumerate((1, 3)):
             user.house.add("demo", f"1.{minor}", costing(cost), metadata=f"Project-URL: Source, {address}\n")
         done = user.bisect("1.0", "1.1", GIT_ALLOW_PROTOCOL="file:git")
-    assert (done.code, done.json["first_bad"], done.json["commit_search"]) == (0, "1.1", "unreachable")
+    assert done.code == 0
+    assert done.json["first_bad"] == "1.1"
+    assert done.json["commit_search"] == "unreachable"
     reason = {"gone": "could not be reached", "no tags": "no tag for demo 1.0", "silent": "not finished after 6 s"}
     assert reason[fault] in done.err
 
 
 def test_a_source_that_is_no_address_is_refused_at_once(user):
     done = user.bisect("1.0", "1.1", "--source", "no/such/folder")
-    assert (done.code, "neither a folder nor a git address" in done.err) == (2, True)
+    assert done.code == 2
+    assert "neither a folder nor a git address" in done.err
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,9 @@ def test_growth_inside_a_recursion_reaches_its_caller():
     )
     each = Function(Symbol("each"), 9, 30, 59, callers=(Caller(Symbol("copy"), 9, 59),), code="outside")
     [cause] = causes(old, Profile("", functions=(Function(Symbol("api"), 1, 1, 61, code="changed"), copy, each)))
-    assert (cause.name, cause.growth, cause.callee.name) == ("api", pytest.approx(60, rel=0.01), "copy")
+    assert cause.name == "api"
+    assert cause.growth == pytest.approx(60, rel=0.01)
+    assert cause.callee.name == "copy"
 
 
 def test_operators_and_native_functions_count_only_beyond_their_noise():

@@ -36,15 +36,21 @@ def explained(user, old, new, source, *words, name="work.py", **more):
 def test_a_new_caller_of_an_old_function_is_named_with_its_callers_and_counts(user):
     done = explained(user, QUICK, NEW_CALLER, CALLS)
     first, *others = done.json["explanation"]
-    assert (first["kind"], first["name"], first["code"]) == ("function", "Checker.check (demo/__init__.py)", "new")
-    assert (first["before"], first["calls_before"], first["calls_after"]) == (0, 0, 1)
+    assert first["kind"] == "function"
+    assert first["name"] == "Checker.check (demo/__init__.py)"
+    assert first["code"] == "new"
+    assert first["before"] == 0
+    assert first["calls_before"] == 0
+    assert first["calls_after"] == 1
     assert first["after"] > 0.02
     assert [caller["name"] for caller in first["callers"]] == ["api (demo/__init__.py)", "workload (work.py)"]
     assert not any("tidy" in other["name"] for other in others)
     assert "reason     Checker.check" in done.err
 
     title, summary, reason, links, *_ = (done.folder / "report.md").read_text().split("\n\n")
-    assert ("1.1" in title, "first slow release" in summary, reason[:21]) == (True, True, "Reason: Checker.check")
+    assert "1.1" in title
+    assert "first slow release" in summary
+    assert reason[:21] == "Reason: Checker.check"
     assert "https://github.com/someone/demo/blob/v1.1/demo/__init__.py#L6" in links
     assert "blob/v1.0/demo/__init__.py" in links and "a guess" in links
     bars = re.findall(r'class="bar" title="([^"]*): ', (done.folder / "report.html").read_text())
@@ -90,8 +96,11 @@ def test_an_import_is_explained_by_the_outermost_new_module(user):
     more = {"demo/extras.py": "import demo.tables", "demo/tables.py": "import time\ntime.sleep(0.2)"}
     done = explained(user, "import time\ntime.sleep(0.01)", "import demo.extras", "import demo\n", more=more)
     [cause] = done.json["explanation"]
-    assert (cause["kind"], cause["name"], cause["before"]) == ("import", "demo.extras", 0)
-    assert (cause["after"] > 0.2, cause["callers"][0]["name"]) == (True, "demo")
+    assert cause["kind"] == "import"
+    assert cause["name"] == "demo.extras"
+    assert cause["before"] == 0
+    assert cause["after"] > 0.2
+    assert cause["callers"][0]["name"] == "demo"
 
 
 @pytest.mark.slow
@@ -99,7 +108,8 @@ def test_memory_is_explained_by_what_was_held_at_the_peak(user):
     wasteful = "def scratch():\n    return bytearray(b'x') * 150_000_000\ndef api():\n    return len(scratch())\n"
     done = explained(user, "def api(): return 1", wasteful, CALLS, "--metric", "memory")
     [cause] = done.json["explanation"]
-    assert (cause["kind"], cause["name"]) == ("allocation", "scratch (demo/__init__.py)")
+    assert cause["kind"] == "allocation"
+    assert cause["name"] == "scratch (demo/__init__.py)"
     assert cause["after"] == pytest.approx(150e6, rel=0.01)
 
 
@@ -107,7 +117,8 @@ def test_memory_is_explained_by_what_was_held_at_the_peak(user):
 def test_a_functions_name_stays_text_in_the_page(user):
     marked = NEW_CALLER + "fetch.__code__ = fetch.__code__.replace(co_name='\"><script>x</script>')\n"
     page = (explained(user, QUICK, marked, CALLS).folder / "report.html").read_text()
-    assert ("&lt;script&gt;" in page, "<script>" in page) == (True, False)
+    assert "&lt;script&gt;" in page
+    assert "<script>" not in page
 
 
 @pytest.mark.parametrize(("after", "may_be_noise"), [(1.2, True), (4.0, False)])

@@ -88,14 +88,17 @@ def test_the_search_ends_with_its_time_and_says_what_is_left():
     world, record = Tuning([1, 3], effects=FLAT, block_seconds=25), started(explain=True)
     world.run(record)
     [tried] = [event for _, event in record.history if isinstance(event, events.WaysTried)]
-    assert (tried.tried, tried.left, is_settled(record)) == (21, 19, True)
+    assert tried.tried == 21
+    assert tried.left == 19
+    assert is_settled(record)
 
 
 def test_what_was_confirmed_survives_the_end_of_the_budget():
     world, record = Tuning([1, 3], effects={"CURE": (1, 1 / 3), **FLAT}), started(explain=True)
     world.run(record, until=lambda _: any(explained.ways for explained in record.explained.values()))
     record.add(record.age, events.BudgetEnded())
-    assert ([way.setting for way in world.run(record).workarounds], is_settled(record)) == (["CURE=1"], False)
+    assert [way.setting for way in world.run(record).workarounds] == ["CURE=1"]
+    assert not is_settled(record)
 
 
 TWEAKS = st.builds(

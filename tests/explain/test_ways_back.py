@@ -44,7 +44,9 @@ def test_cures_are_told_from_tips_crashes_and_what_must_not_be_set(user):
     assert ways(done) == [("DEMO_ENGINE=classic", 1.0, True), ("DEMO_ROUGH=1", 2.0, False)]
     assert ways(done, "tips") == [("OMP_NUM_THREADS=1", 3.0, True)]
     assert "touched" not in (done.folder / "logs/1.1.log").read_text()
-    assert (done.json["untested"], done.warnings(), len(done.json["measured"])) == ([], {}, 2)
+    assert done.json["untested"] == []
+    assert done.warnings() == {}
+    assert len(done.json["measured"]) == 2
     assert "for at most 60 s" in done.err and "Way back: DEMO_ENGINE=classic makes it 6.00× better" in done.err
     assert user.call("resume", done.folder, "--json").json == done.json
 
@@ -65,7 +67,9 @@ def test_no_explain_tries_nothing_and_the_recipe_sets_the_users_variables(user):
     done = user.bisect("1.0", "1.1", "--no-explain", "--env", "API_KEY=secret123456", "--env", "OMP_PLACES=cores")
     recipe = (done.folder / "report.md").read_text()
     assert "# Export API_KEY first, as it was in the run.\nexport OMP_PLACES=cores\n" in recipe
-    assert (done.json["workarounds"], done.json["commit"], done.events("trialled")) == ([], None, [])
+    assert done.json["workarounds"] == []
+    assert done.json["commit"] is None
+    assert done.events("trialled") == []
 
 
 OPTS_IN = """import os, socket

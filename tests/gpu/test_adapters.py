@@ -52,7 +52,9 @@ def frameworks(this_machine, tmp_path):
 )
 def test_the_device_and_the_cause(tmp_path, source, device, fell_back):
     found = outcome(tmp_path, source)
-    assert (found.status, found.device, found.fell_back) == ("ok", device, fell_back), found.reason
+    assert found.status == "ok", found.reason
+    assert found.device == device
+    assert found.fell_back == fell_back
 
 
 @pytest.mark.parametrize("release", ["", "del torch._C"], ids=["today", "with no way to ask for a context"])
@@ -76,7 +78,8 @@ def test_torch_waits_for_the_devices_that_it_uses_and_opens_no_other(tmp_path, r
 )
 def test_gpu_memory_is_of_all_cards_and_libraries(tmp_path, source, peak):
     found = outcome(tmp_path, source, metric="gpu-memory")
-    assert (found.device, found.gpu_memory) == ("gpu", peak), found.reason
+    assert found.device == "gpu", found.reason
+    assert found.gpu_memory == peak
 
 
 def test_gpu_memory_that_no_library_tells_is_not_zero(tmp_path):

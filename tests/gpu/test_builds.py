@@ -19,11 +19,9 @@ def test_where_the_build_has_to_change_that_change_is_measured_alone(user, users
     for version, cost in {"2.5.0+cu124": 1, "2.6.0+cu124": 1, "2.6.0+cu126": 3, "2.7.0+cu126": 3}.items():
         frameworks.torch(version, cost=cost)
     done = user.bisect("2.5.0", "2.7.0", *QUICK)
-    assert (done.json["device"], done.json["last_good"], done.json["first_bad"]) == (
-        "gpu",
-        "2.6.0+cu124",
-        "2.6.0+cu126",
-    )
+    assert done.json["device"] == "gpu"
+    assert done.json["last_good"] == "2.6.0+cu124"
+    assert done.json["first_bad"] == "2.6.0+cu126"
     assert done.json["culprit"] == {"package": "CUDA build", "from": "CUDA 12.4", "to": "CUDA 12.6"}
     assert "at 2.6.0, which is measured in both" in done.warnings()["cuda-changes"]
     assert "cuda-changed" not in done.warnings()
@@ -56,7 +54,8 @@ def test_cudnn_is_named_when_it_is_the_cause(user, users_machine, frameworks):
         frameworks.cudnn(f"9.{minor}", cost)
     frameworks.tensorflow("2.18.0", "==9.3"), frameworks.tensorflow("2.19.0", "==9.6")
     result = user.bisect("2.18.0", "2.19.0", *QUICK).json
-    assert (result["device"], result["first_bad"]) == ("gpu", "2.19.0")
+    assert result["device"] == "gpu"
+    assert result["first_bad"] == "2.19.0"
     assert result["culprit"] == {"package": "nvidia-cudnn-cu12", "from": "9.4", "to": "9.5"}
 
 
@@ -66,7 +65,8 @@ def test_a_framework_that_runs_only_with_its_own_cudnn_answers_for_it(user, user
     frameworks.cudnn("8.9"), frameworks.cudnn("9.3")
     frameworks.tensorflow("2.17.1", "==8.9"), frameworks.tensorflow("2.18.0", "==9.3", cost=3)
     result = user.bisect("2.17.1", "2.18.0", *QUICK).json
-    assert (result["culprit"]["package"], result["moved_with"]) == ("tensorflow", ["nvidia-cudnn-cu12"])
+    assert result["culprit"]["package"] == "tensorflow"
+    assert result["moved_with"] == ["nvidia-cudnn-cu12"]
     assert result["ratio"]["estimate"] == pytest.approx(3)
 
 
@@ -88,7 +88,8 @@ def test_a_dependency_gets_its_gpu_build_and_is_bisected_in_it(user, users_machi
     for minor, month in enumerate((1, 4)):
         user.house.add("demo", f"1.{minor}", "from jax import cost", requires=["jax"], day=day(month))
     done = user.bisect("1.0", "1.1", *QUICK, sources=index.options)
-    assert (done.json["device"], done.json["culprit"]) == ("gpu", {"package": "jax", "from": "0.6.0", "to": "0.6.1"})
+    assert done.json["device"] == "gpu"
+    assert done.json["culprit"] == {"package": "jax", "from": "0.6.0", "to": "0.6.1"}
     for versions in installed(done).values():
         assert versions["jax"] == versions["jaxlib"] == versions["jax-cuda12-plugin"] == versions["jax-cuda12-pjrt"]
 
@@ -101,7 +102,8 @@ def test_a_dependency_gives_way_to_its_last_release_that_runs_here(user, users_m
             "demo", f"1.{minor}", f"import torch\ncost = lambda: torch.cost() * {3**minor}", requires=["torch"]
         )
     done = user.bisect("1.0", "1.1", *QUICK)
-    assert (done.json["device"], done.json["first_bad"]) == ("gpu", "1.1")
+    assert done.json["device"] == "gpu"
+    assert done.json["first_bad"] == "1.1"
     assert "torch 2.10.0 in place of 2.11.0, since its build for CUDA 13.0 needs" in done.warnings()["dependencies"]
 
 
@@ -130,7 +132,8 @@ def test_a_lock_that_was_made_without_a_gpu_gets_the_gpu_build(
             frameworks.torch(version, "13" if version == new else "12", cost)
             frameworks.torch(f"{version}+cu128", cost=cost)
     done = user.measure("gate", "--workload", "work.py", "--baseline", "old.txt", "--candidate", "new.txt", *PRINTED)
-    assert (done.code, done.json["device"]) == (1, "gpu"), done.err
+    assert done.code == 1, done.err
+    assert done.json["device"] == "gpu"
     assert added in installed(done)["new.txt"].items()
 
 
@@ -146,7 +149,8 @@ def test_nightlies_come_from_the_index_of_the_ranges_build(user, users_machine, 
     frameworks.torch("2.12.0", "13"), frameworks.torch("2.12.0+cu126")
     user.write("torch.toml", frameworks.torch_recipe(user.home.as_uri()))
     result = user.bisect("2.12.0", "nightly", "--recipe", "torch.toml", *QUICK, sources=index.options).json
-    assert (result["device"], result["first_bad"]) == ("gpu", "2.13.0.dev20260602+cu126")
+    assert result["device"] == "gpu"
+    assert result["first_bad"] == "2.13.0.dev20260602+cu126"
 
 
 def test_a_nightly_of_tensorflow_gets_its_own_keras_and_cuda(user, users_machine, frameworks):
@@ -159,7 +163,8 @@ def test_a_nightly_of_tensorflow_gets_its_own_keras_and_cuda(user, users_machine
     frameworks.tensorflow("2.22.0.dev20260601", "==9.3", name="tf-nightly", requires=["keras-nightly>=3.0.dev0"])
     words = "--package", "tensorflow", "--baseline", "2.21.0", "--candidate", "nightly", *PRINTED
     done = user.measure("gate", "--workload", "work.py", *words)
-    assert (done.code, done.json["device"]) == (1, "gpu"), done.err
+    assert done.code == 1, done.err
+    assert done.json["device"] == "gpu"
     assert set(installed(done)["2.22.0.dev20260601"]) == {"tf-nightly", "keras-nightly", "nvidia-cudnn-cu12"}
 
 
@@ -177,4 +182,5 @@ def test_releases_come_from_the_builds_own_index(user, users_machine, frameworks
     user.write("own.toml", frameworks.torch_recipe(user.home.as_uri()).replace('name = "torch"', f'name = "{name}"'))
     places = "--find-links", user.house.folder
     result = user.bisect("2.11.0", "2.12.0", "--package", name, "--recipe", "own.toml", *QUICK, sources=places).json
-    assert (result["device"], result["first_bad"]) == ("gpu", "2.12.0+cu126")
+    assert result["device"] == "gpu"
+    assert result["first_bad"] == "2.12.0+cu126"

@@ -15,10 +15,13 @@ def test_each_machine_is_described(this_machine, name):
     real, cards = MACHINES[name], describe_machine().cards
     assert len(cards) == real.cards
     for card in cards:
-        assert (card.capability, card.cuda, card.driver) == (real.capability, real.cuda, real.driver)
+        assert card.capability == real.capability
+        assert card.cuda == real.cuda
+        assert card.driver == real.driver
         assert card.name.startswith(real.name)
         assert card.memory == (real.gibibytes << 30) // (real.slices or 1)
-        assert (card.other_users, card.throttled) == (1, ("heat",))
+        assert card.other_users == 1
+        assert card.throttled == ("heat",)
 
 
 @pytest.mark.parametrize(

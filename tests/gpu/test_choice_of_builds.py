@@ -65,7 +65,8 @@ def builds(done):
 def test_a_range_gets_as_few_builds_as_run_here(user, users_machine, machine, package, good, bad, expected):
     users_machine(machine)
     done = dry_run(user, package, good, bad)
-    assert (done.json["device"], builds(done)) == ("gpu", expected)
+    assert done.json["device"] == "gpu"
+    assert builds(done) == expected
     assert not any(candidate["problem"] for candidate in done.json["candidates"])
     [line] = done.json["gpu_builds"]
     assert f"with driver {machine[-3:]}" in line
@@ -86,10 +87,12 @@ def test_where_no_build_runs_auto_takes_the_cpu_and_gpu_refuses(
 ):
     users_machine(machine)
     done = dry_run(user, package, good, bad)
-    assert (done.json["device"], builds(done)) == ("cpu", [None])
+    assert done.json["device"] == "cpu"
+    assert builds(done) == [None]
     assert cause in done.json["gpu_builds"][0]
     done = user.time(good, bad, "--device", "gpu", sources=index.options)
-    assert (done.code, cause in done.err) == (4, True)
+    assert done.code == 4
+    assert cause in done.err
     assert not [path for path in index.requests if path.startswith("/files/")]
 
 

@@ -37,7 +37,9 @@ def in_a_child(source):
 def test_the_device_of_a_process_with_no_framework(this_machine, tmp_path, source, device, fell_back):
     this_machine(FOUR)
     found = outcome(tmp_path, source)
-    assert (found.status, found.device, found.fell_back) == ("ok", device, fell_back)
+    assert found.status == "ok"
+    assert found.device == device
+    assert found.fell_back == fell_back
 
 
 @pytest.mark.parametrize("driver", ["", "plain"])
@@ -60,7 +62,9 @@ def test_the_cards_that_it_used_are_named(this_machine, tmp_path, monkeypatch, s
 def test_the_device_of_a_process_that_timed_out(this_machine, tmp_path, source, device, fell_back):
     this_machine(FOUR)
     found = outcome(tmp_path, source, setting=on_the_gpu(tmp_path, timeout=2))
-    assert (found.status, found.device, found.fell_back) == ("timeout", device, fell_back)
+    assert found.status == "timeout"
+    assert found.device == device
+    assert found.fell_back == fell_back
 
 
 def release(body):
@@ -81,7 +85,8 @@ def test_a_time_out_is_slow_only_on_the_gpu(user, users_machine, body, code, wor
     user.write("work.py", "import demo\ndemo.cost()")
     sides = "--baseline", "1.0", "--candidate", "1.1"
     done = user.measure("gate", "--workload", "work.py", *sides, "--timeout", "2")
-    assert (done.code, words in done.out + done.err) == (code, True), done.err
+    assert done.code == code, done.err
+    assert words in done.out + done.err
 
 
 @pytest.mark.slow
@@ -92,4 +97,5 @@ def test_the_search_steps_around_a_release_that_timed_out_on_the_cpu(user, users
     user.write("work.py", "import demo\ndemo.cost()")
     result = user.time("1.0", "1.3", "--timeout", "2", "--threshold", "100%", "--no-profile").json
     [untested] = result["untested"]
-    assert (result["first_bad"], "had not used the GPU" in untested["reason"]) == ("1.3", True)
+    assert result["first_bad"] == "1.3"
+    assert "had not used the GPU" in untested["reason"]

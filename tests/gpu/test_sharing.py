@@ -37,7 +37,8 @@ def test_two_set_ups_never_overlap_on_a_card(this_machine, tmp_path):
 def test_whether_both_sides_fit(this_machine, tmp_path, machine, changes, need, together):
     this_machine(machine, **changes)
     found = block(tmp_path, FEW_CALLS, sides=2, memory=need).block
-    assert (found.interleaved, [outcome.device for outcome in found.outcomes]) == (together, ["gpu", "gpu"])
+    assert found.interleaved == together
+    assert [outcome.device for outcome in found.outcomes] == ["gpu", "gpu"]
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,8 @@ def test_each_candidate_has_its_own_compile_caches(tmp_path, monkeypatch):
             Path(folder).is_relative_to(setting.views.compile_caches(name))
             for folder in (autotuning, *map(seen.get, names))
         )
-        assert (Path(autotuning).is_dir(), dump) == (True, "/dump")
+        assert Path(autotuning).is_dir()
+        assert dump == "/dump"
         assert "JAX_COMPILATION_CACHE_DIR" not in seen  # it would switch that cache on
 
 
@@ -107,6 +108,7 @@ def test_the_import_check_asks_the_engine_for_the_cards(this_machine, image, mon
         pass
     [container] = created
     [asked] = container.attrs["HostConfig"]["DeviceRequests"]
-    assert (asked["DeviceIDs"], asked["Capabilities"]) == ([uuid(2), uuid(1)], [["gpu"]])
+    assert asked["DeviceIDs"] == [uuid(2), uuid(1)]
+    assert asked["Capabilities"] == [["gpu"]]
     assert f"CUDA_VISIBLE_DEVICES={uuid(2)},{uuid(1)}" in container.attrs["Config"]["Env"]
     assert not docker.engine().containers.list(all=True, filters={"id": container.id})

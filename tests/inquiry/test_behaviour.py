@@ -91,7 +91,9 @@ def answer(world, record=None, **options):
 )
 def test_the_first_bad_release(world, suspects, says):
     result = answer(world)
-    assert (result.verdict, result.first_bad, list(result.suspects)) == ("regression", suspects[-1], suspects)
+    assert result.verdict == "regression"
+    assert result.first_bad == suspects[-1]
+    assert list(result.suspects) == suspects
     assert says in result.summary
     assert result.observed in result.summary
     ratios = [result.ratio, result.endpoints, *(row.ratio for row in (*result.measured, *result.steps))]
@@ -106,7 +108,8 @@ def test_the_step_lies_among_the_suspects(broken, good, is_failure):
     history = [before, *inner, after]
     result = answer(kind(history))
     last_good = max(place for place, does in enumerate(history) if does == before)
-    assert (result.last_good, result.first_bad) == (f"1.{last_good}", f"1.{history.index(after)}")
+    assert result.last_good == f"1.{last_good}"
+    assert result.first_bad == f"1.{history.index(after)}"
 
 
 @pytest.mark.parametrize(
@@ -125,14 +128,16 @@ def test_ends_that_allow_no_answer(world, reason):
 
 def test_a_bad_end_that_does_not_fail():
     result = answer(Failures([OK, FAILS, OK]))
-    assert (result.verdict, result.first_bad) == ("no_regression", None)
+    assert result.verdict == "no_regression"
+    assert result.first_bad is None
     assert "--scan" in result.next_steps[0]
 
 
 @pytest.mark.parametrize("world", [Failures([OK, FAILS, FAILS, OK, OK]), Results([5, 6, 6, 5, 5])])
 def test_a_scan_finds_what_came_and_went(world):
     result = answer(world, scan=True)
-    assert (result.first_bad, result.fixed_in) == ("1.1", "1.3")
+    assert result.first_bad == "1.1"
+    assert result.fixed_in == "1.3"
 
 
 @pytest.mark.parametrize(
@@ -147,7 +152,9 @@ def test_a_fix(world, turned):
     record = record_for(world)
     record.add(0, events.Listed(CANDIDATES, tuple(world.releases), reversed=turned))
     result = answer(world, record)
-    assert (result.verdict, result.first_bad, result.fixed_in) == ("improvement", None, "1.2")
+    assert result.verdict == "improvement"
+    assert result.first_bad is None
+    assert result.fixed_in == "1.2"
     assert ("given as --good" in result.summary) != turned
 
 
@@ -199,7 +206,8 @@ def test_a_failure_that_never_comes_again_is_not_confirmed():
     world.run(record, until=lambda _: bool(record.blocks))
     world.costs = [OK, OK]
     result = answer(world, record)
-    assert (result.verdict, result.first_bad) == ("inconclusive", None)
+    assert result.verdict == "inconclusive"
+    assert result.first_bad is None
     assert "fails in only 1 of 60" in result.summary
 
 
@@ -209,7 +217,9 @@ def test_the_budget_names_no_release_and_resuming_does(world):
     world.run(record, until=lambda want: getattr(want, "purpose", "") == "confirm")
     record.add(0, events.BudgetEnded())
     cut_short = answer(world, record)
-    assert (cut_short.verdict, cut_short.first_bad, cut_short.suspects) == ("inconclusive", None, ("1.3",))
+    assert cut_short.verdict == "inconclusive"
+    assert cut_short.first_bad is None
+    assert cut_short.suspects == ("1.3",)
     record.add(0, events.Resumed("now", None, 2))
     assert answer(world, record).first_bad == "1.3"
 
@@ -233,7 +243,8 @@ def test_which_failures_are_plainly_different(one, other, alike):
 
 def test_small_steps_add_up():
     result = answer(Results([1000.0, 1000.4, 1000.8, 1001.2, 1001.6]), metric="result:1e-3")
-    assert (result.first_bad, result.tolerance) == ("1.3", 1e-3)
+    assert result.first_bad == "1.3"
+    assert result.tolerance == 1e-3
     assert "drift" in [notice.kind for notice in result.warnings]
 
 
@@ -252,7 +263,8 @@ def test_several_changes():
 
 def test_a_random_result_gets_no_verdict():
     result = answer(Results([random.Random(0).random] * 3, lib_costs=["Done."]))
-    assert (result.verdict, result.first_bad) == ("inconclusive", None)
+    assert result.verdict == "inconclusive"
+    assert result.first_bad is None
     assert "varies between processes of 1.0 itself" in result.summary
 
 
@@ -260,7 +272,8 @@ def test_a_random_result_gets_no_verdict():
 def test_a_stray_figure_is_left_out(last, first_bad, says):
     stray = random.Random(0).random
     result = answer(Results([lambda: f"5 {stray()}", lambda: f"{last} {stray()}"]))
-    assert (result.first_bad, result.warnings[0].kind) == (first_bad, "result-varies")
+    assert result.first_bad == first_bad
+    assert result.warnings[0].kind == "result-varies"
     assert says in result.summary
 
 
@@ -277,7 +290,8 @@ def test_a_stray_figure_is_left_out(last, first_bad, says):
 def test_the_gate(world, verdict, says):
     result = answer(world, command="gate", bisect=True)
     [judged] = result.workloads
-    assert (result.verdict, judged.ratio) == (verdict, None)
+    assert result.verdict == verdict
+    assert judged.ratio is None
     assert says in result.summary
     assert (judged.bisection and judged.bisection.first_bad) == ("1.2" if verdict == "regression" else None)
 

@@ -82,7 +82,8 @@ def kinds(result):
 def test_a_small_step_is_found_on_one_thread_and_says_so(seed):
     world = Threads(STEP, on_one=STEP, seed=seed)
     result = world.ask(FUNCTION)
-    assert (result.first_bad, "one-thread" in kinds(result)) == ("1.5", True)
+    assert result.first_bad == "1.5"
+    assert "one-thread" in kinds(result)
     assert "on one thread of the CPU" in result.summary
     measured = world.record.of_followed_check()
     assert "export OMP_NUM_THREADS=1" in reproducing_lines(measured, world.record.side("1.5"), "bad")
@@ -93,7 +94,8 @@ def test_one_thread_never_passes_a_slowdown_that_only_threads_show(on_one):
     world = Threads([1] * 5 + [1.3] * 3, on_one=on_one, noise=0.2, seed=1)
     result = world.ask(FUNCTION)
     assert [plan.threads for plan in world.plans] == ["one", "its own again"]
-    assert (result.first_bad, "one-thread" in kinds(result)) == ("1.5", False)
+    assert result.first_bad == "1.5"
+    assert "one-thread" not in kinds(result)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -105,7 +107,8 @@ def test_a_small_step_on_one_thread_does_not_stand_for_a_large_one_with_threads(
 def test_threads_that_cannot_be_judged_end_soon_and_say_why():
     world = Threads(FLAT, on_one=FLAT, noise=0.9)
     result = world.ask(FUNCTION)
-    assert (result.verdict, "busy-machine" in kinds(result)) == ("inconclusive", True)
+    assert result.verdict == "inconclusive"
+    assert "busy-machine" in kinds(result)
     assert len(world.record.blocks) < 24
 
 
@@ -119,7 +122,8 @@ def test_a_workload_that_sets_its_own_threads_costs_one_block():
 def test_a_release_that_sets_its_own_threads_is_not_blamed_for_that():
     world = Threads([1] * 5 + [1.3] * 3, on_one=[0.3] * 5 + [0.39] * 3, sets_its_own="1.4", noise=0.2, seed=1)
     result = world.ask(FUNCTION)
-    assert ([plan.threads for plan in world.plans], result.first_bad) == (["one", "its own again"], "1.5")
+    assert [plan.threads for plan in world.plans] == ["one", "its own again"]
+    assert result.first_bad == "1.5"
 
 
 @pytest.mark.parametrize(
@@ -155,7 +159,8 @@ class Scripts(Loaded):
 @pytest.mark.parametrize(("costs", "first_bad"), [(STEP, "1.5"), (FLAT, None)])
 def test_unsteady_scripts_share_a_core(costs, first_bad):
     world = Scripts(costs, noise=0.12)
-    assert (world.ask(SCRIPT).first_bad, [plan.one_core for plan in world.plans]) == (first_bad, [True])
+    assert world.ask(SCRIPT).first_bad == first_bad
+    assert [plan.one_core for plan in world.plans] == [True]
 
 
 @pytest.mark.parametrize(
@@ -169,7 +174,8 @@ def test_other_scripts_run_one_after_the_other(kind):
 
 def test_sharing_a_core_does_not_pass_what_was_clearly_slower_alone():
     world = Scripts([1] * 5 + [1.35] * 3, noise=0.05, is_flat_on_one_core=True)
-    assert (world.ask(SCRIPT).first_bad, [plan.one_core for plan in world.plans]) == ("1.5", [True, False])
+    assert world.ask(SCRIPT).first_bad == "1.5"
+    assert [plan.one_core for plan in world.plans] == [True, False]
 
 
 def test_sharing_that_keeps_failing_is_given_up():

@@ -44,8 +44,10 @@ def test_the_largest_is_shown_and_blamed_before_an_earlier_one_is_looked_for():
     result = world.run(record := started())
     assert world.course == "candidates blame candidates profile"
     assert [label for label, _ in said(record)][:4] == ["ends", "answer", "cause", "others"]
-    assert (result.first_bad, result.culprit["package"]) == ("1.2", "demo")
-    assert (result.largest.first_bad, result.largest.culprit["package"]) == ("1.6", "lib")
+    assert result.first_bad == "1.2"
+    assert result.culprit["package"] == "demo"
+    assert result.largest.first_bad == "1.6"
+    assert result.largest.culprit["package"] == "lib"
     assert result.cost.seconds_to_answer < result.cost.seconds - 4
     assert record.finished.step[1] in {name for name, _ in record.profiles} and "1.2" not in record.finished.step
     summary = worded(record).summary
@@ -55,7 +57,9 @@ def test_the_largest_is_shown_and_blamed_before_an_earlier_one_is_looked_for():
 def test_other_steps_get_as_long_again_and_the_rest_is_left_for_resume():
     world, record = World(MANY_SMALL_THEN_LARGE, block_seconds=10), started()
     result = world.run(record)
-    assert (result.verdict, result.largest.first_bad, is_settled(record)) == ("regression", "1.24", False)
+    assert result.verdict == "regression"
+    assert result.largest.first_bad == "1.24"
+    assert not is_settled(record)
     assert result.cost.seconds <= 2 * result.cost.seconds_to_answer + 10
     covered = [*result.steps, *result.unlocated]
     assert math.prod(change.ratio.estimate for change in covered) == pytest.approx(40, rel=0.01)
@@ -63,13 +67,18 @@ def test_other_steps_get_as_long_again_and_the_rest_is_left_for_resume():
 
     record.add(record.age, events.Resumed("later", None, 2))
     again = world.run(record)
-    assert (again.first_bad, len(again.steps), again.unlocated, is_settled(record)) == ("1.3", 8, (), True)
-    assert (again.largest, again.cost.seconds_to_answer) == (result.largest, result.cost.seconds_to_answer)
+    assert again.first_bad == "1.3"
+    assert len(again.steps) == 8
+    assert again.unlocated == ()
+    assert is_settled(record)
+    assert again.largest == result.largest
+    assert again.cost.seconds_to_answer == result.cost.seconds_to_answer
 
 
 def test_a_quick_run_is_not_cut_short():
     result = World(MANY_SMALL_THEN_LARGE, block_seconds=0.1).run(started())
-    assert (result.first_bad, result.unlocated) == ("1.3", ())
+    assert result.first_bad == "1.3"
+    assert result.unlocated == ()
 
 
 @pytest.mark.parametrize(
@@ -81,7 +90,9 @@ def test_an_answer_stands_when_the_budget_ends_before_the_other_steps(costs, ver
     world.run(record, until=lambda want: isinstance(want, wants.Measure) and want.seconds_allowed)
     record.add(0, events.BudgetEnded())
     result = world.run(record)
-    assert (result.verdict, result.first_bad or result.fixed_in, len(result.unlocated)) == (verdict, named, 1)
+    assert result.verdict == verdict
+    assert (result.first_bad or result.fixed_in) == named
+    assert len(result.unlocated) == 1
 
 
 def answers(record):
@@ -101,7 +112,9 @@ def test_an_answer_that_a_hidden_step_overturns_is_corrected():
 
 def test_the_latest_release_is_slow_when_a_second_slowdown_follows_the_fix():
     result = World([10, 10, 100, 100, 10, 10, 15, 15]).run(record := started(scan=True))
-    assert (result.first_bad, result.fixed_in, result.latest.still_slow) == ("1.2", "1.4", True)
+    assert result.first_bad == "1.2"
+    assert result.fixed_in == "1.4"
+    assert result.latest.still_slow is True
     assert "fixed in 1.4, but the latest release, 1.7, is slow again" in worded(record).summary
 
 
@@ -153,4 +166,5 @@ def test_an_unconfirmed_range_is_hinted_at_only_if_it_seems_to_hold_the_change(f
     record.add(0, events.BudgetEnded())
     world.run(record)
     summary = worded(record).summary
-    assert (summary.startswith("Inconclusive"), "seems to lie" in summary) == (True, is_hinted_at), summary
+    assert summary.startswith("Inconclusive"), summary
+    assert ("seems to lie" in summary) == is_hinted_at

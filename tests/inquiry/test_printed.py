@@ -46,33 +46,39 @@ class Printing(World):
 def test_a_lone_figure_is_followed_from_the_first_block():
     record = started(checks=(SCRIPT,))
     result = Printing(STEP, prints=lambda cost: {"took": [cost]}).run(record)
-    assert (result.first_bad, round(result.ratio.estimate), result.timed) == ("1.2", 5, Timing("printed", "took"))
+    assert result.first_bad == "1.2"
+    assert round(result.ratio.estimate) == 5
+    assert result.timed == Timing("printed", "took")
     assert [(since, event.starts_over) for since, event in record.plans[0]] == [(1, False)]
 
 
 def test_of_several_the_one_that_changed_is_confirmed_afresh_and_the_others_are_shown():
     record = started(checks=(SCRIPT,))
     result = Printing(STEP, prints=lambda cost: {"load": [3], "run": [cost], "total": [3 + cost]}).run(record)
-    assert (result.first_bad, result.timed.label) == ("1.2", "run")
+    assert result.first_bad == "1.2"
+    assert result.timed.label == "run"
     assert {other.label: round(other.factor) for other in result.also_timed} == {"total": 2, "load": 1, "work.py": 1}
     assert record.of_followed_check().blocks == record.blocks[2:]
 
 
 def test_one_line_of_a_kind_can_be_the_one_that_changed():
     result = Printing(STEP, prints=lambda cost: {"size": [1, 2, 4, 8 * cost]}).run(started(checks=(SCRIPT,)))
-    assert (result.first_bad, result.timed.label) == ("1.2", "size (line 4 of 4)")
+    assert result.first_bad == "1.2"
+    assert result.timed.label == "size (line 4 of 4)"
 
 
 def test_the_authors_stopwatch_is_judged_though_the_rest_of_the_script_got_slower():
     world = Printing(STEP, prints=lambda cost: {"took": [1]}, whole=lambda cost: 1 + cost)
     result = world.run(started(checks=(SCRIPT,)))
-    assert (result.verdict, [change.metric for change in result.other_changes]) == ("no_regression", ["time"])
+    assert result.verdict == "no_regression"
+    assert [change.metric for change in result.other_changes] == ["time"]
 
 
 def test_a_librarys_log_line_does_not_hide_a_slower_script():
     world = Printing(STEP, prints=lambda cost: {"loaded in": [1]}, whole=lambda cost: 1 + cost, is_own=False)
     result = world.run(started(checks=(SCRIPT,)))
-    assert (result.first_bad, result.timed.kind) == ("1.2", "script")
+    assert result.first_bad == "1.2"
+    assert result.timed.kind == "script"
 
 
 def test_a_change_that_rounding_could_make_is_not_followed():
@@ -87,7 +93,8 @@ def test_a_gate_does_not_pass_on_one_figure_while_another_is_slower():
     flat = next(figure for figure in record.blocks[0].outcomes[0].figures if figure.key == "b")
     record.add(0, Planned(0, Plan(figure=Choice(flat.key, flat.label))))  # as noise might have had it
     [judged] = world.run(record).workloads
-    assert (judged.verdict, judged.timed.label) == ("regression", "a")
+    assert judged.verdict == "regression"
+    assert judged.timed.label == "a"
 
 
 def test_many_noisy_figures_that_are_flat_blame_nothing():
@@ -111,5 +118,7 @@ def test_a_run_bisects_the_check_that_changed():
     checks = tuple(replace(CHECK, number=number, name=f"check {number}") for number in range(3))
     record = started(checks=checks)
     result = OnlyTheSecondIsSlower(STEP).run(record)
-    assert (record.chosen, result.first_bad, [other.factor for other in result.also_timed]) == (1, "1.2", [1, 1])
+    assert record.chosen == 1
+    assert result.first_bad == "1.2"
+    assert [other.factor for other in result.also_timed] == [1, 1]
     assert [len(measured.blocks) for measured in record.of_each_check()][::2] == [1, 1]

@@ -48,7 +48,8 @@ def steady(call):
 def test_a_pass_has_seen_hundreds_of_calls_in_one_block():
     record = started("gate", [TIMED])
     result = Calls([steady, steady]).run(record)
-    assert (result.verdict, [block.long for block in record.blocks].count(True)) == ("no_regression", 1)
+    assert result.verdict == "no_regression"
+    assert [block.long for block in record.blocks].count(True) == 1
     assert "in up to 400 calls" in worded(record).summary
     assert warnings_of(result) == {}
 
@@ -95,7 +96,9 @@ def test_a_step_in_the_mean_alone_is_put_down_to_rare_calls():
 @pytest.mark.parametrize(("first", "verdict"), [(250, "regression"), (50, "no_regression")])
 def test_where_only_the_first_call_works_that_is_judged(first, verdict):
     result = gate(lambda call: 1e-7 if call else 50 * MS, lambda call: 1e-7 if call else first * MS)
-    assert (result.verdict, result.workloads[0].metric, result.warnings[0].kind) == (verdict, "warmup", "first-call")
+    assert result.verdict == verdict
+    assert result.workloads[0].metric == "warmup"
+    assert result.warnings[0].kind == "first-call"
 
 
 @pytest.mark.parametrize(
@@ -108,7 +111,8 @@ def test_where_only_the_first_call_works_that_is_judged(first, verdict):
 )
 def test_another_change_is_named_and_leaves_the_verdict_alone(bad, facts, metric):
     result = gate(steady, bad, facts)
-    assert (result.verdict, result.summary.count("--metric")) == ("no_regression", 1)
+    assert result.verdict == "no_regression"
+    assert result.summary.count("--metric") == 1
     assert f"--metric {metric}" in result.summary
 
 
@@ -165,7 +169,8 @@ def test_another_returned_value_is_pointed_out():
 
 def test_a_cpu_is_never_compared_with_a_gpu():
     stop = gate(steady, steady, ({"device": "gpu"}, {"device": "cpu"}))
-    assert (type(stop), stop.candidate.id) == (wants.GiveUp, "1.1")
+    assert type(stop) == wants.GiveUp
+    assert stop.candidate.id == "1.1"
 
 
 @pytest.mark.parametrize(
@@ -188,14 +193,16 @@ def test_one_crash_leaves_the_other_workloads_verdict(costs, verdict):
             return super()._measure(want, record)
 
     result = SecondCrashes(costs).run(started("gate", [CHECK, replace(CHECK, number=1)]))
-    assert (result.verdict, result.workloads[1].verdict) == (verdict, "untested")
+    assert result.verdict == verdict
+    assert result.workloads[1].verdict == "untested"
     assert result.workloads[0].ratio.estimate == costs[1]
 
 
 @pytest.mark.parametrize("options", [{}, {"scan": True}])
 def test_the_first_bad_release_is_slower_than_the_good_one(options):
     result = World([10, 10, 5, 5, 6, 6, 20, 20]).run(started(**options))
-    assert (result.first_bad, len(result.steps)) == ("1.6", 3)
+    assert result.first_bad == "1.6"
+    assert len(result.steps) == 3
 
 
 @pytest.mark.parametrize(("broken", "culprit"), [([("1.0", 1)], "lib"), ([("1.0", 1), ("1.1", 0)], None)])
@@ -210,7 +217,8 @@ def test_a_package_is_named_only_once_a_swap_has_shown_it(broken, culprit):
             return int(candidate.pins[0][-1]) if candidate.pins else super()._lib(candidate)
 
     result = SomeMixturesCrash([1, 1], lib_of=[0, 1], lib_costs=[1, 3]).run(started())
-    assert (result.first_bad, result.culprit and result.culprit["package"]) == ("1.1", culprit)
+    assert result.first_bad == "1.1"
+    assert (result.culprit and result.culprit["package"]) == culprit
     assert result.suspect_packages == (() if culprit else ("demo", "lib"))
     unknown = {"culprit-unknown": "demo and lib all moved at this step, and no swap has singled one out."}
     assert warnings_of(result) == ({} if culprit else unknown)

@@ -106,7 +106,8 @@ def test_a_backport_is_not_the_first_by_date():
 )
 def test_the_latest_release(newer, version, still_slow):
     latest = World([1, 3], newer=newer).run(started()).latest
-    assert (latest.version, latest.still_slow) == (version, still_slow)
+    assert latest.version == version
+    assert latest.still_slow == still_slow
 
 
 def test_an_error_in_the_latest_stage_leaves_the_answer_and_is_tried_again_on_resume():
@@ -114,9 +115,12 @@ def test_an_error_in_the_latest_stage_leaves_the_answer_and_is_tried_again_on_re
     want = world.run(record, until=lambda want: want.optional_stage)
     record.add(0, events.Abandoned(want.optional_stage, "No connection."))
     result = world.run(record)
-    assert (result.first_bad, result.latest, [warning.kind for warning in result.warnings]) == ("1.1", None, ["latest"])
+    assert result.first_bad == "1.1"
+    assert result.latest is None
+    assert [warning.kind for warning in result.warnings] == ["latest"]
     record.add(0, events.Resumed("later", None, 1))
-    assert (world.run(record).latest.still_slow, record.finished.run.warnings) == (True, ())
+    assert world.run(record).latest.still_slow is True
+    assert record.finished.run.warnings == ()
 
 
 def with_an_error_in_each_optional_stage(world, record):
@@ -143,7 +147,8 @@ def test_a_gate_that_cannot_list_what_to_bisect_still_fails_and_says_why():
 @pytest.mark.parametrize("costs", [[BROKEN, 1, 3], [1, 1, CRASHES]])
 def test_a_broken_end_ends_the_run(costs):
     want = World(costs).run(started())
-    assert (type(want), want.reason in costs) == (wants.GiveUp, True)
+    assert type(want) == wants.GiveUp
+    assert want.reason in costs
 
 
 def test_a_workload_that_never_loads_the_package_is_refused_after_one_block():
@@ -158,12 +163,15 @@ def test_a_resumed_run_that_finds_another_step_does_not_keep_the_old_culprit():
     world.run(record, until=lambda want: len(record.built) == len(world.releases))
     later_step = Step(2, 3, Ratio(3, 2.9, 3.1))
     record.add(0, events.Decided(CANDIDATES, 0, Verdict("regression", steps=(later_step,), unsettled=(0, 2))))
-    assert (culprit(world.run(record)), is_settled(record)) == ("lib 0 → 1", False)
+    assert culprit(world.run(record)) == "lib 0 → 1"
+    assert not is_settled(record)
 
     record.add(0, events.Resumed("later", None, 2))
     result = world.run(record)
-    assert (result.first_bad, culprit(result)) == ("1.1", "demo 1.0 → 1.1")
-    assert (result.largest.first_bad, culprit(result.largest)) == ("1.3", "lib 0 → 1")
+    assert result.first_bad == "1.1"
+    assert culprit(result) == "demo 1.0 → 1.1"
+    assert result.largest.first_bad == "1.3"
+    assert culprit(result.largest) == "lib 0 → 1"
     assert is_settled(record)
 
 
@@ -186,14 +194,17 @@ def test_a_budget_that_ends_anywhere_names_no_unmeasured_culprit_and_resumes_to_
     assert so_far.culprit is None or so_far.culprit["package"] == "lib"
     assert is_settled(record) == (blocks >= len(whole.blocks))
     record.add(0, events.Resumed("later", None, 1))
-    assert (world.run(record), record.blocks) == (expected, whole.blocks)
+    assert world.run(record) == expected
+    assert record.blocks == whole.blocks
 
 
 def test_a_run_whose_budget_ended_before_the_profile_can_be_resumed():
     world, record = World([1, 3]), started()
     world.run(record, until=lambda want: isinstance(want, wants.TakeProfile))
     record.add(0, events.BudgetEnded())
-    assert (world.run(record).first_bad, record.profiles, is_settled(record)) == ("1.1", {}, False)
+    assert world.run(record).first_bad == "1.1"
+    assert record.profiles == {}
+    assert not is_settled(record)
 
 
 @given(costs=st.lists(st.sampled_from([1, 1, 3, 9, BROKEN, CRASHES]), max_size=8))
@@ -222,7 +233,8 @@ STRICT, LAX = CHECK, replace(CHECK, name="lax", number=1, threshold=5.0)
 def test_the_gate(costs, bisect, course, verdicts, first_bad):
     world = World(costs)
     result = world.run(started("gate", (STRICT, LAX), bisect=bisect))
-    assert (world.course, result.verdict) == (course, verdicts[0])
+    assert world.course == course
+    assert result.verdict == verdicts[0]
     assert [workload.verdict for workload in result.workloads] == verdicts
     assert [workload.bisection and workload.bisection.first_bad for workload in result.workloads] == first_bad
 
@@ -233,4 +245,6 @@ def test_a_gate_whose_budget_ends_between_two_workloads_does_not_pass():
     world.run(record, until=lambda want: isinstance(want, wants.Measure) and want.check == LAX)
     record.add(0, events.BudgetEnded())
     result = world.run(record)
-    assert (result.verdict, result.workloads[0].verdict, is_settled(record)) == ("inconclusive", "no_regression", False)
+    assert result.verdict == "inconclusive"
+    assert result.workloads[0].verdict == "no_regression"
+    assert not is_settled(record)

@@ -49,7 +49,8 @@ def without_new_keys(result):
         return replace(result, workloads=tuple(workloads))
     if not hasattr(result, "largest"):
         return result
-    assert (result.largest.first_bad, result.largest.culprit) == (result.first_bad, result.culprit)
+    assert result.largest.first_bad == result.first_bad
+    assert result.largest.culprit == result.culprit
     return replace(result, timed=None, largest=None, explanation=(), cost=replace(result.cost, seconds_to_answer=None))
 
 
@@ -97,8 +98,10 @@ def test_an_unfinished_folder_is_finished_and_no_block_is_measured_again(user, n
     (folder / journal.NAME).write_text(before)
 
     done = user.call("resume", folder, "--budget", "10m", "--json", folder=folder)
-    assert (done.json["first_bad"], done.json["culprit"]) == ("1.4", {"package": "lib", "from": "1.2", "to": "1.3"})
-    assert (done.json["latest"]["version"], done.json["latest"]["still_slow"]) == ("1.6", True)
+    assert done.json["first_bad"] == "1.4"
+    assert done.json["culprit"] == {"package": "lib", "from": "1.2", "to": "1.3"}
+    assert done.json["latest"]["version"] == "1.6"
+    assert done.json["latest"]["still_slow"] is True
     assert (folder / journal.NAME).read_text().startswith(before)
     assert len(done.events("timed")) == len(journal.read(SAMPLES / "run-with-blame").blocks)
     assert user.call("report", folder, "--json").json == done.json

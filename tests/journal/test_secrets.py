@@ -46,20 +46,24 @@ def test_a_pin_keeps_its_login_through_the_blame_and_a_resume(user, private):
     for name, version in (("old.txt", "1.0"), ("new.txt", "1.1")):
         user.write(name, f"demo=={version}\nother=={version}\nlib @ {private.wheel}")
     whole = user.bisect("old.txt", "new.txt")
-    assert (whole.json["culprit"]["package"], leaks(whole, "hunter2", "someone")) == ("demo", [])
+    assert whole.json["culprit"]["package"] == "demo"
+    assert leaks(whole, "hunter2", "someone") == []
 
     cut = user.bisect("old.txt", "new.txt", "--budget", "1ms")
     done = resume(user, cut, BISECTOR_CACHE_DIR=str(user.home / "empty-cache"))
-    assert (done.json["culprit"]["package"], leaks(done, "hunter2", "someone")) == ("demo", [])
+    assert done.json["culprit"]["package"] == "demo"
+    assert leaks(done, "hunter2", "someone") == []
 
 
 def test_a_login_is_asked_for_by_its_address(user, private):
     user.house.history([1, 3])
     cut = user.bisect("1.0", "1.1", "--with", f"lib @ {private.wheel}", "--budget", "1ms")
     refused = resume(user, cut)
-    assert (refused.code, f"--login {private.wheel.replace(LOGIN + '@', '')}" in refused.err) == (2, True)
+    assert refused.code == 2
+    assert f"--login {private.wheel.replace(LOGIN + '@', '')}" in refused.err
     done = resume(user, cut, "--login", private.wheel.partition("/files")[0])
-    assert (done.json["first_bad"], leaks(done, "hunter2")) == ("1.1", [])
+    assert done.json["first_bad"] == "1.1"
+    assert leaks(done, "hunter2") == []
 
 
 @pytest.mark.parametrize(
@@ -76,9 +80,11 @@ def test_a_secret_variable_is_asked_for_by_its_name(user, name, value, secret):
     user.write("work.py", f"import demo, os\nprint('cost', demo.cost() * len(os.environ[{name!r}]))")
     cut = user.bisect("1.0", "1.1", "--env", f"{name}={value}", "--budget", "1ms")
     refused = resume(user, cut)
-    assert (refused.code, f"--env {name}=VALUE" in refused.err) == (2, True), refused.err
+    assert refused.code == 2, refused.err
+    assert f"--env {name}=VALUE" in refused.err
     done = resume(user, cut, "--env", f"{name}={value}")
-    assert (done.json["measured"][0]["value"], leaks(done, secret)) == (len(value), [])
+    assert done.json["measured"][0]["value"] == len(value)
+    assert leaks(done, secret) == []
 
 
 def test_a_variable_that_was_passed_on_is_not_silently_empty(user):
@@ -109,7 +115,8 @@ def test_a_secret_in_the_workload_and_its_arguments(user):
     cut = user.measure("run", *words, "--", token, "${UNRELATED_TOKEN}", HUB_TOKEN=token)
     assert "--env HUB_TOKEN=VALUE" in resume(user, cut).err
     done = resume(user, cut, HUB_TOKEN=token, UNRELATED_TOKEN="short")
-    assert (done.json["measured"][0]["value"], leaks(done, token)) == (len(2 * token + "${UNRELATED_TOKEN}"), [])
+    assert done.json["measured"][0]["value"] == len(2 * token + "${UNRELATED_TOKEN}")
+    assert leaks(done, token) == []
 
 
 def test_a_workload_whose_secrets_are_ambiguous_comes_from_its_file_or_not_at_all(user):
@@ -120,10 +127,12 @@ def test_a_workload_whose_secrets_are_ambiguous_comes_from_its_file_or_not_at_al
     cut = user.bisect("1.0", "1.1", "--budget", "1ms", HUB_TOKEN="t0ken-t0ken")
     user.write("work.py", source.replace("len", "2 * len"))
     refused = resume(user, cut, HUB_TOKEN="t0ken-t0ken")
-    assert (refused.code, "cannot be put back exactly" in refused.err) == (2, True)
+    assert refused.code == 2
+    assert "cannot be put back exactly" in refused.err
     user.write("work.py", source)
     done = resume(user, cut)
-    assert (done.json["measured"][0]["value"], leaks(done, "t0ken", "hunter2")) == (len(texts), [])
+    assert done.json["measured"][0]["value"] == len(texts)
+    assert leaks(done, "t0ken", "hunter2") == []
 
 
 def test_a_password_that_is_typed_without_encoding(user, index):
@@ -131,9 +140,12 @@ def test_a_password_that_is_typed_without_encoding(user, index):
     index.login = "someone:hunter2' [#?]@x"
     address = index.url.replace("://", f"://{index.login}@")
     done = user.bisect("1.0", "1.1", sources=("--index-url", address))
-    assert (done.json["first_bad"], leaks(done, "hunter2")) == ("1.1", [])
+    assert done.json["first_bad"] == "1.1"
+    assert leaks(done, "hunter2") == []
     refused = user.bisect("1.0", "1.1", sources=("--index-url", address.replace("'", "/")))
-    assert (refused.code, "%2F" in refused.err, "hunter2" in refused.err) == (2, True, False)
+    assert refused.code == 2
+    assert "%2F" in refused.err
+    assert "hunter2" not in refused.err
 
 
 def test_what_the_workload_holds_or_loads_reaches_no_file_and_the_run_resumes(user):

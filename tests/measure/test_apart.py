@@ -74,7 +74,8 @@ def test_a_side_does_not_use_the_others_server(block):
         port = free.getsockname()[1]
     source = f"import socket\ntry: server = socket.create_server(('127.0.0.1', {port}))\nexcept OSError: print('taken')"
     result = block(f"{source}\ndef workload(): pass")
-    assert (kinds(result), result.output) == (["port"], {"a": "", "b": ""})
+    assert kinds(result) == ["port"]
+    assert result.output == {"a": "", "b": ""}
 
 
 def test_a_loader_does_not_get_ahead_while_the_other_side_is_timed(block):
@@ -85,7 +86,8 @@ def fill():
 threading.Thread(target=fill, daemon=True).start()
 def workload(): batches.get()"""
     result = block(source)
-    assert (kinds(result)[0], result.block.interleaved) == ("background", False)
+    assert kinds(result)[0] == "background"
+    assert result.block.interleaved is False
 
 
 def test_memory_counts_living_children_together(block):

@@ -49,7 +49,8 @@ def block(folder, source, count=1, timeout=60, metric="time", shared=(), **more)
 )
 def test_endings(tmp_path, source, status, reason):
     [outcome] = block(tmp_path, source).block.outcomes
-    assert (outcome.status, reason in outcome.reason) == (status, True), outcome.reason
+    assert outcome.status == status, outcome.reason
+    assert reason in outcome.reason
 
 
 @pytest.mark.parametrize(("ending", "status"), [("", "ok"), ("time.sleep(999)", "timeout")])
@@ -97,7 +98,8 @@ def workload():
 
 def test_two_that_do_not_fit_run_one_after_the_other(tmp_path):
     found = block(tmp_path, "def workload(): pass", 2, memory=MemoryNeed(1 << 60)).block
-    assert (found.interleaved, [bool(outcome.wall) for outcome in found.outcomes]) == (False, [True, True])
+    assert found.interleaved is False
+    assert [bool(outcome.wall) for outcome in found.outcomes] == [True, True]
 
 
 def test_slow_calls_get_few_samples_and_quick_ones_are_batched(tmp_path):
@@ -126,4 +128,5 @@ def test_native_samples_go_to_the_innermost_named_frame():
 def test_asking_for_a_gpu_that_is_not_there(user):
     user.house.history([1, 1])
     done = user.bisect("1.0", "1.1", "--device", "gpu", CUDA_VISIBLE_DEVICES="")
-    assert (done.code, "There is no GPU" in done.err) == (4, True)
+    assert done.code == 4
+    assert "There is no GPU" in done.err

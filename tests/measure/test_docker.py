@@ -48,7 +48,8 @@ def test_wheels_inside_a_base_image(user, base_image, shared_cache):
     )
     words = "--backend", "docker", "--base-image", base_image, "--mount", "data:/data:ro", "--env", "MORE=5"
     done = user.bisect("1.0", "1.1", *words, "--share", user.write("out/earlier", "").parent)
-    assert (done.json["first_bad"], [row["value"] for row in done.json["measured"]]) == ("1.1", [10, 30])
+    assert done.json["first_bad"] == "1.1"
+    assert [row["value"] for row in done.json["measured"]] == [10, 30]
     assert not (user.home / "made").exists()
     assert (user.home / "out/made").stat().st_uid == os.getuid()
     assert done.events("built")[0]["environment"]["digest"].startswith("sha256:")
@@ -91,7 +92,8 @@ def test_ready_made_images_with_a_missing_tag_and_an_old_python(user, base_image
     done = user.bisect("1.0", "1.3", "--backend", "docker", "--image", f"{repository}:{{version}}-gpu", "--no-profile")
     missing, too_old = done.json["untested"]
     assert done.json["suspects"] == ["1.1", "1.2", "1.3"]
-    assert ("there is no image" in missing["reason"], "Python is 3.5.2" in too_old["reason"]) == (True, True)
+    assert "there is no image" in missing["reason"]
+    assert "Python is 3.5.2" in too_old["reason"]
     assert "demo==1.3" in (done.folder / "locks/1.3.txt").read_text()
 
 
@@ -124,7 +126,9 @@ def test_a_container_that_fails_is_named_and_removed(user, base_image, repositor
     ends = "--good", "1.0", "--bad", "1.1", "--image", f"{repository}:{{version}}"
     with user.start("run", "--workload", "work.py", *ends, *words, *user.house.options) as process:
         said = process.communicate()[1]
-    assert (process.returncode, reason in said, containers_of(process.pid)) == (4, True, []), said
+    assert process.returncode == 4, said
+    assert reason in said
+    assert containers_of(process.pid) == []
 
 
 @pytest.mark.docker
@@ -147,7 +151,8 @@ def test_a_stopped_run_leaves_no_container(user, base_image, repository, number)
 
 def test_no_engine(user):
     done = user.bisect("1.0", "1.1", "--backend", "docker", DOCKER_HOST=f"unix://{user.home}/none.sock")
-    assert (done.code, "No Docker engine answers" in done.err) == (4, True)
+    assert done.code == 4
+    assert "No Docker engine answers" in done.err
 
 
 @pytest.fixture
@@ -177,10 +182,12 @@ def test_dated_tags_from_a_registry(user, base_image, registry):
         assert "error" not in engine().images.push(registry, f"2024-{month:02}-01")
     remove_images(registry)
     done = user.bisect("2024-08-01", "latest", "--image", f"{registry}:{{version}}")
-    assert (done.json["last_good"], done.json["first_bad"]) == ("2024-09-01", "2024-10-01")
+    assert done.json["last_good"] == "2024-09-01"
+    assert done.json["first_bad"] == "2024-10-01"
     assert f"pulling {registry}:2024-09-01" in done.err
     missing = user.bisect("1.0", "1.1", "--base-image", f"{registry}:none")
-    assert (missing.code, "No base image" in missing.err) == (4, True)
+    assert missing.code == 4
+    assert "No base image" in missing.err
 
 
 class PagedWithToken(BaseHTTPRequestHandler):

@@ -35,7 +35,8 @@ def run(file, exit_status=0):
 )
 def test_endings(user, name, source, expected, reason):
     outcome, output = run(user.write(name, source), exit_status=expected)
-    assert (outcome.status, reason in outcome.reason) == ("crashed" if reason else "ok", True), outcome.reason
+    assert outcome.status == ("crashed" if reason else "ok"), outcome.reason
+    assert reason in outcome.reason
     assert "done" in output
 
 
@@ -64,7 +65,8 @@ def test_a_module_runs_inside_its_package(user):
     user.write("lib/app/unused.py", "import demo")
     user.write("lib/app/bench/json.py", "raise SystemExit('it stood in for the standard module')")
     file = user.write("lib/app/bench/run.py", "import json.tool\nfrom ..core import NAME\nprint(NAME, __name__)")
-    assert (read_workload(str(file)).imports, run(file)[1]) == (("pytest",), "app.core __main__\n")
+    assert read_workload(str(file)).imports == ("pytest",)
+    assert run(file)[1] == "app.core __main__\n"
 
 
 def test_a_plot_opens_no_window(user):

@@ -23,23 +23,29 @@ def may_share(folder, source, known=""):
 def test_both_scripts_are_held_to_the_same_core(tmp_path):
     measured = may_share(tmp_path, TELLS_WHERE, known="ab")
     first, second = (measured.output[name].split()[2:] for name in "ab")
-    assert (measured.block.interleaved, measured.block.processes, len(first), first) == (True, 2, 1, second)
+    assert measured.block.interleaved is True
+    assert measured.block.processes == 2
+    assert len(first) == 1
+    assert first == second
 
 
 def test_a_script_that_counts_its_cores_gets_the_same_answer_as_alone(tmp_path):
     measured = may_share(tmp_path, COMPUTES + "print(len(os.sched_getaffinity(0)))", known="ab")
-    assert (measured.block.interleaved, int(measured.output["a"])) == (True, len(os.sched_getaffinity(0)))
+    assert measured.block.interleaved is True
+    assert int(measured.output["a"]) == len(os.sched_getaffinity(0))
 
 
 def test_a_script_that_in_part_works_until_a_deadline_is_measured_again_alone(tmp_path):
     source = COMPUTES + "for _ in range(5000):\n    time.perf_counter() < began + 0.05"
     measured = may_share(tmp_path, source, known="ab").block
-    assert (measured.interleaved, measured.processes) == (False, 4)
+    assert measured.interleaved is False
+    assert measured.processes == 4
 
 
 def test_a_new_version_first_runs_alone(tmp_path):
     measured = may_share(tmp_path, COMPUTES, known="a").block
-    assert (measured.interleaved, measured.processes) == (True, 3)
+    assert measured.interleaved is True
+    assert measured.processes == 3
 
 
 @pytest.mark.parametrize(
@@ -53,14 +59,16 @@ def test_a_new_version_first_runs_alone(tmp_path):
 )
 def test_a_script_that_does_more_than_compute_is_never_started_beside_another(tmp_path, source):
     measured = may_share(tmp_path, source).block
-    assert (measured.interleaved, measured.processes) == (False, 2)
+    assert measured.interleaved is False
+    assert measured.processes == 2
 
 
 def test_scripts_that_prove_to_be_in_each_others_way_are_measured_again_alone(tmp_path):
     source = "import posix\nassert len(posix.sched_getaffinity(0)) > 1 or posix.cpu_count() == 1\n"
     source += "import time; time.sleep(0.1)"
     measured = may_share(tmp_path, source, known="ab").block
-    assert (measured.interleaved, [outcome.status for outcome in measured.outcomes]) == (False, ["ok", "ok"])
+    assert measured.interleaved is False
+    assert [outcome.status for outcome in measured.outcomes] == ["ok", "ok"]
 
 
 @pytest.mark.parametrize(("variables", "count"), [((), "1"), ((("OMP_NUM_THREADS", "8"),), "8")])

@@ -66,7 +66,9 @@ def test_no_time(line):
 
 def test_a_line_is_one_figure_whatever_its_unit_and_its_other_numbers():
     [old], [new] = (read_figures(text, ()) for text in ("v1.2.0 took 900 ms", "v1.10.0rc1 took 1.8 s"))
-    assert (old.key, old.label, new.values[0] / old.values[0]) == (new.key, "# took … ms", 2)
+    assert old.key == new.key
+    assert old.label == "# took … ms"
+    assert new.values[0] / old.values[0] == 2
     assert values("step 1: 10 ms\nstep 2: 20 ms\ntotal: 0.5 s") == [[0.01, 0.02], [0.5]]
 
 
@@ -103,7 +105,8 @@ def figures_of(source):
 )
 def test_a_number_that_comes_from_the_clock_is_a_time_with_all_its_digits(source):
     [figure] = figures_of(source)
-    assert (figure.is_own, figure.values) == (True, (0.12346,))
+    assert figure.is_own is True
+    assert figure.values == (0.12346,)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +124,8 @@ def test_a_number_that_may_be_anything_else_is_none(source):
 
 def test_a_reading_that_the_script_has_rounded_is_known_to_be_rough():
     [figure] = figures_of("a = time.time(); print(round(time.time() - a, 1))")
-    assert (figure.values, figure.rounding) == ((0.1,), 0.5)
+    assert figure.values == (0.1,)
+    assert figure.rounding == 0.5
 
 
 def test_a_function_of_the_script_can_be_sent_to_another_process():

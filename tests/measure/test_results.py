@@ -112,7 +112,8 @@ def test_a_given_tolerance_holds_for_whole_numbers_too():
 )
 def test_any_plain_value_is_the_same_as_itself(value):
     compared = compare(returned([value, 1]), returned([value, 1]), metric_named("result:0"))
-    assert (compared.differences, compared.unread) == ((), "")
+    assert compared.differences == ()
+    assert compared.unread == ""
 
 
 def test_what_cannot_be_compared_is_named():

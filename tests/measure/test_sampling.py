@@ -142,7 +142,8 @@ def test_neither_side_is_moved_once_one_shows_threads():
 @pytest.mark.parametrize(("status", "turns"), [("crashed", 1), ("timeout", 4)])
 def test_the_other_side_goes_on_only_after_a_time_out(status, turns):
     other, failed = measure(10 * MS, Process(10 * MS, fails=status))
-    assert (len(other.session.cores), failed.turns) == (turns, [])
+    assert len(other.session.cores) == turns
+    assert failed.turns == []
 
 
 def test_a_warm_up_that_never_ends_does_not_hold_the_block_for_ever():

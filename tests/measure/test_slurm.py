@@ -100,7 +100,8 @@ def test_the_node_decides_the_device_and_wrong_options_are_named(user):
     assert user.measure("diagnose", "--workload", "work.py", *SLURM).json["device"] == "cpu"
     assert "the compute node has none" in user.bisect("1.0", "1.4", *SLURM, "--device", "gpu").err
     refused = user.bisect("1.0", "1.4", "--executor", "slurm", "--slurm-partition", "nowhere")
-    assert (refused.code, "Slurm refused the job" in refused.err) == (4, True)
+    assert refused.code == 4
+    assert "Slurm refused the job" in refused.err
 
 
 def test_a_cache_that_the_nodes_cannot_see(user):
@@ -115,4 +116,5 @@ def test_a_cache_that_the_nodes_cannot_see(user):
         capture_output=True,
         text=True,
     )
-    assert (done.returncode, "shared file system" in done.stderr) == (4, True), done.stderr
+    assert done.returncode == 4, done.stderr
+    assert "shared file system" in done.stderr

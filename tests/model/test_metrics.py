@@ -36,7 +36,8 @@ RAN = Outcome(
 )
 def test_each_reads_and_prints_its_own_value(name, text):
     metric = metric_named(name)
-    assert (metric.name, list(map(metric.value_text, metric.values(RAN, without_waits=True)))) == (name, [text])
+    assert metric.name == name
+    assert list(map(metric.value_text, metric.values(RAN, without_waits=True))) == [text]
     assert metric.values(Outcome("a", "crashed", memory=1, compiles=1, printed=1), without_waits=True) == []
 
 

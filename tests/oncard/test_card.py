@@ -166,7 +166,9 @@ def bench(user, shared_cache, base, settings, figures, in_time, kept_runs):
 @each(first=LIBRARIES)
 def test_large_step(bench, library):
     result = bench.time_history(library, [USUAL, USUAL, bench.scale.large_step], "--no-profile")
-    assert (result["verdict"], result["last_good"], result["first_bad"]) == ("regression", "1.1", "1.2")
+    assert result["verdict"] == "regression"
+    assert result["last_good"] == "1.1"
+    assert result["first_bad"] == "1.2"
 
 
 @each(first=["torch"])
@@ -175,7 +177,8 @@ def test_memory(bench, library):
     bench.release(library, [1, 1], peaks=peaks)
     bench.figures["allocated"] = peaks
     done = bench.bisect("1.1", "--metric", bench.scale.memory_metric, "--no-profile", threshold="5%")
-    assert (done.code, bench.figures.get("first_bad")) == (0, "1.1"), done.err
+    assert done.code == 0, done.err
+    assert bench.figures.get("first_bad") == "1.1"
     for ours, allocated in zip(bench.figures["ours"].values(), peaks, strict=True):
         assert is_within(bench.scale.tolerance, ours, allocated), f"{ours} bytes were reported, and {allocated} taken"
 
@@ -184,14 +187,17 @@ def test_memory(bench, library):
 def test_small_step(bench, library):
     """This one keeps the profiles, so that the whole of a default run meets the card."""
     result = bench.time_history(library, [USUAL, USUAL, bench.scale.small_step])
-    assert (result["verdict"], result["last_good"], result["first_bad"]) == ("regression", "1.1", "1.2")
+    assert result["verdict"] == "regression"
+    assert result["last_good"] == "1.1"
+    assert result["first_bad"] == "1.2"
     assert is_within(bench.scale.ratio_tolerance, result["ratio"]["estimate"], bench.figures["reference_ratio"])
 
 
 @each(first=["cupy"])
 def test_flat_history(bench, library):
     result = bench.time_history(library, [USUAL] * 4)
-    assert (result["verdict"], result["steps"]) == ("no_regression", [])
+    assert result["verdict"] == "no_regression"
+    assert result["steps"] == []
 
 
 @each(first=["torch"], among=("torch", "jax", "numba"))

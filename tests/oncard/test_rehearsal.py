@@ -61,10 +61,12 @@ def test_rehearsal(tree, small_base):
     run(*NO_NETWORK, "./dev", "test-gpu", *options, cwd=tree, env=variables)
 
     machine, *rows = map(json.loads, (tree / "gpu-results/figures.jsonl").read_text().splitlines())
-    assert (machine["device"], f"jax=={machine['libraries']['jax']}") == ("cpu", FRAMEWORK)
+    assert machine["device"] == "cpu"
+    assert f"jax=={machine['libraries']['jax']}" == FRAMEWORK
     assert [(row["check"], row["outcome"]) for row in rows] == [(check, "passed") for check in CHECKS]
     step, memory, flat, diagnosis, unchanged = rows
-    assert (step["first_bad"], list(step["ours_over_reference"])) == ("1.2", ["1.0", "1.1", "1.2"])
+    assert step["first_bad"] == "1.2"
+    assert list(step["ours_over_reference"]) == ["1.0", "1.1", "1.2"]
     assert memory["first_bad"] == "1.1"
     assert flat["verdict"] == "no_regression"
     assert "async" in diagnosis["findings"]

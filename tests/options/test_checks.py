@@ -18,7 +18,8 @@ RATE = r"output:(\d{1,4})/s"
 )
 def test_a_workloads_own_word_wins(ask, entry, metric, threshold):
     (check,) = ask("gate", workloads=[entry], metric=RATE, higher_is_better=True, threshold="2%").checks
-    assert (check.metric, check.threshold) == (metric, threshold)
+    assert check.metric == metric
+    assert check.threshold == threshold
 
 
 def test_a_workload_may_have_no_arguments_where_the_others_have_some(ask):

@@ -21,8 +21,11 @@ def test_the_file_fills_in_what_the_flags_leave_out(ask, user, monkeypatch):
     user.write("pyproject.toml", PYPROJECT)
     monkeypatch.chdir(user.write("below/empty.txt", "").parent)
     question = ask("gate", workloads=(), baseline=None, candidate="3.0", requirements=["b"], slurm_gpus=0)
-    assert (question.good, question.bad, question.timeout) == ("1.10", "3.0", 120)
-    assert (question.requirements, question.slurm) == (("a", "b"), Slurm(gpus=0, minutes=120))
+    assert question.good == "1.10"
+    assert question.bad == "3.0"
+    assert question.timeout == 120
+    assert question.requirements == ("a", "b")
+    assert question.slurm == Slurm(gpus=0, minutes=120)
     assert question.indexes.find_links == (str(user.home / "wheels"),)
     assert [(check.workload.path, check.threshold) for check in question.checks] == [(str(user.home / "work.py"), 0.1)]
 
@@ -30,7 +33,8 @@ def test_the_file_fills_in_what_the_flags_leave_out(ask, user, monkeypatch):
 def test_the_gates_keys_leave_a_run_alone(ask, user):
     user.write("pyproject.toml", PYPROJECT.replace("0.1", '"five"'))
     question = ask("run")
-    assert (question.checks[0].threshold, question.timeout) == (0.05, 120)
+    assert question.checks[0].threshold == 0.05
+    assert question.timeout == 120
 
 
 def test_a_key_is_not_judged_when_a_flag_takes_its_place(ask, user):

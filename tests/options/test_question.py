@@ -12,7 +12,8 @@ def test_what_other_options_imply(ask):
 
 def test_a_git_ref_is_taken_as_it_is_typed(ask):
     question = ask(repo="wheels", good=" v1.0", bad="1.0")
-    assert (question.good, question.bad) == ("v1.0", "1.0")
+    assert question.good == "v1.0"
+    assert question.bad == "1.0"
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,9 @@ def test_a_value_means_what_its_flag_would(ask, user, command, option, value, as
 def test_paths_reach_the_question_as_text(ask, user):
     wheel = user.house.add("lib", "1")
     question = ask(repo=user.home, paths=Path("src"), subdirectory=Path("python"), requirements=wheel)
-    assert (question.repo, question.paths, question.subdirectory) == (str(user.home), ("src",), "python")
+    assert question.repo == str(user.home)
+    assert question.paths == ("src",)
+    assert question.subdirectory == "python"
     assert question.requirements == (f"lib @ {wheel.as_uri()}",)
 
 

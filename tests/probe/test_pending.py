@@ -110,7 +110,8 @@ def digest(probe, returned):
 def test_a_lazy_result_is_compared_by_what_it_gives(start_probe):
     eager, lazy, nothing, opaque = (digest(start_probe(), text) for text in ("[1, 2]", "iter([1, 2])", "None", "len"))
     assert eager == lazy
-    assert (nothing, opaque) == (("nothing",), ("a value",))
+    assert nothing == ("nothing",)
+    assert opaque == ("a value",)
 
 
 def test_an_import_starts_from_a_bare_interpreter(probe):

@@ -47,8 +47,11 @@ def in_venvs(tmp_path_factory):
 
 def test_installed_from_a_wheel(in_venvs):
     folder, result = in_venvs
-    assert (result["package"], result["last_good"], result["first_bad"]) == ("tensorflow", "1.5.0", "1.5.1")
-    assert (result["culprit"]["package"], result["first_bad_by_date"]) == ("tensorflow", "1.6.0")
+    assert result["package"] == "tensorflow"
+    assert result["last_good"] == "1.5.0"
+    assert result["first_bad"] == "1.5.1"
+    assert result["culprit"]["package"] == "tensorflow"
+    assert result["first_bad_by_date"] == "1.6.0"
     assert result["ratio"]["estimate"] > 3
     assert "compare/37aa430d84...4ba4a686ca" in (folder / "report.md").read_text()
     assert any("TF_Run" in cause["name"] for cause in result["explanation"][:3])
@@ -56,7 +59,8 @@ def test_installed_from_a_wheel(in_venvs):
 
 def test_installed_from_a_git_url_it_builds_nothing_again(in_venvs, tmp_path):
     result = job_after_installing(tmp_path, f"git+{ROOT.as_uri()}", *ONLY_THE_STEP)
-    assert (result["first_bad"], result["cost"]["built"]) == ("1.5.1", 0)
+    assert result["first_bad"] == "1.5.1"
+    assert result["cost"]["built"] == 0
 
 
 def assert_agrees(result, in_venvs):

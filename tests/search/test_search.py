@@ -56,7 +56,9 @@ def test_a_scan_of_noise_finds_nothing():
 )
 def test_a_slope_blames_nobody(each, seed):
     verdict = bisect(Machine([each**i for i in range(32)], Noise(jitter=0.005), seed)).verdict
-    assert (verdict.answer, verdict.slope, verdict.steps) == ("regression", True, ())
+    assert verdict.answer == "regression"
+    assert verdict.slope is True
+    assert verdict.steps == ()
 
 
 def test_a_level_range_beside_a_large_step_is_not_searched_for_a_slope():
@@ -73,7 +75,8 @@ def test_a_level_range_beside_a_large_step_is_not_searched_for_a_slope():
 
 def test_where_noise_wins_it_says_so():
     verdict = bisect(Machine(step_history(16, 5, 1.06), Noise(jitter=0.4), 1)).verdict
-    assert (verdict.answer, verdict.steps) == ("inconclusive", ())
+    assert verdict.answer == "inconclusive"
+    assert verdict.steps == ()
     assert verdict.unsettled[0] < 5 <= verdict.unsettled[1]
     assert verdict.blocks_wanted > 48
 

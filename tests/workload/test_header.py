@@ -8,7 +8,8 @@ HEADER = '# /// script\n# requires-python = ">=3.9"\n#\n# dependencies = [\n#   
 
 def test_a_script_header(user):
     workload = read_workload(str(user.write("w.py", HEADER)))
-    assert (workload.dependencies, workload.requires_python) == (("rich>3",), ">=3.9")
+    assert workload.dependencies == ("rich>3",)
+    assert workload.requires_python == ">=3.9"
 
 
 def test_a_broken_header_is_named(user):

@@ -27,7 +27,8 @@ def constants(source):
 @given(st.sampled_from(list(constants(SOURCE))), st.integers() | st.text())
 def test_one_constant_changes_and_no_other(name, value):
     workload, keywords = with_parameter(WORKLOAD, name, repr(value))
-    assert (constants(workload.source), keywords) == (constants(SOURCE) | {name: value}, {})
+    assert constants(workload.source) == constants(SOURCE) | {name: value}
+    assert keywords == {}
 
 
 @pytest.mark.parametrize(("typed", "value"), [("3", 3), ("float32", "float32")])

@@ -9,7 +9,9 @@ SOURCE = "import demo\nNAME = 'café'\ndef workload():\n    pass\n"
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
 def test_encodings_and_line_ends(user, encoding):
     workload = read_workload(str(user.write("w.py", SOURCE.replace("\n", "\r\n").encode(encoding))))
-    assert (workload.source, workload.function, workload.imports) == (SOURCE, "workload", ("demo",))
+    assert workload.source == SOURCE
+    assert workload.function == "workload"
+    assert workload.imports == ("demo",)
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,8 @@ def read(user, source):
 )
 def test_what_a_file_is_taken_for(user, source, function, only_imports):
     workload = read(user, source)
-    assert (workload.function, workload.only_imports) == (function, only_imports)
+    assert workload.function == function
+    assert workload.only_imports == only_imports
 
 
 @pytest.mark.parametrize(

@@ -70,4 +70,6 @@ def test_a_budget_that_ends_leaves_it_incomplete():
     record.add(100, events.BudgetEnded())
     record.add(100, next_want(record))
     result = record.finished.diagnose
-    assert (result.complete, result.warnings[0].kind, is_settled(record)) == (False, "budget", False)
+    assert result.complete is False
+    assert result.warnings[0].kind == "budget"
+    assert not is_settled(record)

@@ -72,4 +72,5 @@ def test_pacing_needs_all_rounds_but_one():
 
 def test_pacing_that_waiting_removes_is_told_apart():
     found = pacing(rounds(WAITED, 0.04, [0.04] * 3) + rounds(UNWAITED, 0.01, [0.04] * 3))
-    assert (found.factor, "hid their work in the pauses" in found.remedy) == (4, True)
+    assert found.factor == 4
+    assert "hid their work in the pauses" in found.remedy

@@ -54,7 +54,8 @@ def test_an_ordinary_job_starts_alike_every_time_and_changes_nothing(machine):
 def test_absolute_paths_into_the_working_folder_are_private_too(machine):
     one, other = machine.put("one"), machine.put("other")
     machine.run(f"import sys\nopen({str(one)!r}, 'w')\nopen(sys.argv[1][6:], 'w')", args=[f"--out={other}"], sides=1)
-    assert (one.read_text(), other.read_text()) == ("precious", "precious")
+    assert one.read_text() == "precious"
+    assert other.read_text() == "precious"
 
 
 @GUARDED
@@ -63,7 +64,8 @@ def test_writes_beside_the_working_folder_and_through_links(machine):
     (machine.project / "data").symlink_to(linked.parent)
     source = "for name in '../elsewhere/beside', 'data/linked':\n open(name, 'a').write('!')\n print(open(name).read())"
     assert machine.run(source) == ["precious!\nprecious!"] * 2
-    assert (beside.read_text(), linked.read_text()) == ("precious", "precious")
+    assert beside.read_text() == "precious"
+    assert linked.read_text() == "precious"
 
 
 @pytest.mark.parametrize("means", ["landlock"])

@@ -28,7 +28,8 @@ def test_a_list_copied_from_a_web_page():
 
 def test_a_minor_python_stands_for_its_latest_patch():
     text = "a==1; python_full_version >= '3.9.2'"
-    assert (pins_of(text, "3.9"), pins_of(text, "3.9.1")) == ({"a": "a==1"}, {})
+    assert pins_of(text, "3.9") == {"a": "a==1"}
+    assert pins_of(text, "3.9.1") == {}
 
 
 def test_a_circle_of_ever_longer_paths_ends():
@@ -39,7 +40,8 @@ def test_a_circle_of_ever_longer_paths_ends():
 def test_lines_and_constraints_for_one_package_add_up():
     files = {"r.txt": "-c c.txt\na[x]>=1\na[y]\nb>=1", "c.txt": "a==2\nb<3\nc==4"}
     lock = read_lock("r.txt", files.get)
-    assert (lock.pins("3.11"), lock.other_constraints("3.11")) == ({"a": "a[x,y]==2", "b": "b<3,>=1"}, ["c==4"])
+    assert lock.pins("3.11") == {"a": "a[x,y]==2", "b": "b<3,>=1"}
+    assert lock.other_constraints("3.11") == ["c==4"]
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,8 @@ def test_extras_and_groups_are_taken_as_by_uv_sync_or_when_needed(locked, monkey
 def test_markers_choose_the_release_and_hold_for_its_dependencies(locked):
     needs = """["a==1; python_version < '3.10'", "a==2; python_version >= '3.10'", "f; sys_platform == 'win32'"]"""
     text = locked(project("app", f"dependencies = {needs}"))
-    assert (pins(text, "3.9"), pins(text, "3.11")) == (["a==1"], ["a==2"])
+    assert pins(text, "3.9") == ["a==1"]
+    assert pins(text, "3.11") == ["a==2"]
 
 
 @pytest.mark.parametrize("top", [project("app"), ""], ids=["under a project", "alone"])
@@ -81,7 +82,8 @@ def test_the_lock_of_a_script(locked, user):
 def test_of_extras_that_conflict_the_user_chooses(locked):
     extras = 'dependencies = ["b"]\noptional-dependencies = { old = ["a==1"], new = ["a==2"] }'
     text = locked(project("app", f'{extras}\n[tool.uv]\nconflicts = [[{{ extra = "old" }}, {{ extra = "new" }}]]'))
-    assert (pins(text), pins(text, needed=["a"], asked=["old"])) == (["b==2"], ["a==1", "b==2"])
+    assert pins(text) == ["b==2"]
+    assert pins(text, needed=["a"], asked=["old"]) == ["a==1", "b==2"]
     with pytest.raises(InputError, match="another a in each of new and old"):
         pins(text, needed=["a"])
 
@@ -112,7 +114,8 @@ def test_a_local_wheel_and_a_local_folder(locked, user, form):
         wheel, folder = wheel.relative_to(user.home), folder.relative_to(user.home)
     sources = f'[tool.uv.sources]\ng = {{ path = "{wheel}" }}\nlib = {{ path = "{folder}" }}'
     text = locked(project("app", f"""dependencies = ["lib", "g; python_version >= '3.10'"]\n{sources}"""))
-    assert (pins(text), unnamed(text)) == ([], ["g", "lib"])
+    assert pins(text) == []
+    assert unnamed(text) == ["g", "lib"]
 
 
 def test_the_users_folder_is_neither_read_nor_written(locked, user, monkeypatch):

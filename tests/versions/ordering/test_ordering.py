@@ -33,7 +33,8 @@ def test_a_bridge_stands_twice():
 @given(st.lists(st.sets(st.integers(6, 12), max_size=3), max_size=8), st.integers(6, 12), st.integers(6, 12))
 def test_every_release_is_placed_in_order(inner, first, last):
     found = assign(supports([first], *inner, [last]))
-    assert (found[0], found[-1]) == ((0, f"3.{first}"), (len(inner) + 1, f"3.{last}"))
+    assert found[0] == (0, f"3.{first}")
+    assert found[-1] == (len(inner) + 1, f"3.{last}")
     assert all(after[0] - before[0] in (0, 1) and before != after for before, after in pairwise(found))
 
 

@@ -24,7 +24,9 @@ def test_into_a_merge_around_a_broken_commit_leaving_the_checkout_alone(user, re
     (repo.folder / "part.py").write_text("uncommitted")
     state = [repo.git(*line.split()) for line in ("status", "diff", "worktree list", "for-each-ref")]
     result = user.bisect("v1", "HEAD", "--repo", "repo").json
-    assert (result["last_good"], result["first_bad"], result["suspects"]) == (before, guilty, [broken, guilty])
+    assert result["last_good"] == before
+    assert result["first_bad"] == guilty
+    assert result["suspects"] == [broken, guilty]
     assert "SyntaxError" in result["untested"][0]["reason"]
     assert "Slow it down" in (user.home / "run-1/report.md").read_text()
     assert [repo.git(*line.split()) for line in ("status", "diff", "worktree list", "for-each-ref")] == state
@@ -43,7 +45,9 @@ def test_from_the_merge_base_by_path_with_a_submodule(user, repo):
     guilty = repo.commit("Vendor it")
     repo.commit("More docs")
     done = user.bisect("release", "main", "--repo", "repo", "--path", "vendor")
-    assert (done.json["last_good"], done.json["first_bad"], len(done.json["measured"])) == (base, guilty, 3)
+    assert done.json["last_good"] == base
+    assert done.json["first_bad"] == guilty
+    assert len(done.json["measured"]) == 3
     assert base[:10] in done.warnings()["merge-base"]
 
 

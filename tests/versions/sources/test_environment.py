@@ -74,7 +74,8 @@ def test_it_goes_on_to_the_package_and_the_release_and_writes_nothing(user, priv
     user.write("work.py", only_once_diverted + USES_BOTH)
     before = state(old.path, new.path)
     done = user.bisect("a/.venv", "b/.venv/bin/python")
-    assert (culprit(done), done.json["untested"]) == (("demo", "1.1", "1.2"), [])
+    assert culprit(done) == ("demo", "1.1", "1.2")
+    assert done.json["untested"] == []
     assert done.json["summary"].startswith("From a/.venv to b/.venv")
     assert state(old.path, new.path) == before
 
@@ -113,7 +114,8 @@ def test_the_gate_measures_each_editable_install_though_one_is_beside_the_worklo
     before = state(user.home / "main", user.home / "demo")
     ends = "--baseline", "old", "--candidate", "new"
     done = user.measure("gate", "--workload", "work.py", *ends, *PRINTED, "--package", "demo")
-    assert (done.code, done.json["workloads"][0]["ratio"]["estimate"]) == (1, pytest.approx(4))
+    assert done.code == 1
+    assert done.json["workloads"][0]["ratio"]["estimate"] == pytest.approx(4)
     assert state(user.home / "main", user.home / "demo") == before
 
 
@@ -136,7 +138,8 @@ def test_against_a_release_or_a_lock(user, good, bad):
         Venv(user, name, wheel(user, "demo", version))
         user.write(f"{name}.txt", f"demo=={version}\n")
     done = user.bisect(good, bad)
-    assert (culprit(done), done.json["first_bad"]) == (("demo", "1.1", "1.2"), "1.2")
+    assert culprit(done) == ("demo", "1.1", "1.2")
+    assert done.json["first_bad"] == "1.2"
 
 
 @pytest.mark.slow
@@ -145,7 +148,8 @@ def test_a_strangers_releases_of_a_private_name_are_not_installed(user, private)
     Venv(user, "old", private.add("demo", "1.0", costing(1)))
     Venv(user, "new", private.add("demo", "2.0", costing(4)))
     done = user.bisect("old", "new")
-    assert (culprit(done), len(done.events("built"))) == (("demo", "1.0", "2.0"), 2)
+    assert culprit(done) == ("demo", "1.0", "2.0")
+    assert len(done.events("built")) == 2
 
 
 @pytest.mark.slow
@@ -159,7 +163,8 @@ def test_another_python_is_swapped_like_a_package(user, cause):
     Venv(user, "old", wheel(user, "demo", "1.0"))
     Venv(user, "new", wheel(user, "demo", "1.1"), python=other)
     done = user.bisect("old", "new")
-    assert (culprit(done)[0], done.json["moved_with"]) == (cause, [])
+    assert culprit(done)[0] == cause
+    assert done.json["moved_with"] == []
 
 
 @pytest.mark.slow
@@ -195,7 +200,8 @@ def test_diagnose_adds_what_is_asked_for_beside_the_environment(user, private):
     user.write("work.py", USES_BOTH)
     before = state(venv.path)
     done = user.measure("diagnose", "--workload", "work.py", "--version", "mine", "--with", "aaa")
-    assert (done.code, done.json["version"]) == (0, "mine"), done.err
+    assert done.code == 0, done.err
+    assert done.json["version"] == "mine"
     [built] = done.events("built")
     assert [item["name"] for item in built["environment"]["installed"]] == ["aaa", "demo-cuda13x"]
     assert state(venv.path) == before
@@ -208,7 +214,8 @@ def test_what_counts_as_other_files(user):
     (other.site / "demo/downloaded.bin").touch()
     assert one.read().fingerprint == other.read().fingerprint
     (other.site / "demo/added.py").touch()
-    assert (other.read().parts["demo"].edited, set(other.read().parts)) == (("demo/added.py",), {"demo"})
+    assert other.read().parts["demo"].edited == ("demo/added.py",)
+    assert set(other.read().parts) == {"demo"}
 
 
 def test_a_conda_package_includes_the_libraries_that_it_loads(user):

@@ -53,7 +53,8 @@ def test_a_project_is_tried_on_releases_that_it_no_longer_allows(user, index):
     user.house.add("myapp", "1.0", costing(1)), user.house.add("service", "1.1", costing(1), module="myapp")
     project(user)
     result = user.bisect("1.0", "1.1", sources=index.options).json
-    assert (result["package"], result["first_bad"]) == ("demo", "1.1")
+    assert result["package"] == "demo"
+    assert result["first_bad"] == "1.1"
     assert [path for path in index.requests if "myapp" in path or "service" in path] == []
 
 
@@ -114,7 +115,8 @@ def test_a_wheel_and_a_branch_that_bear_one_version(user):
     user.write("old.txt", "./wheels/demo-1.0-py3-none-any.whl")
     user.write("new.txt", f"git+{(user.home / 'fork').as_uri()}@main")
     result = user.bisect("old.txt", "new.txt", GIT_ALLOW_PROTOCOL="file").json
-    assert (result["ratio"]["estimate"], result["culprit"]["package"]) == (3, "demo")
+    assert result["ratio"]["estimate"] == 3
+    assert result["culprit"]["package"] == "demo"
 
 
 def test_what_a_lock_at_a_ref_names_is_taken_from_that_ref(user):

@@ -80,7 +80,8 @@ In [4]: %%timeit
 )
 def test_the_magic_is_timed_after_all_before_it(read, text):
     [workload] = read(text)
-    assert (workload.timing.kind, run(workload)) == ("magic", ([1], [2]))
+    assert workload.timing.kind == "magic"
+    assert run(workload) == ([1], [2])
 
 
 def test_earlier_magics_run_once_with_their_effects(read):
@@ -94,7 +95,8 @@ def test_earlier_magics_run_once_with_their_effects(read):
 
 def test_cell_magics_in_plain_text_end_with_their_paragraph(read):
     first, second = read("%%timeit\nlog(1)\n\nx = log(2)\n\n%%timeit\nlog(x)\n\nlog(4)")
-    assert (run(first), run(second)) == (([], [1]), ([1, 2], [2, 4]))
+    assert run(first) == ([], [1])
+    assert run(second) == ([1, 2], [2, 4])
 
 
 @pytest.mark.parametrize(
@@ -120,7 +122,9 @@ def test_a_line_that_is_never_reached_is_named(read):
 
 def test_one_is_named_by_its_number_under_any_metric(read):
     [workload] = read("%timeit log(1)\n%timeit log(2)", part="::2", as_posted=False)
-    assert (workload.name, workload.timing.label, run(workload)) == ("w.py::2", "%timeit log(2)", ([1], [2]))
+    assert workload.name == "w.py::2"
+    assert workload.timing.label == "%timeit log(2)"
+    assert run(workload) == ([1], [2])
 
 
 def test_with_a_metric_or_a_workload_function_the_magics_do_not_count(read):
@@ -137,7 +141,8 @@ def test_a_written_module_is_no_package_to_install(read, user, monkeypatch):
     monkeypatch.setattr("sys.path", [*__import__("sys").path])
     cells = ["%%writefile written_here.py\nimport pytest\nN = 2", "%%writefile work.py.txt\nx", "import written_here"]
     [workload] = read([*cells, "%timeit log(written_here.N)"])
-    assert (workload.imports, run(workload)[1]) == (("pytest",), [2])
+    assert workload.imports == ("pytest",)
+    assert run(workload)[1] == [2]
     assert (user.home / "work.py.txt").read_text().strip() == "x"
 
 

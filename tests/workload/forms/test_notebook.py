@@ -22,7 +22,9 @@ def test_timed_code_runs_once_and_other_magics_are_dropped(user, monkeypatch):
     ]
     workload, names = notebook(user, *cells), {}
     exec(workload.source, names)
-    assert (names["x"], names["mode"], workload.function) == (8, "fast", None)
+    assert names["x"] == 8
+    assert names["mode"] == "fast"
+    assert workload.function is None
 
 
 def test_a_notebook_may_define_the_function(user):

@@ -40,12 +40,15 @@ def test_what_a_command_runs(read, user, line, programs, imports):
     user.write("inner.sh", "python work.py")
     user.write("functions.sh", "function measure { demo; }")
     workload = read(line)
-    assert (workload.shell, workload.programs, workload.imports) == (("bash",), programs, imports)
+    assert workload.shell == ("bash",)
+    assert workload.programs == programs
+    assert workload.imports == imports
 
 
 def test_no_index_is_asked_for_a_program_of_the_system_or_of_the_users_project(read, user):
     user.write("pyproject.toml", "[project]\nname = 'app'\nscripts = {serve = 'app.cli:main'}")
-    assert (read("serve").programs, read("serve").imports) == ((), ("app",))
+    assert read("serve").programs == ()
+    assert read("serve").imports == ("app",)
     names = map(distribution_with, ("sleep", "curl", "sphinx-build", "Not_Installed"))
     assert list(names) == ["", "", "sphinx", "not-installed"]
 
@@ -61,7 +64,10 @@ def test_no_index_is_asked_for_a_program_of_the_system_or_of_the_users_project(r
 def test_plain_python_runs_in_the_probe_with_its_import(read, user, line, args, module):
     user.write("app/bench.py", "import demo\ndemo.f()")
     workload = read(line)
-    assert (workload.shell, workload.args, workload.module, workload.imports) == ((), args, module, ("demo",))
+    assert workload.shell == ()
+    assert workload.args == args
+    assert workload.module == module
+    assert workload.imports == ("demo",)
     assert workload.counts_import
 
 
@@ -82,7 +88,9 @@ def test_a_scripts_shell_and_its_folder(read, user):
     user.write("case/api.yaml", "")
     user.write("case/job", "#!/usr/bin/env sh\r\nsource .venv/bin/activate\r\npip install demo==1\r\ndemo api.yaml\r\n")
     workload = read_workload("case/job")
-    assert (workload.shell, workload.cwd, workload.copy) == (("sh",), str(user.home / "case"), "job.sh")
+    assert workload.shell == ("sh",)
+    assert workload.cwd == str(user.home / "case")
+    assert workload.copy == "job.sh"
     assert workload.source.endswith(":\n:\ndemo api.yaml\n") and "line 2, 3" in workload.notes[0]
 
 
