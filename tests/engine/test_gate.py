@@ -59,7 +59,7 @@ def test_the_python_interface(user, monkeypatch, capsys):
     monkeypatch.setenv("BISECTOR_CACHE_DIR", str(user.cache))
     sources = {"no_index": True, "find_links": user.house.folder}
     found = bisector.run("work.py", "1.0", "1.1", metric=PRINTED[1], **sources)
-    assert type(found) == bisector.RunResult
+    assert type(found) is bisector.RunResult
     assert found.first_bad == "1.1"
     assert found.ratio.estimate == 3
     assert (user.home / found.folder / "report.md").exists()

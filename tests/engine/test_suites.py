@@ -123,7 +123,9 @@ def test_each_benchmark_of_an_asv_suite_is_an_entry_that_can_be_bisected(user):
     assert large["name"] == "costs.Costs.track_cost('large')"
     assert large["ratio"]["estimate"] == 3
     assert large["bisection"]["first_bad"] == "1.1"
-    assert (unfit["verdict"], unfit["skipped"]) == ("untested", True) and "not for this size" in unfit["reason"]
+    assert unfit["verdict"] == "untested"
+    assert unfit["skipped"] is True
+    assert "not for this size" in unfit["reason"]
     cases = ElementTree.parse(done.folder / "junit.xml").iter("testcase")
     assert [case[0].tag for case in cases] == ["system-out", "failure", "skipped"]
     comment = user.call("comment", done.folder).out

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import sysconfig
+from collections import namedtuple
 
 import pytest
 
@@ -44,9 +45,12 @@ class Project:
         return self.user.bisect("1.0", "1.1", "--source", self.url, "--no-profile", *words, **variables)
 
 
+Named = namedtuple("Named", "hash ratio confirmed")
+
+
 def named(done):
     commit = done.json["commit"]
-    return commit and (commit["hash"], round(commit["ratio"]["estimate"], 1), commit["confirmed"])
+    return commit and Named(commit["hash"], round(commit["ratio"]["estimate"], 1), commit["confirmed"])
 
 
 @pytest.mark.slow
@@ -63,7 +67,7 @@ def test_the_commit_is_confirmed_beside_overlays_that_do_not_import(user):
     project.chores(3)
     project.release("1.1", "demo-1.01")
     done = project.bisect()
-    assert named(done) == (guilty, 4.0, True)
+    assert named(done) == Named(guilty, 4.0, confirmed=True)
     assert done.json["commit_search"] == "found"
     assert done.json["commit"]["subject"] == "Check <b>more</b> @someone"
     assert "<b>" not in (done.folder / "report.md").read_text() + (done.folder / "report.html").read_text()
@@ -87,7 +91,7 @@ def test_a_merged_branch_is_searched_inside(user):
     project.chores(2)
     project.repo.git("merge", "--no-ff", "-m", "Merge", "feature")
     project.release("1.1")
-    assert named(user.bisect("1.0", "1.1", "--source", "repo", "--no-profile")) == (guilty, 3.0, True)
+    assert named(user.bisect("1.0", "1.1", "--source", "repo", "--no-profile")) == Named(guilty, 3.0, confirmed=True)
     assert project.repo.git("status", "--porcelain") == ""
 
 
@@ -100,7 +104,7 @@ def test_a_commit_whose_parent_does_not_run_is_not_confirmed(user):
     project.chores(1)
     project.release("1.1")
     done = project.bisect()
-    assert named(done) == (mended, 3.0, False)
+    assert named(done) == Named(mended, 3.0, confirmed=False)
     assert done.json["commit_search"] == "narrowed"
     assert {guess["hash"] for guess in done.json["likely_commits"]} == {broken, mended}
 
@@ -115,7 +119,7 @@ def test_a_long_broken_stretch_is_not_tried_commit_by_commit(user):
     project.chores(2)
     project.release("1.1")
     done = project.bisect()
-    assert named(done) == (mended, 3.0, False)
+    assert named(done) == Named(mended, 3.0, confirmed=False)
     assert len(done.events("trialled")) < 30
 
 
@@ -128,7 +132,7 @@ def test_files_that_came_and_went_between_the_releases_are_laid_too(user):
     guilty = project.commit("Slow down", {"cost.cfg": "3"})
     project.commit("Drop the file", {"core.py": costing(3), "cost.cfg": None, "../_helper.py": None})
     project.release("1.1")
-    assert named(project.bisect()) == (guilty, 3.0, True)
+    assert named(project.bisect()) == Named(guilty, 3.0, confirmed=True)
 
 
 @pytest.mark.slow
@@ -140,7 +144,7 @@ def test_a_slow_commit_that_was_reverted_is_not_the_cause(user):
     project.commit("Take it back", {"core.py": costing(1)})
     guilty = project.commit("Slow down", {"__init__.py": costing(3)})
     project.release("1.1")
-    assert named(project.bisect()) == (guilty, 3.0, True)
+    assert named(project.bisect()) == Named(guilty, 3.0, confirmed=True)
 
 
 @pytest.mark.slow
@@ -162,7 +166,7 @@ def test_early_commits_go_over_the_old_wheel_when_they_need_its_built_files(user
     guilty = project.commit("Slow down", {"core.py": costing(3)})
     project.commit("Generate another file", {"__init__.py": "import demo._new\n" + FRONT})
     project.release("1.1", built={"demo/_new.py": ""})
-    assert named(project.bisect()) == (guilty, 3.0, True)
+    assert named(project.bisect()) == Named(guilty, 3.0, confirmed=True)
 
 
 @pytest.mark.slow
@@ -227,7 +231,7 @@ def test_a_c_extension_needs_no_compiler(user, tmp_path, cause):
 
     done = project.bisect("--python", sys.executable, PATH=str(tmp_path / "bin"))
     if cause == "python":
-        assert named(done) == (in_python, 4.0, True)
+        assert named(done) == Named(in_python, 4.0, confirmed=True)
         return
     assert done.json["commit"] is None
     assert done.json["commit_search"] == "native"
@@ -251,7 +255,9 @@ def test_a_guilty_dependencys_commit_is_found_under_a_command(user):
     for name, version in (("old.txt", "1.0"), ("new.txt", "1.1")):
         user.write(name, f"demo=={version}\nother==1\n")
     user.write("work.sh", "demo | cat\n")
-    assert named(user.bisect("old.txt", "new.txt", "--source", project.url, workload="work.sh")) == (guilty, 3.0, True)
+    assert named(user.bisect("old.txt", "new.txt", "--source", project.url, workload="work.sh")) == Named(
+        guilty, 3.0, confirmed=True
+    )
 
 
 @pytest.mark.docker
@@ -262,7 +268,7 @@ def test_overlays_run_in_containers(user, base_image):
     guilty = project.commit("Slow down", {"core.py": costing(3)})
     project.release("1.1")
     done = user.bisect("1.0", "1.1", "--source", project.url, "--base-image", base_image)
-    assert named(done) == (guilty, 3.0, True)
+    assert named(done) == Named(guilty, 3.0, confirmed=True)
     assert [bool(event["profile"]["functions"]) for event in done.events("profiled")] == [True, True]
 
 

@@ -73,7 +73,7 @@ def test_a_script_that_launches_as_it_exits(tmp_path):
 def test_a_profile_shows_the_wait(tmp_path, monkeypatch, source):
     monkeypatch.setattr("shutil.which", lambda *_, **__: None)
     found = ProfileTask(SUBJECTS[0], Check(workload(tmp_path, source)), on_the_gpu(tmp_path))()
-    assert {item.name: item.own for item in found.functions}["(waiting for the work to end)"] > KERNEL / 3
+    assert {item.symbol.name: item.own for item in found.functions}["(waiting for the work to end)"] > KERNEL / 3
 
 
 def test_diagnose_tells_the_return_from_the_end(tmp_path):

@@ -62,7 +62,7 @@ class Results(World):
 
 def record_for(world, command="run", metric=None, **options):
     metric = metric or ("failure" if isinstance(world, Failures) else "result")
-    return started(command, (replace(CHECK, metric=metric_named(metric)),), **options)
+    return started(command, (replace(CHECK, asked_metric=metric_named(metric)),), **options)
 
 
 def answer(world, record=None, **options):

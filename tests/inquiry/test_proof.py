@@ -169,7 +169,7 @@ def test_another_returned_value_is_pointed_out():
 
 def test_a_cpu_is_never_compared_with_a_gpu():
     stop = gate(steady, steady, ({"device": "gpu"}, {"device": "cpu"}))
-    assert type(stop) == wants.GiveUp
+    assert type(stop) is wants.GiveUp
     assert stop.candidate.id == "1.1"
 
 

@@ -147,7 +147,7 @@ def test_a_gate_that_cannot_list_what_to_bisect_still_fails_and_says_why():
 @pytest.mark.parametrize("costs", [[BROKEN, 1, 3], [1, 1, CRASHES]])
 def test_a_broken_end_ends_the_run(costs):
     want = World(costs).run(started())
-    assert type(want) == wants.GiveUp
+    assert type(want) is wants.GiveUp
     assert want.reason in costs
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from bisector import journal
 from bisector.inquiry.explain.reason import causes
-from bisector.journal import format2
+from bisector.journal.format2 import Format2
 from bisector.journal.lines import decode
 from bisector.model.profile import WAITING, Symbol
 from tests.conftest import ROOT
@@ -16,7 +16,7 @@ RUN = ROOT / "tests/samples/format-2/run"
 
 def migrated(**profile):
     line = {"at": 0, "event": "profiled", "check": 0, "profile": {"candidate": "1.0", **profile}}
-    return decode(format2.migrate(line)).event.profile
+    return decode(Format2().migrate(line)).event.profile
 
 
 @pytest.mark.parametrize(
@@ -49,4 +49,4 @@ def test_a_recorded_cause_gets_its_symbol():
     finished = json.loads((RUN / journal.NAME).read_text().splitlines()[-1])
     cause = {"kind": "function", "name": "<module> (work.py)", "before": 1, "after": 3, "growth": 2}
     finished["run"]["explanation"] = [cause]
-    assert decode(format2.migrate(finished)).event.run.explanation[0].symbol == Symbol("<module>", "work.py")
+    assert decode(Format2().migrate(finished)).event.run.explanation[0].symbol == Symbol("<module>", "work.py")
