@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import venv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,7 +66,7 @@ def wait_until(condition, seconds=120):
 
 
 class User:
-    """Someone in an empty folder, with a cache of their own, who runs the real command."""
+    """Someone in an empty folder who runs the real command."""
 
     def __init__(self, home):
         self.home, self.runs = home, 0
@@ -74,12 +75,14 @@ class User:
         """A command to start bisector with. `call` then starts it from scratch, as `start` always does."""
         self.explains = False
         """Whether runs go on to the reason, the way back and the commit, which would only make most tests longer."""
-        self.cache = home / "cache"
-        self.variables = os.environ | {"BISECTOR_CACHE_DIR": str(self.cache), "BISECTOR_DEBUG": "1"}
-        self.variables["GIT_ALLOW_PROTOCOL"] = "file"
+        self.variables = os.environ | {"BISECTOR_DEBUG": "1", "GIT_ALLOW_PROTOCOL": "file"}
         self.variables = {k: v for k, v in self.variables.items() if not k.startswith("GITHUB_")}
         self.variables.pop("PYTHONDONTWRITEBYTECODE", None)  # or every run compiles bisector anew
+        self.use_cache(home / "cache")
         self.write("work.py", PRINTS_COST)
+
+    def use_cache(self, folder):
+        self.cache, self.variables["BISECTOR_CACHE_DIR"] = folder, str(folder)
 
     def write(self, name, text):
         path = self.home / name
@@ -155,17 +158,34 @@ def base_image():
 @pytest.fixture
 def shared_cache(user):
     """The machine's own cache, so that large wheels and interpreters are fetched once."""
-    user.cache = Path(os.environ.get("BISECTOR_CACHE_DIR") or user_cache_path("bisector"))
-    user.variables["BISECTOR_CACHE_DIR"] = str(user.cache)
+    user.use_cache(Path(os.environ.get("BISECTOR_CACHE_DIR") or user_cache_path("bisector")))
 
 
 @pytest.fixture
-def user(tmp_path):
-    return User(tmp_path)
+def empty_cache(user):
+    """For a test that looks into the cache, counts what is built, or spoils any of it."""
+    user.use_cache(user.home / "cache")
+
+
+@pytest.fixture(scope="session")
+def common(tmp_path_factory):
+    """What the tests of one worker share."""
+    folder = tmp_path_factory.mktemp("common")
+    venv.create(folder / "venv", symlinks=True)
+    return folder
 
 
 @pytest.fixture
-def index(user):
+def user(tmp_path, common):
+    """They have nothing installed, and their cache has what earlier tests have built: most use the same wheels."""
+    user = User(tmp_path)
+    user.use_cache(common / "cache")
+    user.variables["VIRTUAL_ENV"] = str(common / "venv")
+    return user
+
+
+@pytest.fixture
+def index(user, empty_cache):
     server = IndexServer(user.house)
     yield server
     server.stop()

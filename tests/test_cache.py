@@ -5,7 +5,7 @@ import os
 from bisector.cache import KINDS, SHARED, Cache, remove_tree
 
 
-def test_prune_removes_only_what_carries_our_mark(user):
+def test_prune_removes_only_what_carries_our_mark(user, empty_cache):
     folders = [*SHARED, "claims", "locks", *(f"{kind}/thesis" for kind in KINDS)]
     theirs = [
         user.write(f"cache/{folder}/{name}", "precious") for folder in folders for name in ("claims", ".complete")

@@ -11,6 +11,7 @@ from click.testing import CliRunner
 from bisector.cli import main
 from bisector.model.metrics.units import read_number
 
+pytestmark = pytest.mark.usefixtures("empty_cache")
 ENDS = "--good 1.0 --bad 1.2"
 
 

@@ -5,6 +5,7 @@ import pytest
 from tests.conftest import events, wait_until
 from tests.wheelhouse import PRINTED
 
+pytestmark = pytest.mark.usefixtures("empty_cache")
 HELD = "import demo, os, time, sibling\nwhile os.path.exists('hold'): time.sleep(0.01)\nprint('cost', demo.cost())"
 
 

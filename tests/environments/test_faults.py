@@ -13,6 +13,8 @@ from bisector.packages.index.configuration import settle
 from tests.conftest import events, wait_until
 from tests.wheelhouse import PRINTED, IndexServer, Wheelhouse, costing
 
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
 
 @pytest.fixture
 def releases(user):

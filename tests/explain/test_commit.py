@@ -16,6 +16,7 @@ from tests.conftest import events, unavailable
 from tests.repository import Repository
 from tests.wheelhouse import costing
 
+pytestmark = pytest.mark.usefixtures("empty_cache")
 FRONT = "from demo.core import cost\n"
 
 
@@ -255,9 +256,8 @@ def test_a_guilty_dependencys_commit_is_found_under_a_command(user):
     for name, version in (("old.txt", "1.0"), ("new.txt", "1.1")):
         user.write(name, f"demo=={version}\nother==1\n")
     user.write("work.sh", "demo | cat\n")
-    assert named(user.bisect("old.txt", "new.txt", "--source", project.url, workload="work.sh")) == Named(
-        guilty, 3.0, confirmed=True
-    )
+    done = user.bisect("old.txt", "new.txt", "--source", project.url, workload="work.sh")
+    assert named(done) == Named(guilty, 3.0, confirmed=True)
 
 
 @pytest.mark.docker

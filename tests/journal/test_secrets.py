@@ -4,6 +4,7 @@ import pytest
 
 from tests.wheelhouse import IndexServer, Wheelhouse, costing
 
+pytestmark = pytest.mark.usefixtures("empty_cache")
 LOGIN = "someone:hunter2-hunter2"
 
 

@@ -18,6 +18,7 @@ from tests.conftest import unavailable, wait_until
 from tests.images import archive, containers_of, make_image, remove_images
 from tests.wheelhouse import PRINTED, costing
 
+pytestmark = pytest.mark.usefixtures("empty_cache")
 SITE = "usr/lib/python3/dist-packages"
 
 

@@ -13,7 +13,7 @@ from bisector.measure.executors.slurm import FILE_LAG, QUEUE_POLL
 from tests.conftest import events, unavailable, wait_until
 from tests.wheelhouse import PRINTED
 
-pytestmark = pytest.mark.slurm
+pytestmark = [pytest.mark.slurm, pytest.mark.usefixtures("empty_cache")]
 SLURM = "--executor", "slurm", "--slurm-partition", "main", "--slurm-time", "10m"
 # One node is ten times slower than the other. A job that finds `hold` calls its port, and waits if told to.
 WORK = """import contextlib, demo, os, socket, time

@@ -15,6 +15,8 @@ from bisector.packages.index.prefetch import Downloads
 from tests.conftest import wait_until
 from tests.wheelhouse import PRINTED, costing
 
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
 
 def padding(megabytes):
     return f"# {random.Random(0).randbytes(megabytes * 500_000).hex()}\n"
