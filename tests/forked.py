@@ -15,6 +15,7 @@ LIBRARIES = [
     "bisector.report.formats.html",
     "bisector.report.formats.plot",
     "scipy.special",
+    "tests.warm_up",
 ]
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(LIBRARIES)

@@ -59,7 +59,8 @@ def test_the_cards_that_it_used_are_named(this_machine, tmp_path, monkeypatch, s
         (TOO_OLD + "import card; card.use()\n" + HANG, "cpu", CAUSE),
     ],
 )
-def test_the_device_of_a_process_that_timed_out(this_machine, tmp_path, source, device, fell_back):
+def test_the_device_of_a_process_that_timed_out(this_machine, tmp_path, monkeypatch, source, device, fell_back):
+    monkeypatch.setattr("bisector.measure.session.TIME_TO_EXIT_IF_IT_SHARES", 0.2)  # the driver ignores Ctrl-C
     this_machine(FOUR)
     found = outcome(tmp_path, source, setting=on_the_gpu(tmp_path, timeout=2))
     assert found.status == "timeout"
