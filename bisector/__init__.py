@@ -1,4 +1,4 @@
-"""Find the release of a Python package that made your code slow. See docs/api.md."""
+"""Find the release of a Python package that made your code slow. See docs/reference/api.md."""
 
 from bisector.version import VERSION as __version__  # noqa: F401
 

@@ -1,4 +1,4 @@
-"""The Python interface. Keyword options are the command line's, as docs/options.md lists them."""
+"""The Python interface. Keyword options are the command line's: see docs/reference/options.md."""
 
 import os
 import sys

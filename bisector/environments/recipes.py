@@ -26,7 +26,7 @@ strict = with_config(ConfigDict(extra="forbid"))
 @strict
 @dataclass(frozen=True)
 class Era:
-    """docs/environments.md explains each key."""
+    """docs/reference/recipes.md explains each key."""
 
     versions: str = ""
     device: Literal["cpu", "gpu", ""] = ""
@@ -48,7 +48,7 @@ class Era:
 @strict
 @dataclass(frozen=True)
 class Build:
-    """Some releases as they are made for one CUDA. docs/gpu-builds.md explains each key."""
+    """Some releases as they are made for one CUDA. docs/reference/recipes.md explains each key."""
 
     name: str
     cuda: str

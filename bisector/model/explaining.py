@@ -132,4 +132,4 @@ class History:
 
 
 CommitSearch = Literal["found", "narrowed", "native", "build", "not-run", "unreachable", "unsettled"]
-"""How the search for the commit ended. docs/explaining.md has what each word means."""
+"""How the search for the commit ended. docs/reference/explanation.md has what each word means."""

@@ -1,6 +1,6 @@
-"""Every option, once. Its flag, keyword, TOML key, check, printed form and row in docs/options.md come from here.
+"""Every option, once. Its flag, keyword, TOML key, check, printed form and row in the reference come from here.
 
-A new option is a line here and a field of `Question` with the same name. Each class is a section of docs/options.md,
+A new option is a line here and a field of `Question` with the same name. Each class is a section of the reference,
 under its docstring; `reference.py` renews that page. `--help` loads this module, so it imports nothing heavy.
 """
 
@@ -54,7 +54,7 @@ class Versions:
     """The versions
 
     A version is a release, `latest`, `nightly`, `installed`, a date, a wheel, a project folder, a lock file, or an
-    environment that you have. See [Versions and environments](environments.md).
+    environment that you have. See [Versions](versions.md).
     """
 
     package = Option(
@@ -78,7 +78,7 @@ class Versions:
 class Commits:
     """Commits as versions
 
-    bisector builds each commit that it measures. See [Commits](commits.md).
+    bisector builds each commit that it measures. See [Find the commit](../guides/commits.md).
     """
 
     repo = Option(TEXT, "Versions are refs of this git repository.", "PATH|URL", printed=printing.place)
@@ -90,7 +90,7 @@ class Commits:
 class Judging:
     """What counts as slower
 
-    [Workloads](workloads.md) describes the metrics, and [The gate](gate.md) its verdicts.
+    [Workloads](workloads.md) describes the metrics, and [the gate's guide](../guides/gate.md) its verdicts.
     """
 
     metric = Option(
@@ -125,7 +125,7 @@ class Judging:
 class Environments:
     """Each version's environment
 
-    Every version gets an environment of its own, and the workload [cannot change your files](your-files.md).
+    Every version gets an environment of its own, and the workload [cannot change your files](../your-files.md).
     """
 
     python = Option(
@@ -234,7 +234,7 @@ class Indexes:
 class Extent:
     """How far to go
 
-    After the first slow release, a run goes on to [the reason, a workaround and the commit](explaining.md).
+    After the first slow release, a run goes on to [the reason, a workaround and the commit](explanation.md).
     """
 
     scan = Option(SWITCH, "Measure every candidate and report every step.", commands=RUN)
@@ -272,7 +272,7 @@ class Extent:
 class Containers:
     """Containers
 
-    `--base-image` and `--image` each imply `--backend docker`. See [Containers](containers.md).
+    `--base-image` and `--image` each imply `--backend docker`. See [the guide](../guides/containers.md).
     """
 
     backend = Option(values.choice("venv", "docker"), "Where a candidate runs.", "venv|docker")
@@ -291,7 +291,7 @@ def _of_a_job(key: str, field: str = "") -> dict[str, Any]:
 class Cluster:
     """Slurm
 
-    Each comparison of two versions is one job. See [Slurm](slurm.md).
+    Each comparison of two versions is one job. See [the guide](../guides/slurm.md).
     """
 
     executor = Option(values.choice("local", "slurm"), "Where measuring runs.", "local|slurm", toml="always")

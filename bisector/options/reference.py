@@ -1,4 +1,4 @@
-"""Prints docs/options.md."""
+"""Prints docs/reference/options.md."""
 
 import inspect
 import re
@@ -7,7 +7,7 @@ from typing import Any
 from bisector.options.declared import TOPICS, options_in
 from bisector.options.option import AFTER_THE_FLAGS, MEASURING, Option
 
-RENEW = "./dev python -m bisector.options.reference > docs/options.md"
+RENEW = "./dev python -m bisector.options.reference > docs/reference/options.md"
 INTRODUCTION = f"""\
 <!-- Made from bisector/options/declared.py by: {RENEW} -->
 

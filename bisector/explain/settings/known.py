@@ -33,7 +33,7 @@ class OnADevice:
 @strict
 @dataclass(frozen=True)
 class Table:
-    """docs/explaining.md explains each key."""
+    """docs/reference/explanation.md explains each key."""
 
     module: str = ""
     prefixes: tuple[str, ...] = ()
