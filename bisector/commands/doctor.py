@@ -134,7 +134,7 @@ def _blocks_of_twins(count: int, cache: Cache) -> list[Block]:
 
 def _files(cache: Cache) -> Seen:
     [block] = _blocks_of_twins(1, cache)
-    if means := block.outcomes[0].conduct.view:
+    if means := block.outcomes[0].witnessed.view:
         return means != "copy", PROTECTION[means]
     return False, f"no process starts in a view: {block.outcomes[0].reason}"
 

@@ -63,8 +63,8 @@ def finish(scheduler: Scheduler) -> Done:
 def _conclude(scheduler: Scheduler) -> Findings:
     conclusion, journal = scheduler.run(), scheduler.journal
     forget_existing()
-    for loan in {loan for candidate in journal.record.candidates.values() for loan in candidate.loans}:
-        unchanged_environment(loan)  # refuses an environment that has changed while it was measured
+    for borrowed in {each for candidate in journal.record.candidates.values() for each in candidate.borrowed}:
+        unchanged_environment(borrowed)  # refuses an environment that has changed while it was measured
     findings = findings_of(journal.published, conclusion)
     journal.append(in_words(findings))
     assert journal.published.finished

@@ -56,7 +56,7 @@ class Lister:
         try:
             return Axis(dependency_axis(want.before, want.after, catalogue))
         except CannotMeasure as error:
-            if not (before.borrowed and after.borrowed):
+            if not (before.borrowed_names and after.borrowed_names):
                 raise
             # Two existing environments have needed no index so far, and the culprit stands without one.
             return Axis(notices=[Notice("offline", f"The releases of {want.package} were not searched. {error}")])

@@ -20,14 +20,14 @@ def _outcomes(event: events.Event) -> list[Outcome]:
 
 def notices_of(event: events.Event) -> Iterator[Notice]:
     """They are said at once, so that the user can still stop the run."""
-    conducts = [outcome.conduct for outcome in _outcomes(event)]
-    if any(conduct.view == "copy" for conduct in conducts):
+    processes = [outcome.witnessed for outcome in _outcomes(event)]
+    if any(witnessed.view == "copy" for witnessed in processes):
         yield Notice(
             "copy-only",
             "With neither an overlay nor Landlock, the workload runs in a private copy of its folder. Whatever it "
             "writes outside that copy is really written.",
         )
-    if path := next(filter(None, (conduct.linked for conduct in conducts)), None):
+    if path := next(filter(None, (witnessed.linked for witnessed in processes)), None):
         yield Notice(
             "linked-folder",
             f"{path} has too many files to copy, so the workload sees a link to it. If the workload finds it by "

@@ -91,7 +91,7 @@ def _is_sound(look: Block, record: Record) -> bool:
     """Whatever is wrong with a look, the benchmark's own blocks will meet it again, and deal with it."""
     if any(outcome.status != "ok" or outcome.fell_back for outcome in look.outcomes):
         return False
-    if any(outcome.conduct.runs_once for outcome in look.outcomes):
+    if any(outcome.witnessed.runs_once for outcome in look.outcomes):
         return False  # only a process of its own has a true first call
     devices = {outcome.device for outcome in look.outcomes}
     return devices == {"gpu"} or (len({device or "cpu" for device in devices}) == 1 and record.question.device != "gpu")

@@ -22,10 +22,23 @@ class Format2:
             for contact in block.get("contacts", ()):
                 if contact["kind"] in WAYS_TO_MEET_AT_A_FILE:
                     contact["kind"] = "file"
+            for outcome in block["outcomes"]:
+                _outcome(outcome)
         match fields["event"]:
+            case "listed":
+                for candidate in fields["candidates"]:
+                    _rename(candidate, "loans", "borrowed")
+            case "tried":
+                _outcome(fields.get("ran") or {})
+            case "sifted":
+                fields["event"] = "screening-ended"
+            case "rivals":
+                fields["event"] = "other-packages-listed"
             case "started":
                 for check in fields["question"]["checks"]:
                     check["asked_metric"] = check.pop("metric")
+                    for of_the_plan in ("exit_status", "on_one_thread"):  # only later events set these
+                        check["workload"].pop(of_the_plan, None)
             case "mended":
                 return self._planned(fields, fields.pop("method"), starts_over=True)
             case "followed":
@@ -41,6 +54,16 @@ class Format2:
     def _planned(self, fields: dict[str, Any], part: dict[str, Any], starts_over: bool) -> dict[str, Any]:
         plan = self._plans[fields["check"]] = self._plans.get(fields["check"], {}) | part
         return fields | {"event": "planned", "plan": plan, "starts_over": starts_over}
+
+
+def _rename(fields: dict[str, Any], old: str, new: str) -> None:
+    if old in fields:
+        fields[new] = fields.pop(old)
+
+
+def _outcome(outcome: dict[str, Any]) -> None:
+    _rename(outcome, "conduct", "witnessed")
+    outcome.pop("made", None)  # the files to clear away after it, which no report showed
 
 
 def _symbol(label: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ from bisector.measure import results
 from bisector.measure.gpu.device import with_device
 from bisector.measure.printed import read_figures
 from bisector.measure.session import Session
-from bisector.model.measurement import Conduct, Outcome, Span
+from bisector.model.measurement import Outcome, Span, Witnessed
 from bisector.model.metrics import Metric
 from bisector.model.metrics.result import Result
 from bisector.model.metrics.units import converted, read_quantity
@@ -57,8 +57,8 @@ class Reader:
             figure=facts.calls.figure,
         )
         if stopwatch := process.stopwatch:
-            conduct = replace(outcome.conduct, clock_ran_ahead=stopwatch.ran_ahead)
-            outcome = replace(outcome, figures=read_figures(opened.log, stopwatch.readings), conduct=conduct)
+            witnessed = replace(outcome.witnessed, clock_ran_ahead=stopwatch.ran_ahead)
+            outcome = replace(outcome, figures=read_figures(opened.log, stopwatch.readings), witnessed=witnessed)
         if reason := self.metric.why_no_value(outcome, log.match):
             return Outcome(name, "crashed", reason)
         return self._with_comparison(outcome, opened, self.metric) if isinstance(self.metric, Result) else outcome
@@ -79,7 +79,7 @@ def what_ran(opened: Session, facts: Facts) -> Outcome:
     process, calls, origins = facts.process, facts.calls, facts.process.origins
     dropped = re.search(rf"^{re.escape(opened.workload.path)}:\d+: {NEVER_AWAITED}", opened.log, re.MULTILINE)
     has_a_guard = bool(opened.subject.environment.mounts)  # a ready-made image has none
-    conduct = Conduct(
+    witnessed = Witnessed(
         finished_by_us=tuple(calls.finished_by_us),
         only_planned=calls.only_planned,
         runs_once=calls.runs_once,
@@ -96,7 +96,7 @@ def what_ran(opened: Session, facts: Facts) -> Outcome:
         linked=opened.view.linked,
     )
     name, device = opened.subject.candidate, facts.frameworks.device
-    outcome = Outcome(name, device=device, loaded=tuple(process.loaded), conduct=conduct)
+    outcome = Outcome(name, device=device, loaded=tuple(process.loaded), witnessed=witnessed)
     return with_device(outcome, facts, opened.log, opened.cards) if opened.on_gpu else outcome
 
 

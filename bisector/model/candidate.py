@@ -70,12 +70,12 @@ class Candidate:
     """Where the package is a framework that is built for several CUDAs."""
     lacks_gpu_build: bool = False
     """Its `problem` is that no GPU build of it can run here."""
-    loans: tuple[BorrowedPackages, ...] = ()
+    borrowed: tuple[BorrowedPackages, ...] = ()
     """What it borrows from each existing environment, beside its `pins`."""
 
     @property
-    def borrowed(self) -> set[str]:
-        return {name for borrowed in self.loans for name in borrowed.packages}
+    def borrowed_names(self) -> set[str]:
+        return {name for each in self.borrowed for name in each.packages}
 
     @property
     def title(self) -> str:

@@ -181,7 +181,7 @@ class ScreeningEnded:
 
     passed: tuple[Passed, ...]
     suspects: tuple[Suspect, ...]
-    event: Literal["sifted"] = "sifted"
+    event: Literal["screening-ended"] = "screening-ended"
 
 
 @dataclass(frozen=True)
@@ -197,7 +197,7 @@ class OtherPackagesListed:
     """Other packages of the workload that the user's two versions could belong to."""
 
     packages: tuple[str, ...]
-    event: Literal["rivals"] = "rivals"
+    event: Literal["other-packages-listed"] = "other-packages-listed"
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Conduct:
+class Witnessed:
     """What a process did that bears on whether the user's work was measured, and with the candidate's code."""
 
     finished_by_us: tuple[str, ...] = ()
@@ -141,7 +141,7 @@ class Outcome:
     """Of a function's file, less importing the package."""
     calls_made: int = 0
     """In all, warm-up included."""
-    conduct: Conduct = Conduct()
+    witnessed: Witnessed = Witnessed()
     compared: Compared | None = None
     """Under `--metric result`, for each process of a block but its first."""
     figures: tuple[Figure, ...] = ()

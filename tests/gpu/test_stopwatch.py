@@ -30,11 +30,11 @@ def test_it_is_made_to_wait(tmp_path, this_machine, source):
     write(tmp_path, {"watch.py": watch})
     seen = outcome(tmp_path, source)
     assert seen.figures[0].values[0] > 0.9 * KERNEL
-    assert seen.conduct.clock_ran_ahead is True
+    assert seen.witnessed.clock_ran_ahead is True
 
 
 def test_one_that_waits_by_itself_is_not_accused(tmp_path, this_machine):
     this_machine(FOUR)
     seen = outcome(tmp_path, f"began = time.time(); {LAUNCH}; card.synchronize(); print(time.time() - began)")
     assert seen.figures[0].values[0] > 0.9 * KERNEL
-    assert seen.conduct.clock_ran_ahead is False
+    assert seen.witnessed.clock_ran_ahead is False

@@ -135,4 +135,4 @@ def test_a_context_that_the_workload_has_destroyed_is_no_failure(tmp_path):
 @pytest.mark.parametrize(("where", "is_its_own"), [("first device", False), ("context of its own", True)])
 def test_a_context_of_its_own_is_noted_since_it_may_have_others(tmp_path, where, is_its_own):
     script = "import card, ctypes\n" + "\n".join(LAUNCHES[where])
-    assert outcome(tmp_path, script).conduct.own_context == is_its_own
+    assert outcome(tmp_path, script).witnessed.own_context == is_its_own

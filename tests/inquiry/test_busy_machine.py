@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pytest
 
 from bisector.model import events
-from bisector.model.measurement import Conduct, Outcome, Span
+from bisector.model.measurement import Outcome, Span, Witnessed
 from bisector.model.question import Check
 from bisector.report.sections.reproduce import reproducing_lines
 from tests.inquiry.pretend import WORKLOAD, World, started, worded
@@ -152,8 +152,8 @@ class Scripts(Loaded):
         cost = 1 if self._is_together() and self.is_flat_on_one_core else self._cost(candidate)
         on_a_core = 0.3 * cost * math.exp(self.chance.gauss(0, noise))
         wall = 0.9 * self._cost(candidate) if self.runs_to_a_deadline else 2 * on_a_core
-        conduct = Conduct(only_computed=self.only_computes)
-        return Outcome(candidate.id, wall=(wall,), queued=(wall - on_a_core,), loaded=self.loaded, conduct=conduct)
+        witnessed = Witnessed(only_computed=self.only_computes)
+        return Outcome(candidate.id, wall=(wall,), queued=(wall - on_a_core,), loaded=self.loaded, witnessed=witnessed)
 
 
 @pytest.mark.parametrize(("costs", "first_bad"), [(STEP, "1.5"), (FLAT, None)])

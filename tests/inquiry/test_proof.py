@@ -6,7 +6,7 @@ import pytest
 
 from bisector.inquiry import wants
 from bisector.model import events
-from bisector.model.measurement import Conduct, Outcome, Span
+from bisector.model.measurement import Outcome, Span, Witnessed
 from bisector.model.question import Check
 from tests.inquiry.pretend import CHECK, CRASHES, WORKLOAD, World, started, warnings_of, worded
 
@@ -121,7 +121,7 @@ def test_another_change_is_named_and_leaves_the_verdict_alone(bad, facts, metric
     [
         (lambda call: 5e-8, ({}, {}), "no-work"),
         (steady, ({"set_up": Span(0.1)}, {"set_up": Span(0.5)}), "set-up-time"),
-        (steady, ({"conduct": Conduct(only_planned=".collect()")}, {}), "lazy-result"),
+        (steady, ({"witnessed": Witnessed(only_planned=".collect()")}, {}), "lazy-result"),
         (steady, ({"unit": "tokens/s"}, {}), "direction"),
     ],
 )
@@ -130,21 +130,21 @@ def test_a_pass_that_may_have_missed_the_work_says_so(cost, facts, kind):
 
 
 @pytest.mark.parametrize(
-    ("conduct", "kind", "says"),
+    ("witnessed", "kind", "says"),
     [
-        (Conduct(finished_by_us=("a thread",)), "unfinished-result", "(a thread). It was timed to the end"),
-        (Conduct(own_context=True), "own-context", "it has to wait for any others by itself"),
-        (Conduct(clock_ran_ahead=True), "stopwatch", "run by itself it prints wrong times"),
+        (Witnessed(finished_by_us=("a thread",)), "unfinished-result", "(a thread). It was timed to the end"),
+        (Witnessed(own_context=True), "own-context", "it has to wait for any others by itself"),
+        (Witnessed(clock_ran_ahead=True), "stopwatch", "run by itself it prints wrong times"),
     ],
 )
-def test_work_that_outlasts_its_call_is_pointed_out(conduct, kind, says):
-    result = gate(steady, steady, ({}, {"conduct": conduct}))
+def test_work_that_outlasts_its_call_is_pointed_out(witnessed, kind, says):
+    result = gate(steady, steady, ({}, {"witnessed": witnessed}))
     assert says in warnings_of(result)[kind]
 
 
 def test_a_stopwatch_that_ran_ahead_in_one_process_is_not_accused():
     world, record = Calls([steady, steady]), started("gate", [TIMED])
-    world.facts = ({}, {"conduct": Conduct(clock_ran_ahead=True)})
+    world.facts = ({}, {"witnessed": Witnessed(clock_ran_ahead=True)})
     world.run(record, until=lambda _: bool(record.blocks))
     world.facts = ({}, {})
     assert warnings_of(world.run(record)) == {}
@@ -177,8 +177,8 @@ def test_a_cpu_is_never_compared_with_a_gpu():
     ("facts", "cause"),
     [
         ({"loaded": ("lib",)}, "without ever loading demo"),
-        ({"conduct": Conduct(uninstalled="demo-1.0.dist-info")}, "removed demo-1.0"),
-        ({"conduct": Conduct(uncalled_workload=True)}, "work.py::workload"),
+        ({"witnessed": Witnessed(uninstalled="demo-1.0.dist-info")}, "removed demo-1.0"),
+        ({"witnessed": Witnessed(uncalled_workload=True)}, "work.py::workload"),
     ],
 )
 def test_a_refusal_names_its_cause(facts, cause):

@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 from bisector import journal
+from bisector.journal.format2 import Format2
+from bisector.journal.lines import decode, encode
 from bisector.model.plan import Plan
 from tests.conftest import ROOT, events
 from tests.journal.test_format1 import holds
@@ -59,3 +61,26 @@ def test_a_run_that_was_cut_after_choosing_a_figure_goes_on_with_it(user):
     assert done.json["timed"]["label"] == "checking took … ms"
     assert done.events("planned") == []
     assert "flaky" not in done.warnings()  # an exit status that proved normal was no crash
+
+
+def keys(value, above=""):
+    if isinstance(value, list):
+        return {key for item in value for key in keys(item, above)}
+    if isinstance(value, dict):
+        return {key for name, item in value.items() for key in (f"{above}.{name}", *keys(item, f"{above}.{name}"))}
+    return set()
+
+
+@pytest.mark.parametrize("folder", sorted(SAMPLES.iterdir()), ids=lambda path: path.name)
+def test_no_field_is_passed_over(folder):
+    """One that is renamed with no migration would quietly take its default."""
+    lost, format2 = set(), Format2()
+    for line in (folder / journal.NAME).read_text().splitlines():
+        fields = format2.migrate(json.loads(line))
+        lost |= keys(fields, fields["event"]) - keys(json.loads(encode(decode(fields))), fields["event"])
+    assert lost == set()
+
+
+def test_other_packages_are_read_under_their_older_tag():
+    line = decode(Format2().migrate({"at": 1, "event": "rivals", "packages": ["jsonschema"]}))
+    assert line.event.packages == ("jsonschema",)

@@ -54,7 +54,7 @@ def test_each_side_has_its_own_file_and_they_still_take_turns(block, source):
 
 
 def test_a_coroutine_that_is_dropped_is_noticed(block):
-    assert block("async def main(): pass\nmain()").block.outcomes[0].conduct.never_awaited == "main"
+    assert block("async def main(): pass\nmain()").block.outcomes[0].witnessed.never_awaited == "main"
 
 
 @pytest.mark.slow

@@ -35,7 +35,7 @@ def divide(spec: Specification, lock: str, base: ExistingEnvironment | None, rec
         return DividedLock(lock)
     entries = {str(canonicalize_name(entry["name"])): entry for entry in ENTRY.finditer(lock)}
     wanted = {name for name, entry in entries.items() if base.has(name, entry["version"] or "")}
-    replaced = set(entries) - wanted | spec.candidate.borrowed
+    replaced = set(entries) - wanted | spec.candidate.borrowed_names
     replaced |= {spec.request.hidden} if spec.wheel and spec.request.hidden else set()
 
     def is_hidden(name: str) -> bool:

@@ -20,12 +20,12 @@ EDITABLE_HOOK = text_of("editable_first.py")
 
 def host_of(candidate: Candidate) -> ExistingEnvironment | None:
     """The environment whose interpreter it borrows."""
-    return next((unchanged_environment(borrowed) for borrowed in candidate.loans if borrowed.with_interpreter), None)
+    return next((unchanged_environment(borrowed) for borrowed in candidate.borrowed if borrowed.with_interpreter), None)
 
 
 def borrowed_layers(candidate: Candidate) -> list[Layer]:
     """The interpreter's is first, so that its libraries and programs win."""
-    return list(map(Layer.of_borrowed, sorted(candidate.loans, key=lambda borrowed: not borrowed.with_interpreter)))
+    return list(map(Layer.of_borrowed, sorted(candidate.borrowed, key=lambda borrowed: not borrowed.with_interpreter)))
 
 
 def lay_over(venv: Path, layers: Sequence[Layer], bytecode: Path) -> None:
@@ -94,7 +94,7 @@ def _lock_lines(parts: Iterable[Part]) -> Iterator[str]:
 
 def with_borrowed(environment: Environment, candidate: Candidate) -> Environment:
     """Says of each borrowed package what its files really are."""
-    layers, host = list(map(Layer.of_borrowed, candidate.loans)), host_of(candidate)
+    layers, host = list(map(Layer.of_borrowed, candidate.borrowed)), host_of(candidate)
     parts = {part.name: part for layer in layers for part in layer.taken}
 
     def described(item: Installed) -> Installed:

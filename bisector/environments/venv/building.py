@@ -80,9 +80,9 @@ class VenvBuilder:
     def build(self, candidate: Candidate, wheel: LocalFile | None) -> tuple[Environment, bool]:
         """The environment, and whether it came from the cache. Raises Unusable."""
         builder = replace(self, uv=self.uv.with_places(candidate.indexes))
-        for borrowed in candidate.loans:
+        for borrowed in candidate.borrowed:
             unchanged_environment(borrowed)  # refuses one that has changed, before the cache is asked
-        if candidate.loans and not self._mixes_with_the_base(candidate):
+        if candidate.borrowed and not self._mixes_with_the_base(candidate):
             builder = replace(builder, target=replace(self.target, base_env=None))
         return builder._build(candidate, wheel)
 
@@ -146,7 +146,7 @@ class VenvBuilder:
             request = dated_request(index, candidate, recipe, era, self.needs, distribution, modules)
         else:
             request = pinned_request(candidate, self.needs)
-        request.omit += sorted(name for name in candidate.borrowed if is_normalized_name(name))
+        request.omit += sorted(name for name in candidate.borrowed_names if is_normalized_name(name))
         request.places = with_places_of(request.places, index, recipe, era, candidate.source.channel)
         request.places = with_places_of_builds(
             request.places, "\n".join(request.requirements), self.recipes, index, self.target
@@ -214,7 +214,7 @@ class VenvBuilder:
     def _resolve(self, spec: Specification, day: Cutoff) -> tuple[str, list[str]]:
         """The lock, and what the user should know of it."""
         candidate, request = spec.candidate, spec.request
-        if candidate.loans and not request.requirements:
+        if candidate.borrowed and not request.requirements:
             return "", []  # all is borrowed, and no index is needed
 
         def attempt(asked: Request) -> str:

@@ -54,11 +54,11 @@ class Installer:
         over: tuple[object, ...] = ()
         if layers:
             bytecode, _ = self.uv.cache.get("wheels", digest("borrowed bytecode"), lambda _: None)
-            over = base and base.stamp, candidate.loans, bytecode, BYTECODE_HOOK, EDITABLE_HOOK
+            over = base and base.stamp, candidate.borrowed, bytecode, BYTECODE_HOOK, EDITABLE_HOOK
         key = digest(without_comments, wheel, spec.python, spec.request.glibc, GUARD, *over)
         folder, cached = self.uv.cache.get("environments", key, make, is_sound)
         environment = self._describe(spec, divided, folder, key)
-        if candidate.loans:
+        if candidate.borrowed:
             environment = with_borrowed(environment, candidate)
         if self.target.device == "gpu":
             with_its_cuda = replace(self.target, base_env=host_of(candidate) or base)
@@ -71,7 +71,7 @@ class Installer:
         places = with_places_of_builds(places, lock, self.recipes, self.uv.index, self.target)
         self.uv.make_venv("no venv could be made", folder, spec.python.path)
         (folder / "lock.txt").write_text(lock)
-        if spec.candidate.loans and not lock and not spec.wheel:
+        if spec.candidate.borrowed and not lock and not spec.wheel:
             return
         # `==1.0` would also take 1.0+cpu.
         (folder / "exact.txt").write_text(re.sub(r"^([\w.-]+)==", r"\1===", lock, flags=re.MULTILINE))

@@ -27,7 +27,7 @@ NEGLIGIBLE = 1e-5
 
 
 @dataclass(frozen=True)
-class Charges:
+class Attribution:
     old: Graph
     new: Graph
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 
-from bisector.inquiry.explain.growth import SCATTERS, SLOWER_BY, Charges
+from bisector.inquiry.explain.growth import SCATTERS, SLOWER_BY, Attribution
 from bisector.model.findings import FoundStep
 from bisector.model.profile import TOP_LEVEL, WAITING, Calls, Cause, Function, Graph, Profile, Symbol
 from bisector.model.record import CheckRecord
@@ -87,7 +87,7 @@ def _floor(functions: Iterable[Function]) -> float:
 
 
 def _functions(old: Graph, new: Graph) -> Iterator[Cause]:
-    for symbol, growth in Charges(old, new).amounts.items():
+    for symbol, growth in Attribution(old, new).amounts.items():
         item = new[symbol]
         if growth > _floor(new.values()) and item.code != "ours":
             cause = _cause(item, growth, old, new)

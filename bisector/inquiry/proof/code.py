@@ -11,18 +11,18 @@ from bisector.model.result import Notice
 def refusal(measured: CheckRecord) -> str:
     name, package = measured.check.workload.name, measured.record.start.package
     compared = _compared_modules(measured) if measured.ran else set()
-    for conduct in (outcome.conduct for outcome in measured.ran):
-        for module in sorted(compared.intersection(conduct.strays)):
+    for witnessed in (outcome.witnessed for outcome in measured.ran):
+        for module in sorted(compared.intersection(witnessed.strays)):
             return (
-                f"In {name}, {module} was imported from {conduct.strays[module]}, and not from the version under "
+                f"In {name}, {module} was imported from {witnessed.strays[module]}, and not from the version under "
                 "test. Take that folder off sys.path, or move the workload out of it."
             )
-        if conduct.uninstalled:
-            removed = conduct.uninstalled.removesuffix(".dist-info")
+        if witnessed.uninstalled:
+            removed = witnessed.uninstalled.removesuffix(".dist-info")
             return f"{name} removed {removed} from its environment. Take out its `pip install`, and use --with."
-        if conduct.other_python and measured.check.workload.indirect and not conduct.child_loaded:
+        if witnessed.other_python and measured.check.workload.indirect and not witnessed.child_loaded:
             return (
-                f"{name} starts {conduct.other_python}, which is outside the environment under test. "
+                f"{name} starts {witnessed.other_python}, which is outside the environment under test. "
                 "Start sys.executable, or the program by its bare name."
             )
     if _never_loads_package(measured):
@@ -51,7 +51,7 @@ def _never_loads_package(measured: CheckRecord) -> bool:
     record = measured.record
     if record.start.package == ENVIRONMENT:
         return False
-    if any(outcome.conduct.child_loaded for outcome in measured.ran):
+    if any(outcome.witnessed.child_loaded for outcome in measured.ran):
         return False
     if any(outcome.imported for outcome in measured.ran) and not measured.check.workload.only_imports:
         return False
@@ -61,7 +61,7 @@ def _never_loads_package(measured: CheckRecord) -> bool:
     whole = [outcome for outcome in measured.ran if id(outcome) not in broken]
     names = {outcome.candidate for outcome in whole}
     ours = [record.side(name) for name in names if record.candidates[name].source.installs_package]
-    children_unseen = any(outcome.conduct.child_loaded is None for outcome in whole)
+    children_unseen = any(outcome.witnessed.child_loaded is None for outcome in whole)
     if measured.check.workload.indirect and (children_unseen or any(side.environment.has_programs for side in ours)):
         return False
     installed = (item for side in ours for item in side.environment.installed)
@@ -72,7 +72,7 @@ def _never_loads_package(measured: CheckRecord) -> bool:
 
 def notices(measured: CheckRecord) -> Iterator[Notice]:
     name, package = measured.check.workload.name, measured.record.start.package
-    if copy := next(filter(None, (outcome.conduct.passed_over for outcome in measured.ran)), None):
+    if copy := next(filter(None, (outcome.witnessed.passed_over for outcome in measured.ran)), None):
         yield Notice(
             "shadowed",
             f"{name} would have imported {package} from {copy}. It was given the version under test instead.",

@@ -37,7 +37,7 @@ def _same_by_accident(record: Record) -> str:
     if ends is None or _differ(*ends):
         return ""
     one, other = (side.candidate for side in ends)
-    is_existing = bool(one.borrowed or other.borrowed)
+    is_existing = bool(one.borrowed_names or other.borrowed_names)
     are_locks = one.pins is not None and other.pins is not None and not is_existing
     differ_in_words = are_locks and (one.pins, one.constraints) != (other.pins, other.constraints)
     if record.question.command == "gate" and not differ_in_words:

@@ -17,7 +17,7 @@ LEAST_OTHER_WORK = 0.002
 
 def next_plan(measured: CheckRecord) -> Planned | None:
     check = measured.check
-    runs_once = check.workload.runs_once or any(outcome.conduct.runs_once for outcome in measured.ran)
+    runs_once = check.workload.runs_once or any(outcome.witnessed.runs_once for outcome in measured.ran)
     if not (runs_once and check.as_posted and check.metric.takes_turns):
         return None
     if _fails_where_it_should_work(measured):

@@ -31,10 +31,10 @@ LATE_EXCESS = 0.05
 
 
 def refusal(measured: CheckRecord) -> str:
-    if any(outcome.conduct.uncalled_workload for outcome in measured.ran):
+    if any(outcome.witnessed.uncalled_workload for outcome in measured.ran):
         name = measured.check.workload.name
         return f"{name} imports a function called workload, and never calls it. Give --workload {name}::workload."
-    if dropped := next(filter(None, (outcome.conduct.never_awaited for outcome in measured.ran)), None):
+    if dropped := next(filter(None, (outcome.witnessed.never_awaited for outcome in measured.ran)), None):
         name = measured.check.workload.name
         return f"{name} never awaits {dropped}(), so that does not run. Return it, or give it to asyncio.run."
     return ""
@@ -110,13 +110,13 @@ def notices(measured: CheckRecord) -> Iterator[Notice]:
     yield from (Notice("workload", note) for note in workload.notes)
     for contact in {contact.kind: contact for contact in reversed(measured.contacts)}.values():
         yield Notice("kept-apart", _contact_text(contact, workload.name))
-    if finished := sorted({what for outcome in measured.ran for what in outcome.conduct.finished_by_us}):
+    if finished := sorted({what for outcome in measured.ran for what in outcome.witnessed.finished_by_us}):
         message = f"{workload.name} returns before its work is done ({listed(finished)}). It was timed to the end."
         yield Notice("unfinished-result", message)
-    if call := next(filter(None, (outcome.conduct.only_planned for outcome in measured.ran)), None):
+    if call := next(filter(None, (outcome.witnessed.only_planned for outcome in measured.ran)), None):
         message = f"{workload.name} returns something that has yet to be run, which was not timed. Add {call} to it."
         yield Notice("lazy-result", message)
-    if any(outcome.conduct.own_context for outcome in measured.ran):
+    if any(outcome.witnessed.own_context for outcome in measured.ran):
         message = (
             f"{workload.name} makes a CUDA context of its own. Only those that are current when a call ends are waited "
             "for, so it has to wait for any others by itself."
@@ -139,7 +139,7 @@ def notices(measured: CheckRecord) -> Iterator[Notice]:
 def _stopwatch_lies(measured: CheckRecord) -> bool:
     """In most processes of some candidate. In a single one, a stall can look like queued work."""
     of_each = (measured.completed(name) for name in {outcome.candidate for outcome in measured.ran})
-    return any(2 * sum(one.conduct.clock_ran_ahead for one in outcomes) > len(outcomes) > 1 for outcomes in of_each)
+    return any(2 * sum(one.witnessed.clock_ran_ahead for one in outcomes) > len(outcomes) > 1 for outcomes in of_each)
 
 
 def _about_emptiness(measured: CheckRecord) -> Iterator[Notice]:

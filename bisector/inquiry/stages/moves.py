@@ -68,7 +68,7 @@ def moves(before: Side, after: Side) -> Moves:
     old = {name: item.version for name, item in was.items()}
     new = {name: item.version for name, item in now.items()}
     found = {name: Move(old.get(name), new.get(name)) for name in sorted(old | new) if old.get(name) != new.get(name)}
-    borrowed = before.candidate.borrowed | after.candidate.borrowed
+    borrowed = before.candidate.borrowed_names | after.candidate.borrowed_names
     for name in sorted(set(old) & set(new) - set(found)):
         one, other = was[name], now[name]
         if name in borrowed or (borrowed and name == PYTHON):
@@ -90,7 +90,7 @@ def suspect_moves(measured: CheckRecord, before: Side, after: Side) -> Moves:
         return {GPU_BUILD: Move(one.gpu_build.title, other.gpu_build.title)}
     every = moves(before, after)
     found = loaded_moves(measured, before, after) or every
-    if (one.borrowed or other.borrowed) and len(every) > 1:
+    if (one.borrowed_names or other.borrowed_names) and len(every) > 1:
         return {INTERPRETER if name == PYTHON else name: move for name, move in found.items()}
     return found
 

@@ -48,7 +48,7 @@ def _search(measured: CheckRecord) -> Want | None:
         fix=record.listings[CANDIDATES].reversed,
     )
     want = search_or_give_up(measured, CANDIDATES, policy)
-    return (_news(measured, want) if isinstance(want, Measure) else None) or want
+    return (_newly_shown(measured, want) if isinstance(want, Measure) else None) or want
 
 
 def _new_series(axis: Sequence[Candidate]) -> tuple[int, ...]:
@@ -59,7 +59,7 @@ def _new_series(axis: Sequence[Candidate]) -> tuple[int, ...]:
     return tuple(place for place in range(1, len(axis)) if series[place] != series[place - 1])
 
 
-def _news(measured: CheckRecord, want: Measure) -> Note | None:
+def _newly_shown(measured: CheckRecord, want: Measure) -> Note | None:
     """What the search has shown since it last said anything."""
     so_far, interim, number = want.so_far.verdict, measured.interim, measured.check.number
     if want.ends_differ and so_far.ends and not interim.ends_differ:

@@ -79,7 +79,7 @@ class Metric(ABC):
 
     def may_share_a_core(self, outcome: Outcome) -> bool:
         """Whether that script's value would hold beside another on the same core. The times it prints would not."""
-        on_its_own = outcome.status == "ok" and outcome.conduct.only_computed and not self.is_threaded(outcome)
+        on_its_own = outcome.status == "ok" and outcome.witnessed.only_computed and not self.is_threaded(outcome)
         return self.takes_turns and on_its_own and outcome.device in (None, "cpu") and not outcome.figures
 
     def longest_call(self, outcome: Outcome) -> float:

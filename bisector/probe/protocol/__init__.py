@@ -269,7 +269,7 @@ class Ending(NamedTuple):
 
 
 class OriginFacts(NamedTuple):
-    """`Conduct` explains the fields."""
+    """`Witnessed` explains the fields."""
 
     child_loaded: bool
     passed_over: str
@@ -279,7 +279,7 @@ class OriginFacts(NamedTuple):
 
 
 class ProcessFacts(NamedTuple):
-    """`Outcome` and `Conduct` explain most fields."""
+    """`Outcome` and `Witnessed` explain most fields."""
 
     ending: Ending
     memory: int
@@ -299,7 +299,7 @@ class ProcessFacts(NamedTuple):
 
 
 class CallFacts(NamedTuple):
-    """What changes from one benchmark of a suite to the next. `Outcome` and `Conduct` explain the fields."""
+    """What changes from one benchmark of a suite to the next. `Outcome` and `Witnessed` explain the fields."""
 
     finished_by_us: Sequence[str]
     only_planned: str

@@ -66,7 +66,7 @@ def groups(
 
 def other_pins(side: Side) -> dict[str, str]:
     """The side's lock, less the package that its candidate installs by itself, and less what it borrows."""
-    pins, borrowed = pins_of(side.environment.lock, side.environment.python), side.candidate.borrowed
+    pins, borrowed = pins_of(side.environment.lock, side.environment.python), side.candidate.borrowed_names
     pins = {name: pin for name, pin in pins.items() if name not in borrowed}
     if side.candidate.source.names_package:
         pins.pop(side.candidate.distribution, None)
@@ -92,7 +92,7 @@ def _mixed_with_borrowed(before: Side, after: Side, taken: Collection[str], used
 
 def pinned_back(slow: Side, old: Side, packages: Sequence[str]) -> Candidate:
     """`slow`, with these packages as `old` has them."""
-    either_borrows = slow.candidate.loans or old.candidate.loans
+    either_borrows = slow.candidate.borrowed or old.candidate.borrowed
     mixed = _mixed_with_borrowed(slow, old, packages, packages) if either_borrows else _mixed(slow, old, packages)
     swap = Swap(packages[0], old.environment.versions()[packages[0]])
     return replace(mixed, id=f"{slow.candidate.id} {swap.text()}", swap=swap)
@@ -146,7 +146,7 @@ def swap_axis(before: Side, after: Side, moved: Collection[str], recipes: Recipe
         name = package if package in group else group[0]
         swap = Swap(name, new[name].version if name in new else None)
         label = _label(before, after, [name for name in moved if name in taken], moved, swap)
-        if before.candidate.loans or after.candidate.loans:
+        if before.candidate.borrowed or after.candidate.borrowed:
             mixed = _mixed_with_borrowed(before, after, taken, used)
             if any(mixtures.is_made_of(mixed, side, other_pins(side)) for side in (before, after)):
                 continue
@@ -167,9 +167,9 @@ def dependency_axis(before: Side, after: Side, catalogue: Catalogue) -> list[Can
     inner = [release for release in catalogue.releases if low < release.version < high]
     ends = before.candidate, after.candidate
     is_other_build = [
-        name in side.candidate.borrowed and bool(contents(side)[name].files.kind) for side in (before, after)
+        name in side.candidate.borrowed_names and bool(contents(side)[name].files.kind) for side in (before, after)
     ]
-    if any(name in candidate.borrowed for candidate in ends):
+    if any(name in candidate.borrowed_names for candidate in ends):
         published = {Version(release.version.public) for release in catalogue.releases}
         numbers = [version for version, side in ((start, before), (end, after)) if not contents(side)[name].build]
         if not published.issuperset(Version(version.public) for version in numbers):
@@ -223,5 +223,5 @@ def _with_framework(candidate: Candidate, release: Release, beside: Side, recipe
     followers = {item.name for item in companions if name in map(name_of, item.requires)}
     pins = {name_of(pin): pin for pin in candidate.pins or () if not is_part_of_a_gpu_build(name_of(pin))}
     pins |= {follower: follower for follower in followers} | {name: f"{name}=={release.version.public}"}
-    candidate = mixtures.without(candidate, [*followers, *filter(is_part_of_a_gpu_build, candidate.borrowed)])
+    candidate = mixtures.without(candidate, [*followers, *filter(is_part_of_a_gpu_build, candidate.borrowed_names)])
     return replace(candidate, pins=tuple(sorted(pins.values())), exact=False, dependencies_of=release.date)

@@ -8,7 +8,7 @@ from bisector.model.candidate import BorrowedPackages, Candidate, Side
 
 
 def _from(side: Side, names: Collection[str], with_interpreter: bool) -> Iterator[BorrowedPackages]:
-    for each in side.candidate.loans:
+    for each in side.candidate.borrowed:
         packages = tuple(name for name in each.packages if name in names)
         yield replace(each, packages=packages, with_interpreter=with_interpreter and each.with_interpreter)
 
@@ -25,8 +25,8 @@ def _joined(borrowed: Collection[BorrowedPackages]) -> tuple[BorrowedPackages, .
 
 def without(candidate: Candidate, names: Collection[str]) -> Candidate:
     """It no longer borrows those packages."""
-    borrowed = [replace(each, packages=tuple(set(each.packages) - set(names))) for each in candidate.loans]
-    return replace(candidate, loans=_joined(borrowed))
+    borrowed = [replace(each, packages=tuple(set(each.packages) - set(names))) for each in candidate.borrowed]
+    return replace(candidate, borrowed=_joined(borrowed))
 
 
 def names_to_take(before: Side, after: Side, taken: Collection[str]) -> set[str]:
@@ -46,12 +46,12 @@ def with_borrowed(
     kept = {name: item for name, item in contents(before).items() if name not in taken}
     new = {name: item for name, item in contents(after).items() if name in taken}
     borrowed = [*_from(before, kept, host is before), *_from(after, new, host is after)]
-    mixed = replace(mixed, python=host.candidate.python, loans=_joined(borrowed))
+    mixed = replace(mixed, python=host.candidate.python, borrowed=_joined(borrowed))
     if mixed.source.names_package:
         mixed = without(mixed, [mixed.distribution])
 
     abi = contents(host)[PYTHON].files.abi
-    in_use = [item for name, item in (kept | new).items() if name in mixed.borrowed and name in used]
+    in_use = [item for name, item in (kept | new).items() if name in mixed.borrowed_names and name in used]
     misfits = [item for item in in_use if item.files.abi not in ("", abi)]
     unpublished = {item.name for side in (before, after) for item in side.environment.loose}
     if own := [item.name for item in misfits if item.build or item.name in unpublished]:
@@ -62,5 +62,5 @@ def with_borrowed(
 
 def is_made_of(mixed: Candidate, side: Side, its_pins: Mapping[str, str]) -> bool:
     """Whether a mixture has come out as that side, as when a package cannot stay behind with its interpreter."""
-    theirs = side.candidate.source, side.candidate.python, side.candidate.loans, set(its_pins.values())
-    return (mixed.source, mixed.python, mixed.loans, set(mixed.pins or ())) == theirs
+    theirs = side.candidate.source, side.candidate.python, side.candidate.borrowed, set(its_pins.values())
+    return (mixed.source, mixed.python, mixed.borrowed, set(mixed.pins or ())) == theirs

@@ -59,7 +59,7 @@ class EnvironmentSupplier(Supplier):
             axis = locks.ends(package, others, preferred=first.python.minor)
             [other] = axis.candidates
             if other.python == first.python.minor and not self.target.base_env:
-                other = replace(other, loans=(first.borrow((), with_interpreter=True),))
+                other = replace(other, borrowed=(first.borrow((), with_interpreter=True),))
             found[others[0]] = other
             notices += axis.notices
         elif self.question.python and {minor_of(self.question.python)} != {end.python for end in found.values()}:
@@ -83,12 +83,12 @@ class EnvironmentSupplier(Supplier):
             python=existing.python.minor,
             pins=lacking,
             exact=not lacking,
-            loans=(existing.borrow(set(existing.parts) - (INSTALLERS - needed), with_interpreter=True),),
+            borrowed=(existing.borrow(set(existing.parts) - (INSTALLERS - needed), with_interpreter=True),),
         )
 
     def _notices(self, existing: ExistingEnvironment, candidate: Candidate) -> Iterator[Notice]:
         label = candidate.id
-        if edited := [path for name in sorted(candidate.borrowed) for path in existing.parts[name].edited]:
+        if edited := [path for name in sorted(candidate.borrowed_names) for path in existing.parts[name].edited]:
             files = listed(edited, MOST_FILES_NAMED)
             yield Notice(
                 "edited-files", f"{label} is measured with files that are not as they were installed: {files}."
@@ -113,7 +113,9 @@ class EnvironmentSupplier(Supplier):
         releases = [item for item in catalogue.releases if low <= item.version <= high and item.version != end]
         releases = [item for item in releases if item.is_final and (item.version != start or part.content.kind)]
         supplier = ReleaseSupplier(self.question, self.target, self.recipes, self.downloads, self.uv)
-        inner = [replace(supplier.candidate(catalogue, item, after.python), loans=after.loans) for item in releases]
+        inner = [
+            replace(supplier.candidate(catalogue, item, after.python), borrowed=after.borrowed) for item in releases
+        ]
         return replace(axis, candidates=[before, *(inner if start < end else inner[::-1]), after])
 
     def build(self, candidate: Candidate, venvs: VenvBuilder) -> tuple[Environment, bool]:

@@ -46,7 +46,7 @@ class Machine:
         """What each side printed."""
         result = self.block(source, **more)
         assert {outcome.reason for outcome in result.block.outcomes} == {""}, result.output
-        self.used = result.block.outcomes[-1].conduct.view
+        self.used = result.block.outcomes[-1].witnessed.view
         return [text.strip() for text in result.output.values()]
 
 

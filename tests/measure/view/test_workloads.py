@@ -104,7 +104,7 @@ def test_a_walk_finds_files_that_are_too_large_to_copy_or_is_warned_of(machine, 
         machine.put(f"data/train/{number}.txt")
     result = machine.block("import pathlib\nprint(len(list(pathlib.Path().rglob('*.txt'))))", sides=1)
     assert result.output["a"].strip() == found
-    assert os.path.basename(result.block.outcomes[0].conduct.linked) == linked
+    assert os.path.basename(result.block.outcomes[0].witnessed.linked) == linked
 
 
 def test_the_result_names_a_folder_that_was_only_linked(user, monkeypatch):
