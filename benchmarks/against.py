@@ -19,8 +19,7 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 def seconds_of(words, folder, checkout):
     with tempfile.TemporaryDirectory() as scratch:
         began = time.monotonic()
-        command = *BISECTOR, *words, "--out", f"{scratch}/run"
-        command += ("--no-explain",) if checkout == CHECKOUT else ()  # which the earlier commit may not know
+        command = *BISECTOR, *words, "--no-explain", "--out", f"{scratch}/run"
         call(*command, cwd=folder, BISECTOR_CACHE_DIR=scratch, PYTHONPATH=str(checkout)).check_returncode()
         return time.monotonic() - began
 
@@ -43,15 +42,10 @@ def rows(folders, earlier, tries):
     for folder in folders:
         case = json.loads((folder / "case.json").read_text())
         run = "run", "--workload", "workload.py", "--good", case["good"], "--bad", case["bad"], "--no-latest"
-        yield row(f"{case['package']}, the run", run, folder, earlier, tries)
+        yield row(f"{folder.name}, the run", run, folder, earlier, tries)
         ends = "--baseline", case["first_bad"], "--candidate", case["bad"], "--threshold", "50%"
-        yield row(
-            f"{case['package']}, a gate that passes",
-            ("gate", "--workload", "workload.py", *ends),
-            folder,
-            earlier,
-            tries,
-        )
+        gate = "gate", "--workload", "workload.py", *ends
+        yield row(f"{folder.name}, a gate that passes", gate, folder, earlier, tries)
 
 
 def main():

@@ -1,0 +1,1 @@
+../../../workloads/feed_dict.py
