@@ -30,6 +30,24 @@ def test_a_checkout_beside_the_script_is_not_the_package_under_test(user):
     assert read_workload(script, under_test={"demo"}).imports == ("demo",)
 
 
+@pytest.mark.parametrize(
+    ("script", "imports"),
+    [
+        ("import demo", ("demo",)),
+        ("from demo import Dataset", ("demo",)),
+        ("from demo import *", ("demo",)),
+        ("import demo.core", ("demo",)),
+        ("from demo import tools", ("dask",)),
+        ("from demo.tools.release import main", ("dask",)),
+        ("import demo\nimport demo.setup", ("dask",)),
+    ],
+)
+def test_a_folder_with_no_init_is_imported_only_for_what_it_has(user, script, imports):
+    user.write("demo/setup.py", "")
+    user.write("demo/tools/release.py", "import dask")
+    assert read_workload(str(user.write("w.py", script))).imports == imports
+
+
 @pytest.mark.parametrize(("text", "indirect"), [("import os", False), ("os.system('a')", True), ("import runpy", True)])
 def test_what_may_use_more_than_it_imports(user, text, indirect):
     assert read_workload(str(user.write("w.py", text))).indirect == indirect

@@ -18,7 +18,7 @@ from bisector.model.question import Workload
 from bisector.packages.places import SOURCE_FOLDERS
 from bisector.text import read_text
 from bisector.versions.package.users_packages import distribution_of, users_packages
-from bisector.workload.python.imports import find_imports
+from bisector.workload.python.imports import files_of_package, find_imports
 
 FOLDERS_ABOVE = 4
 """Of a workload, in which its project is looked for."""
@@ -59,7 +59,8 @@ class Project:
         found: set[str] = set()
         for module in modules:
             if folder := self.source_of(module):
-                found |= find_imports(ast.parse(f"import {module}"), folder / "_").external
+                files = files_of_package(folder / module)
+                found |= find_imports(ast.parse(f"import {module}"), folder / "_", also=files).external
         return found - set(self.provides(found))
 
 

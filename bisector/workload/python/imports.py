@@ -1,6 +1,7 @@
 """What a workload and the modules beside it import."""
 
 import ast
+import glob
 import os
 import sys
 from collections.abc import Collection, Iterable, Iterator
@@ -45,28 +46,36 @@ def find_imports(
     `also` are further files that run with it, and `folders` further places that modules are imported from.
     """
     found = Imports(siblings={os.path.relpath(file, path.parent) for file in also})
-    seen, unread = set[str](), [tree, *_parsed(also)]
+    seen, own, unread = set[str](), set[str](), [tree, *_parsed(also)]
     while unread:
         code = unread.pop()
-        names = {name for part in (code, *quoted_code(code)) for name in _needed_modules(part)} - seen
-        seen |= names
-        for name in names - STANDARD:
-            places = () if name.lower() in under_test else (path, *(folder / "_" for folder in folders))
-            files = next(filter(None, (_files_beside(place, name) for place in places)), [])
-            if not files:
-                found.external.add(name)
-            found.siblings.update(os.path.relpath(file, path.parent) for file in files if file != path)
-            unread.extend(_parsed(files))
-    found.indirect = not seen.isdisjoint(INDIRECT_MODULES)
+        imported = {dotted for part in (code, *quoted_code(code)) for dotted in _needed_modules(part)} - seen
+        seen |= imported
+        for dotted in imported:
+            name = _top(dotted)
+            if name in STANDARD or name in own or name.lower() in under_test:
+                continue
+            places = (path, *(folder / "_" for folder in folders))
+            if files := next(filter(None, (_files_beside(place, dotted) for place in places)), []):
+                own.add(name)
+                found.siblings.update(os.path.relpath(file, path.parent) for file in files if file != path)
+                unread.extend(_parsed(files))
+    names = set(map(_top, seen))
+    found.external = names - STANDARD - own
+    found.indirect = not names.isdisjoint(INDIRECT_MODULES)
     return found
 
 
+def _top(dotted: str) -> str:
+    return dotted.partition(".")[0]
+
+
 def _needed_modules(node: ast.AST) -> Iterator[str]:
-    """Top-level modules, leaving out those that the code can do without."""
+    """The dotted names that are imported, leaving out those that the code can do without."""
     if isinstance(node, ast.Import):
-        yield from (alias.name.partition(".")[0] for alias in node.names)
+        yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-        yield node.module.partition(".")[0]
+        yield from (f"{node.module}.{alias.name}" for alias in node.names)
     elif isinstance(node, ast.Call) and ast.unparse(node.func) in INDIRECT_CALLS:
         yield "subprocess"  # it hides what is used in the same way
     optional = _optional_statements(node)
@@ -86,11 +95,19 @@ def _optional_statements(node: ast.AST) -> list[ast.stmt]:
     return []
 
 
-def _files_beside(script: Path, module: str) -> list[Path]:
-    file = script.parent / f"{module}.py"
+def _files_beside(script: Path, dotted: str) -> list[Path]:
+    module, *inner = dotted.split(".")
+    file, folder = script.parent / f"{module}.py", script.parent / module
     if file.is_file() and file != script:
         return [file]
-    return sorted((script.parent / module).rglob("*.py"))[:MOST_FILES_OF_A_PACKAGE]
+    # Python prefers an installed package to a folder with no __init__.py, such as a clone of its repository or the
+    # logs that wandb leaves. Such a folder is meant only if it has the module that is imported from it.
+    has_inner = bool(inner) and ((folder / inner[0]).is_dir() or any(folder.glob(f"{glob.escape(inner[0])}.*")))
+    return files_of_package(folder) if has_inner or (folder / "__init__.py").is_file() else []
+
+
+def files_of_package(folder: Path) -> list[Path]:
+    return sorted(folder.rglob("*.py"))[:MOST_FILES_OF_A_PACKAGE]
 
 
 def _parsed(files: Iterable[Path]) -> Iterator[ast.Module]:
