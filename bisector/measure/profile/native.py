@@ -10,9 +10,9 @@ import tempfile
 import threading
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 from bisector.measure.session import Session
+from bisector.measure.view.overlay import joining
 from bisector.model.profile import Function, Profile, Symbol
 from bisector.probe.protocol import Round, Trace
 
@@ -67,12 +67,14 @@ def _sample(opened: Session, seconds: float) -> tuple[str, str]:
     pid = opened.probe.host_pid(opened.pid)
     if not program or not pid:
         return "", "py-spy cannot reach the process"
-    with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder, "stacks")
-        options = ["--native", "--format", "raw", "--function", f"--rate={SAMPLES_A_SECOND}", "--output", str(output)]
+    # Before Python 3.11, py-spy finds no thread of a process whose mounts are not its own. So it joins the view, and
+    # writes through a descriptor, since a path would lead into the layer.
+    with tempfile.TemporaryFile("w+", errors="replace") as output:
+        command = [*joining(pid), program, "record", "--native", "--function", "--format=raw", f"--pid={pid}"]
+        command += [f"--rate={SAMPLES_A_SECOND}", f"--output=/proc/self/fd/{output.fileno()}"]
         opened.send(Trace("nothing", seconds))
         with subprocess.Popen(
-            [program, "record", "--pid", str(pid), *options], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+            command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, pass_fds=[output.fileno()]
         ) as spy:
             cut_short = threading.Timer(seconds + LONGEST_DELAY, spy.kill)
             try:
@@ -91,10 +93,10 @@ def _sample(opened: Session, seconds: float) -> tuple[str, str]:
                 cut_short.cancel()
                 spy.kill()
             complaint = spy.stderr.read().decode(errors="replace") if spy.stderr else ""
-        if not reply or not output.exists():
+        if not reply or spy.returncode != 0:
             first_line = (complaint.strip().splitlines() or ["no samples"])[0]
             return "", f"py-spy could not attach: {first_line[:LONGEST_NAME]}"
-        return output.read_text(errors="replace"), ""
+        return output.read(), ""
 
 
 def native_shares(stacks: str, each: float) -> tuple[dict[str, float], float]:

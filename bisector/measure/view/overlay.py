@@ -13,6 +13,7 @@ Only root may lay an overlay on a folder that has a mount under it. For anyone e
 import contextlib
 import os
 import re
+import shutil
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
@@ -36,6 +37,20 @@ def is_privileged() -> bool:
         is_outermost = str(ALL_USERS) in Path("/proc/self/uid_map").read_text()
         return bool(rights and int(rights[1], 16) & MAY_MOUNT and is_outermost)
     return False
+
+
+def joining(pid: int) -> list[str]:
+    """The words before a command that is to run in that process's overlay. None are needed if it has no overlay."""
+
+    def has_its_own(namespace: str) -> bool:
+        return os.readlink(f"/proc/{pid}/ns/{namespace}") != os.readlink(f"/proc/self/ns/{namespace}")
+
+    with contextlib.suppress(OSError):
+        is_in_a_container = has_its_own("pid")
+        if has_its_own("mnt") and not is_in_a_container and (nsenter := shutil.which("nsenter")):
+            as_this_user = ["--user", "--preserve-credentials"] if has_its_own("user") else []
+            return [nsenter, f"--target={pid}", "--mount", *as_this_user]
+    return []
 
 
 def mount_points() -> set[str]:
