@@ -88,8 +88,8 @@ def test_ready_made_images_with_a_missing_tag_and_an_old_python(user, base_image
     user.house.history([1] * 4)
     for version, cost in (("1.0", 1), ("1.3", 3)):
         make_image(base_image, f"{repository}:{version}-gpu", release(version, cost))
-    old = json.dumps({"python": "3.5.2", "executable": "python3", "packages": []})
-    make_image(base_image, f"{repository}:1.2-gpu", archive({"usr/local/bin/python3": f"#!/bin/sh\necho '{old}'"}))
+    old = """#!/bin/sh\n/usr/bin/python3 "$@" | sed 's/"version": "[^"]*"/"version": "3.5.2"/'"""
+    make_image(base_image, f"{repository}:1.2-gpu", archive({"usr/local/bin/python3": old}))
     done = user.bisect("1.0", "1.3", "--backend", "docker", "--image", f"{repository}:{{version}}-gpu", "--no-profile")
     missing, too_old = done.json["untested"]
     assert done.json["suspects"] == ["1.1", "1.2", "1.3"]
