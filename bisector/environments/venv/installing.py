@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from packaging.version import Version
+
 from bisector.cache import digest
-from bisector.environments.existing.base_lock import DividedLock, divide
+from bisector.environments.existing.base_lock import ENTRY, DividedLock, divide
 from bisector.environments.existing.borrowing import EDITABLE_HOOK, borrowed_layers, host_of, lay_over, with_borrowed
 from bisector.environments.existing.layer import Layer
 from bisector.environments.existing.links import BYTECODE_HOOK
@@ -18,7 +20,9 @@ from bisector.environments.venv.isolation import GUARD, add_guard, seal, unshare
 from bisector.environments.venv.resolve import platform_options
 from bisector.environments.venv.specification import Specification
 from bisector.model.candidate import Environment
+from bisector.packages.index.files import File
 from bisector.packages.installed.contents import build_of_wheel, read_contents, shares_files
+from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
 
 
@@ -55,7 +59,8 @@ class Installer:
         if layers:
             bytecode, _ = self.uv.cache.get("wheels", digest("borrowed bytecode"), lambda _: None)
             over = base and base.stamp, candidate.borrowed, bytecode, BYTECODE_HOOK, EDITABLE_HOOK
-        key = digest(without_comments, wheel, spec.python, spec.request.glibc, GUARD, *over)
+        files = self._files_with_no_hash(divided.to_install)
+        key = digest(without_comments, wheel, files, spec.python, spec.request.glibc, GUARD, *over)
         folder, cached = self.uv.cache.get("environments", key, make, is_sound)
         environment = self._describe(spec, divided, folder, key)
         if candidate.borrowed:
@@ -64,6 +69,18 @@ class Installer:
             with_its_cuda = replace(self.target, base_env=host_of(candidate) or base)
             environment = with_cuda(environment, self.uv, self.recipes, with_its_cuda)
         return environment, cached
+
+    def _files_with_no_hash(self, lock: str) -> list[tuple[File, int | None]]:
+        """Each with its time of change. uv hashes a file only if it has to read it, and without a hash a pin does not
+        say what is installed: a wheel may be built again under its old version, or lie in two folders."""
+        pins = [entry for entry in ENTRY.finditer(lock) if entry["version"] and "--hash=" not in entry[0]]
+        files = [
+            file
+            for pin in pins
+            for file in self.uv.index.files(pin["name"])
+            if Version(file.version) == Version(pin["version"])
+        ]
+        return [(file, _changed_at(file)) for file in files]
 
     def _fill(self, folder: Path, spec: Specification, lock: str, afresh: bool) -> None:
         """An earlier copy that was spoilt may have taken a shared file in uv's cache with it: then it is `afresh`."""
@@ -110,6 +127,11 @@ class Installer:
             unpublished=tuple(item.name for item in supplied if not item.is_from_an_index),
             checkouts=tuple(item.name for item in supplied if item.is_from_a_checkout),
         )
+
+
+def _changed_at(file: File) -> int | None:
+    path = local_path(file.url)
+    return path.stat().st_mtime_ns if path and path.exists() else None
 
 
 def _whole_lock(spec: Specification, lock: str) -> str:
