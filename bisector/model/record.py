@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 
 from bisector.model import events
 from bisector.model.candidate import Candidate, Side
@@ -65,6 +66,8 @@ class Record:
     built: dict[str, events.Built] = field(default_factory=dict)
     failures: list[events.Failed] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
+    resumed_at: list[int] = field(default_factory=list)
+    """For each resume, the place of the block that came next."""
     verdicts: dict[tuple[Stage, int], Verdict] = field(default_factory=dict)
     interims: dict[int, Interim] = field(default_factory=dict)
     profiles: dict[tuple[str, int], Profile] = field(default_factory=dict)
@@ -147,6 +150,7 @@ class Record:
     def _resume(self, event: events.Resumed) -> None:
         last, only_for_the_commit = self.sitting, bool(event.source_repo and self.is_complete)
         self.sitting, self.finished = Sitting(event.applied_to(self.start.question), event.patience), None
+        self.resumed_at.append(len(self.blocks))
         if only_for_the_commit:
             self.sitting.decided = last.decided
             self.sitting.abandoned = {stage: why for stage, why in last.abandoned.items() if stage.kind != "commit"}
@@ -310,9 +314,17 @@ class CheckRecord:
     @cached_property
     def blocks(self) -> list[Block]:
         """Those that count."""
+        return [block for _, block in self._that_count]
+
+    @cached_property
+    def _that_count(self) -> list[tuple[int, Block]]:
         planned = self.record.plans.get(self.check.number, ())
         since = max((place for place, event in planned if event.starts_over), default=0)
-        return [block for place, block in self._placed_blocks if place >= since and not block.shared]
+        return [(place, block) for place, block in self._placed_blocks if place >= since and not block.shared]
+
+    def blocks_by_sitting(self) -> list[list[Block]]:
+        bounds = pairwise([0, *self.record.resumed_at, len(self.record.blocks)])
+        return [[block for place, block in self._that_count if start <= place < end] for start, end in bounds]
 
     @cached_property
     def contacts(self) -> tuple[Contact, ...]:

@@ -1,13 +1,15 @@
 """The four conditions of any verdict, for every command.
 
 The sides differ as asked. Each ran its candidate's code. They ran on the same kind of device. The timed span held the
-work. Where one fails, it is mended and a warning says so, or there is no verdict and the cause is named.
+work, and the same work after a resume.
+
+Where one fails, it is mended and a warning says so, or there is no verdict and the cause is named.
 """
 
 from collections.abc import Callable, Iterator
 
 from bisector.inquiry import printed
-from bisector.inquiry.proof import busy_machine, code, device, exit_status, sides, single_run, suite, work
+from bisector.inquiry.proof import busy_machine, code, device, exit_status, resumed, sides, single_run, suite, work
 from bisector.inquiry.wants import Note, Refuse, Want
 from bisector.model.events import Event
 from bisector.model.record import CheckRecord, Record
@@ -39,7 +41,7 @@ def next_want(record: Record) -> Want | None:
 
 def why_no_verdict(measured: CheckRecord) -> str:
     """Empty while nothing speaks against one. It concerns this check alone, so a gate's others go on."""
-    return code.refusal(measured) or work.refusal(measured)
+    return code.refusal(measured) or work.refusal(measured) or resumed.refusal(measured)
 
 
 def notices(record: Record) -> Iterator[Notice]:
