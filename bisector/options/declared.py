@@ -62,8 +62,18 @@ class Versions:
     )
     good = Option(VERSION, "A version that is fast.", "VERSION", commands=RUN, printed=printing.version)
     bad = Option(VERSION, "A version that is slow.", "VERSION", commands=RUN, printed=printing.version)
-    baseline = Option(VERSION, "What you have.", "VERSION", commands=GATE, toml="gate", field="good")
-    candidate = Option(VERSION, "What you would upgrade to.", "VERSION", commands=GATE, toml="gate", field="bad")
+    baseline = Option(
+        VERSION, "What you have.", "VERSION", commands=GATE, toml="gate", path_in_toml="if it exists", field="good"
+    )
+    candidate = Option(
+        VERSION,
+        "What you would upgrade to.",
+        "VERSION",
+        commands=GATE,
+        toml="gate",
+        path_in_toml="if it exists",
+        field="bad",
+    )
     version = Option(
         VERSION,
         "The one to look into.",
@@ -134,6 +144,7 @@ class Environments:
         "X.Y|PATH",
         otherwise="one that covers the range, found or downloaded",
         toml="always",
+        path_in_toml="if it exists",
         printed=printing.place,
     )
     device = Option(
@@ -144,7 +155,7 @@ class Environments:
         "Layer each candidate over this venv or conda environment.",
         "PATH",
         toml="always",
-        is_beside_toml=True,
+        path_in_toml="always",
         printed=lambda *_: "YOUR_ENVIRONMENT",
     )
     requirements = Option(
@@ -154,6 +165,7 @@ class Environments:
         flag="--with",
         toml="always",
         toml_key="with",
+        path_in_toml="if it exists",
         printed=printing.requirement,
     )
     recipes = Option(
@@ -162,7 +174,7 @@ class Environments:
         "FILE",
         flag="--recipe",
         toml="always",
-        is_beside_toml=True,
+        path_in_toml="always",
         printed=printing.place,
     )
     share = Option(
@@ -170,7 +182,7 @@ class Environments:
         "Let the workload write to the real file or folder.",
         "PATH",
         toml="gate",
-        is_beside_toml=True,
+        path_in_toml="always",
         field="shared",
         printed=printing.place,
     )
@@ -219,7 +231,7 @@ class Indexes:
         commands=USING_INDEXES,
         aliases=("-f",),
         toml="always",
-        is_beside_toml=True,
+        path_in_toml="always",
         field="indexes.find_links",
         printed=printing.place,
     )

@@ -35,8 +35,8 @@ class Option(Generic[T]):
     """When `[tool.bisector]` can set it. What describes the gate would surprise someone who bisects another script."""
     toml_key: str = ""
     """Default: its name, with dashes. A dot leads into a table."""
-    is_beside_toml: bool = False
-    """In `[tool.bisector]`, it is a path that starts from that file's folder."""
+    path_in_toml: Literal["always", "if it exists"] | None = None
+    """When its value in `[tool.bisector]` is a path, which starts from that file's folder."""
     field: str | None = ""
     """The Question's field that holds it. Default: its name. A dot leads into a part. `no_x` is the opposite of `x`."""
     of_check: Callable[[Check], Any] | None = None

@@ -1,16 +1,22 @@
 """`[tool.bisector]` in pyproject.toml."""
 
+import os
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from bisector.environments.existing.location import place_of_environment
 from bisector.errors import InputError
 from bisector.options.declared import OPTIONS, Options
+from bisector.options.printing import LIKE_A_RELEASE
 from bisector.options.reading import read_value, refuse_unknown
+from bisector.packages.places import is_project
 from bisector.text import read_text
 
 OPTION_OF_KEY = {option.toml_key: option for option in OPTIONS.values() if option.toml}
+MAY_HOLD_A_PATH = re.compile(r"(?P<ref>[^:]+:)?(?P<path>[^\[]+)(?P<extras>\[.*)?")
 
 
 def nearest_pyproject() -> Path | None:
@@ -28,7 +34,7 @@ def with_pyproject(flags: Options, path: Path, command: str) -> Options:
         option = OPTION_OF_KEY[key]
         if option.name not in replaced and option.toml in ("always", command):
             value = read_value(option.kind, written, _place_of(key))
-            from_file[option.name] = _starting_from(path.parent, value) if option.is_beside_toml else value
+            from_file[option.name] = _starting_from(path.parent, value, option.path_in_toml)
     requirements = (*from_file.get("requirements", ()), *flags.requirements)
     return Options(from_file | flags.values | {"requirements": requirements})
 
@@ -69,7 +75,22 @@ def _place_of(key: str) -> str:
     return f"{name} in [{table}]"
 
 
-def _starting_from(home: Path, place: Any) -> Any:
-    if isinstance(place, tuple):
-        return tuple(_starting_from(home, one) for one in place)
-    return place if not place or "://" in place else str(home / Path(place).expanduser())
+def _starting_from(home: Path, value: Any, is_a_path: str | None) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_starting_from(home, one, is_a_path) for one in value)
+    if not is_a_path or not value or "://" in value:
+        return value
+    return str(home / Path(value).expanduser()) if is_a_path == "always" else _as_typed_from_here(home, value)
+
+
+def _as_typed_from_here(home: Path, text: str) -> str:
+    """For what may as well be a version or a requirement. A path may have a git ref before it, and extras after it."""
+    found = MAY_HOLD_A_PATH.fullmatch(text.strip())
+    if not found or home == Path.cwd() or LIKE_A_RELEASE.fullmatch(text):
+        return text
+    path = home / found["path"]
+    is_plain_folder = path.is_dir() and not is_project(path) and not place_of_environment(str(path))
+    if not path.exists() or is_plain_folder:
+        return text
+    place = found["ref"] + os.path.relpath(path) if found["ref"] else str(path)
+    return place + (found["extras"] or "")

@@ -51,6 +51,19 @@ def test_paths_start_from_the_files_folder(ask, user, monkeypatch):
     assert question.shared == (str(user.home / "wheels"),)
 
 
+def test_a_version_or_a_requirement_that_is_a_path_starts_there_too(ask, user, monkeypatch):
+    table = "baseline = 'main:pins.txt'\ncandidate = 'pins.txt'\nwith = ['./lib[fast]', 'below']"
+    user.write("pyproject.toml", f"[tool.bisector]\n{table}")
+    user.write("lib/pyproject.toml", "[project]\nname = 'lib'\n[build-system]")
+    user.write("pins.txt", "demo==1.1")
+    user.write("below/pins.txt", "sphinx==7")
+    monkeypatch.chdir(user.write("below/work.py", "import demo\ndemo.work()").parent)
+    question = ask("gate", baseline=None, candidate=None)
+    assert question.good == "main:../pins.txt"
+    assert question.bad == str(user.home / "pins.txt")
+    assert question.requirements == (f"lib[fast] @ {user.home.as_uri()}/lib", "below")
+
+
 def test_a_broken_file_that_is_not_ours_is_passed_over(ask, user):
     user.write("pyproject.toml", "[project")
     assert ask().good == "1.0"
