@@ -79,11 +79,6 @@ class Workload:
     only_beside_it: tuple[str, ...] = ()
     """Those files."""
 
-    @property
-    def option(self) -> tuple[str, str]:
-        """What names it on the command line."""
-        return ("--command", self.command) if self.command else ("--workload", self.name)
-
 
 @dataclass(frozen=True)
 class Check:

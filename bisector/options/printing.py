@@ -57,8 +57,8 @@ def mount(text: str, folder: str) -> str:
 
 
 def shown_variable(text: str) -> str:
-    name, equals, _ = text.partition("=")
-    return f"{name}=${{{name}}}" if equals and not HARMLESS_VARIABLE.fullmatch(text) else text
+    """The name alone takes the value from the reader's shell."""
+    return text if HARMLESS_VARIABLE.fullmatch(text) and not MASKED_NAME.search(text) else text.partition("=")[0]
 
 
 def sweep(value: Sweep, _: str) -> str:

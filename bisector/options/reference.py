@@ -33,7 +33,8 @@ TOML means that the option cannot be given there. A length of time is `90` (seco
 
 Reports print a `bisector run` line that asks the same question again. Since reports get published, that line leaves out
 secrets, names the workload's file without its folder, and gives other paths from the folder that the workload runs in.
-A path outside that folder keeps only its last name. The reader fills in `YOUR_ENVIRONMENT` and `YOUR_ACCOUNT`.
+An absolute path outside that folder keeps only its last name. The reader fills in `YOUR_ENVIRONMENT` and
+`YOUR_ACCOUNT`, and exports the variable of each `--env NAME` and each hidden argument.
 """
 COLUMNS = ("Flag", "Meaning", "Default", "Commands", "Python", "TOML")
 CODE_IN_A_SENTENCE = re.compile(r"--[a-z-]+|FILE[:,]\S*\w|%timeit|\{out\}|'repo:\S+'|workflow_run|\S+/(?=\.|$)")

@@ -1,6 +1,8 @@
 """A question as the command that asks it. Each option's declaration says how it is printed."""
 
+import re
 import shlex
+from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any
@@ -8,7 +10,11 @@ from typing import Any
 from bisector.model.question import Check, IndexOptions, Question
 from bisector.options.declared import options_of
 from bisector.options.option import AFTER_THE_FLAGS, Option
+from bisector.options.printing import place
 from bisector.words import base_name
+
+MASKED_SECRET = re.compile(r"\$\{([A-Z_][A-Z\d_]*)\}")
+"""In capitals, unlike Hydra's own `${name}`."""
 
 
 def command_line(question: Question, check: Check, package: str) -> str:
@@ -21,14 +27,34 @@ def command_line(question: Question, check: Check, package: str) -> str:
         if value == option.kind.default:
             continue
         if option.flag == AFTER_THE_FLAGS:
-            arguments = [option.flag, *value]
+            arguments = [option.flag, argument_words(value)]
         elif option.kind.is_switch:
             words.append(option.flag)
         else:
             for one in value if option.kind.is_repeatable else [value]:
                 word = option.printed(one, check.workload.cwd) if option.printed else option.kind.write(one)
                 words += [option.flag, word] if word else []
-    return shlex.join([*words, *arguments])
+    return " ".join([shlex.join(words), *arguments])
+
+
+def users_command(question: Question, check: Check, package: str) -> str:
+    """A next step, for the user who has the workload in its folder, and not for a reader who saved it from a report."""
+    workload = check.workload
+    path = place(workload.path, workload.cwd)
+    if not workload.suite and workload.name.startswith(base_name(path)):
+        check = replace(check, workload=replace(workload, name=path + workload.name.removeprefix(base_name(path))))
+    return command_line(question, check, package)
+
+
+def argument_words(arguments: Sequence[str]) -> str:
+    """Quoted for the reader's shell, which fills in each masked secret, or stops if it is not set."""
+
+    def quoted(argument: str) -> str:
+        parts = MASKED_SECRET.split(argument)
+        pieces = (f'"${{{part}:?}}"' if at % 2 else shlex.quote(part) for at, part in enumerate(parts) if part)
+        return "".join(pieces) or "''"
+
+    return " ".join(map(quoted, arguments))
 
 
 def _value(option: Option[Any], question: Question, check: Check) -> Any:
@@ -51,8 +77,8 @@ def _own_places(indexes: IndexOptions, folder: str) -> IndexOptions:
 def index_words(indexes: IndexOptions) -> list[str]:
     """For pip, in an empty folder on the reader's machine."""
     places = [("--index-url", indexes.index_url)] if indexes.index_url else []
-    places += [("--extra-index-url", place) for place in indexes.extra_index_urls]
+    places += [("--extra-index-url", url) for url in indexes.extra_index_urls]
     # Beside an index, these mostly come from pip's settings, which the reader does not share.
-    places += [("--find-links", place) for place in indexes.find_links if indexes.no_index]
-    words = [word for flag, place in places for word in (flag, base_name(place) if place.startswith("/") else place)]
+    places += [("--find-links", link) for link in indexes.find_links if indexes.no_index]
+    words = [word for flag, given in places for word in (flag, base_name(given) if given.startswith("/") else given)]
     return [*words, "--no-index"] if indexes.no_index else words

@@ -21,6 +21,10 @@ CELLS = [{"cell_type": "code", "source": text} for text in ("import demo", "%tim
 FORMS = {
     "function": ("work.py", {"work.py": "import demo\ndef workload(): demo.work()"}),
     "named function": ("my-work.py::step", {"my-work.py": "import demo\ndef step(): demo.work()"}),
+    "function that parses its arguments": (
+        "work.py",
+        {"work.py": "import argparse, demo\nargparse.ArgumentParser().parse_args()\ndef workload(): demo.work()"},
+    ),
     "script": ("work.py", {"work.py": "import demo\nfor _ in range(9): demo.work()"}),
     "ipython": ("work.ipy", {"work.ipy": "import demo\n%timeit demo.work()"}),
     "notebook": ("work.ipynb", {"work.ipynb": json.dumps({"cells": CELLS, "nbformat": 4})}),
@@ -33,7 +37,7 @@ FORMS = {
         {"benchmarks/__init__.py": "", "benchmarks/a.py": "import demo\ndef time_work(): demo.work()"},
     ),
 }
-IN_CI = ("function", "script", "ipython", "shell", "pytest")
+IN_CI = ("function", "function that parses its arguments", "script", "ipython", "shell", "pytest")
 SAVED = re.compile(r"Save this as (\S+):\n\n<details>.*?\n\n(`{3,})\w*\n(.*?)\n\2\n", re.DOTALL)
 NEEDED = re.compile(r"(?:suite's files|beside it): .*")
 RECIPE = re.compile(r"Without bisector.*?```sh\n(.*?)\n```", re.DOTALL)

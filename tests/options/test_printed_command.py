@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from bisector.model.events import Started
 from bisector.options.declared import OPTIONS, options_of
 from bisector.options.option import MEASURING
 from bisector.options.question import question_from
-from bisector.report.command_line import command_line
+from bisector.report.command_line import command_line, users_command
 from tests.inquiry.pretend import MACHINE
 
 NO_PART_OF_THE_QUESTION = {"--out", "--json", "--dry-run"}
@@ -127,6 +128,24 @@ def test_the_printed_command_names_no_folder_of_the_machine(command, option, use
     assert sys.prefix not in line
 
 
+def test_the_readers_shell_fills_in_a_secret_argument_or_stops():
+    line = printed(asked("run", *usual_words("run"), "--", "--key=${ARG_KEY}", "it's", "", "out=${name}"))
+
+    def words(**variables):
+        script = f"bisector() {{ printf '%s\\n' \"$@\"; }}; {line}"
+        return subprocess.run(["/bin/sh", "-c", script], env=variables, capture_output=True, text=True).stdout
+
+    assert words(ARG_KEY="two words").splitlines()[-4:] == ["--key=two words", "it's", "", "out=${name}"]
+    assert words() == ""
+
+
+def test_a_next_step_names_the_workload_with_its_folder(user):
+    user.write("bench/steps.py", "import demo\ndef step(): demo.work()")
+    question = asked("run", *usual_words("run", workload="--workload bench/steps.py::step"))
+    assert "--workload bench/steps.py::step " in users_command(question, question.checks[0], "demo")
+    assert "--workload steps.py::step " in printed(question)
+
+
 def test_defaults_are_left_out():
     line = "bisector run --workload work.py --package demo --good 1.0 --bad 1.1"
     assert printed(asked(*line.split()[1:], "--timeout", "10m", "--backend", "venv")) == line
@@ -143,7 +162,7 @@ def test_defaults_are_left_out():
         ("--no-index --find-links {elsewhere}/wheels", "--find-links wheels --no-index"),
         ("--find-links {elsewhere}/wheels", "--bad 1.1"),
         ("--index-url https://me:made-up-word@example.org/simple", "--index-url https://example.org/simple"),
-        ("--env DATA=somewhere/private", "--env 'DATA=${DATA}'"),
+        ("--env DATA=somewhere/private", "--env DATA"),
         ("--slurm-account lab-7", "--slurm-account YOUR_ACCOUNT"),
     ],
 )

@@ -20,7 +20,7 @@ from bisector.report.sentences.advice import advice, gate_advice
 from bisector.report.sentences.explanation import explained_at_the_gate, explanation_lines
 from bisector.report.sentences.timed import timed_lines
 from bisector.report.sentences.verdict import behaviour_text
-from bisector.words import counted, listed, times
+from bisector.words import base_name, counted, listed, times
 
 # An issue has to stay readable, and under GitHub's limit. result.json has everything.
 UNFOLDED_ROWS = 25
@@ -63,6 +63,9 @@ def _of_bisection(findings: Findings, found: Bisected, result: RunResult) -> Ite
     if findings.compared:
         yield from _changes(found.measured, findings.compared)
     yield from _reproduce(found.measured, findings.compared)
+    workload = found.check.workload
+    if not (workload.suite or workload.command) and workload.copy != base_name(workload.path):
+        yield Part("text", f"That file was made from {base_name(workload.path)}, which bisector takes as it is:")
     yield Part("code", command_line(record.question, found.check, record.start.package), detail="sh")
     for item in (item for item in next_steps if item.command):
         yield Part("text", f"{item.text}:")

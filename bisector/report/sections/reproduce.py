@@ -9,12 +9,13 @@ from bisector.model.question import Check
 from bisector.model.record import CheckRecord, Record
 from bisector.model.suite import Benchmark, Suite
 from bisector.options.printing import shown_variable
-from bisector.report.command_line import index_words
+from bisector.report.command_line import MASKED_SECRET, argument_words, index_words
 from bisector.report.links import repository_of
 from bisector.words import base_name
 
 WITH_AN_OLD_PIP = ("3.6", "3.7", "3.8")
 """The pip that these bring may not know the platform tags of newer wheels."""
+READS_ARGUMENTS = re.compile(r"argv|parse_(known_)?args")
 
 
 def _install_words(record: Record, side: Side) -> list[str]:
@@ -52,18 +53,19 @@ def _with_its_own_tool(suite: Suite, benchmark: Benchmark, venv: str) -> str:
 def _running(check: Check, venv: str) -> str:
     """It times the workload, unless the metric asks only what that does."""
     workload, python = check.workload, f"{venv}/bin/python"
+    arguments = f" {argument_words(workload.args)}".rstrip()
     time = "time " if check.metric.is_a_number else ""
     if workload.suite and workload.suite.benchmark:
         return _with_its_own_tool(workload.suite, workload.suite.benchmark, venv)
     if workload.shell:
-        return f'{time}PATH="$PWD/{venv}/bin:$PATH" {shlex.join([*workload.shell, workload.copy, *workload.args])}'
+        return f'{time}PATH="$PWD/{venv}/bin:$PATH" {shlex.join([*workload.shell, workload.copy])}{arguments}'
     if not workload.function:
         script = ["-m", workload.module] if workload.module else [workload.copy]
-        return f"{time}{python} {shlex.join([*script, *workload.args])}"
+        return f"{time}{python} {shlex.join(script)}{arguments}"
     if not check.metric.is_a_number:
         file, function = (json.dumps(name, ensure_ascii=False) for name in (workload.copy, workload.function))
         code = f"import runpy; print(runpy.run_path({file})[{function}]())"
-        return f"{python} {shlex.join(['-c', code, *workload.args])}"
+        return f"{python} {shlex.join(['-c', code])}{arguments}"
     module = workload.module or workload.copy.removesuffix(".py")
     if workload.is_main and "__main__" in workload.source:
         setup = f"names = dict(__name__='__main__'); exec(open({workload.copy!r}).read(), names)"
@@ -72,11 +74,16 @@ def _running(check: Check, venv: str) -> str:
         setup = f"from {module} import {workload.function} as f; f()"
     else:
         setup = f"import runpy; f = runpy.run_path({workload.copy!r})[{workload.function!r}]; f()"
+    if workload.args or READS_ARGUMENTS.search(workload.source):  # it would otherwise see those of timeit
+        argv = repr([workload.copy, *workload.args])
+        if MASKED_SECRET.search(argv):
+            argv = f"list(map(__import__('os').path.expandvars, {argv}))"
+        setup = f"import sys; sys.argv = {argv}; {setup}"
     return f"{python} {shlex.join(['-m', 'timeit', '-s', setup, 'f()'])}"
 
 
 def _export(variable: str) -> str:
-    is_shown = "=" in variable and "${" not in variable and shown_variable(variable) == variable
+    is_shown = "=" in shown_variable(variable)
     name = " ".join(variable.partition("=")[0].split())
     return f"export {shlex.quote(variable)}" if is_shown else f"# Export {name} first, as it was in the run."
 

@@ -13,7 +13,7 @@ from bisector.model.plan import USUAL_PLAN
 from bisector.model.question import Check
 from bisector.model.record import Record
 from bisector.model.result import GateResult, OtherChange, RunResult
-from bisector.report.command_line import command_line
+from bisector.report.command_line import users_command
 from bisector.report.links import HASH, refs_of
 from bisector.report.sentences import entries
 from bisector.report.sentences.verdict import behaviour_text
@@ -39,12 +39,12 @@ def _other_questions(
 ) -> Iterator[Advice]:
     for change in changes:
         metric = metric_named(change.metric)
-        command = command_line(
+        command = users_command(
             record.question, replace(check, asked_metric=metric, plan=USUAL_PLAN, as_posted=False), record.start.package
         )
         yield Advice(f"To find where it got {metric.worse}", command)
     for package in packages:
-        yield Advice(f"If those are versions of {package}", command_line(record.question, check, package))
+        yield Advice(f"If those are versions of {package}", users_command(record.question, check, package))
 
 
 def gate_advice(record: Record, result: GateResult) -> Iterator[Advice]:
@@ -79,7 +79,9 @@ def _about_a_number(found: Bisected) -> Iterator[Advice]:
     if _may_have_come_and_gone(found):
         yield Advice("A slowdown that came and went between the ends shows only with --scan.")
     if found.verdict.answer == "no_regression":
-        diagnose = shlex.join(["bisector", "diagnose", *found.check.workload.option])
+        record = found.measured.record
+        question = replace(record.question, command="diagnose")
+        diagnose = users_command(question, found.check, record.start.package)
         yield Advice("If it is slow in every version, try", diagnose)
     if others := list(_other_steps(found)):
         yield Advice(f"It also changes at {listed(others)}.")
@@ -118,7 +120,7 @@ def _further_searches(found: Bisected, slowdown: Slowdown, folder: str) -> Itera
     plain = replace(in_venvs, scan=False, pre=False, nightlies=False)
     if slowdown.latest and slowdown.latest.still_slow is False and not slowdown.fixed_in:
         question = replace(plain, good=slowdown.latest.version, bad=found.axis[-1].version)
-        yield Advice("To find the fix", command_line(question, found.check, package))
+        yield Advice("To find the fix", users_command(question, found.check, package))
     explanation = slowdown.explanation
     history = explanation.history if explanation else None
     search = explanation.commit.ended.outcome if explanation and explanation.commit else None
@@ -132,11 +134,11 @@ def _further_searches(found: Bisected, slowdown: Slowdown, folder: str) -> Itera
         if history.package != package or found.has_whole_environment:
             others = _other_imports(found, slowdown, history.package)
             question = replace(question, requirements=(*question.requirements, *others))
-        yield Advice("To find the commit by building", command_line(question, found.check, history.package))
+        yield Advice("To find the commit by building", users_command(question, found.check, history.package))
     elif slowdown.culprit and slowdown.culprit.package == package and not step.after.source.commit:
         url, good, bad = refs_of(found.measured, *map(record.side, step.ids))
         if url and good and bad:
-            command = command_line(replace(plain, repo=url, good=good, bad=bad), found.check, package)
+            command = users_command(replace(plain, repo=url, good=good, bad=bad), found.check, package)
             are_hashes = HASH.fullmatch(good) and HASH.fullmatch(bad)
             yield Advice(f"To find the commit by building{'' if are_hashes else ' (the tags are a guess)'}", command)
 
