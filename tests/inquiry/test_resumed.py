@@ -47,3 +47,16 @@ def test_noise_alone_is_no_other_work(slow):
     for seed in range(30):
         world = Noisy([1, slow], chance=random.Random(seed))
         assert not isinstance(resumed(world, world, 1 + seed % 6, "gate"), wants.Refuse), seed
+
+
+@dataclass
+class Erratic(World):
+    """The good end takes less and more time than the bad end, in turn."""
+
+    def _outcome(self, candidate):
+        outcome = super()._outcome(candidate)
+        return replace(outcome, printed=(1.5, 2.7)[len(self.asked) % 2]) if candidate == self.releases[0] else outcome
+
+
+def test_a_noisy_sitting_is_not_level():
+    assert resumed(Erratic([1, 2]), World([1, 2]), 24).first_bad == "1.1"

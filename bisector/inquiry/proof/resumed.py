@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import permutations
+from statistics import median
 
 from bisector.model.record import CheckRecord
 from bisector.stats.blocks import observations
@@ -16,6 +17,8 @@ RISK = 0.001
 """For each of the two estimates. It is small because a refusal ends the run for good."""
 BUSY_NOISE = 0.15
 """How far times stray between blocks on a busy machine. It is assumed until the blocks show less."""
+STRAY = 0.25
+"""The share of the change that a typical level block may show, one way or the other."""
 PLAIN_IN_ONE_BLOCK = math.log(2)
 """A lone block that shows less may only be a wild one."""
 
@@ -49,4 +52,6 @@ def _contradiction(changed: Sequence[float], level: Sequence[float], threshold: 
     noise = pool([changed, level], BUSY_NOISE)
     large, small = estimate(changed, noise), estimate(level, noise)
     are_apart = abs(large.centre - small.centre) > math.hypot(large.margin(RISK), small.margin(RISK))
-    return large if are_apart and abs(small.centre) < threshold < abs(large.centre - small.centre) else None
+    # Blocks that stray far to both sides are not level, and a resume on a quiet machine is their cure.
+    is_level = abs(small.centre) < threshold and median(map(abs, level)) < STRAY * abs(large.centre)
+    return large if are_apart and is_level and abs(large.centre - small.centre) > threshold else None
