@@ -20,7 +20,7 @@ from bisector.environments.venv.isolation import GUARD, add_guard, seal, unshare
 from bisector.environments.venv.resolve import platform_options
 from bisector.environments.venv.specification import Specification
 from bisector.model.candidate import Environment
-from bisector.packages.index.files import File
+from bisector.packages.index.files import File, by_version
 from bisector.packages.installed.contents import build_of_wheel, read_contents, shares_files
 from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
@@ -74,13 +74,8 @@ class Installer:
         """Each with its time of change. uv hashes a file only if it has to read it, and without a hash a pin does not
         say what is installed: a wheel may be built again under its old version, or lie in two folders."""
         pins = [entry for entry in ENTRY.finditer(lock) if entry["version"] and "--hash=" not in entry[0]]
-        files = [
-            file
-            for pin in pins
-            for file in self.uv.index.files(pin["name"])
-            if Version(file.version) == Version(pin["version"])
-        ]
-        return [(file, _changed_at(file)) for file in files]
+        releases = (by_version(self.uv.index.files(pin["name"])).get(Version(pin["version"]), []) for pin in pins)
+        return [(file, _changed_at(file)) for files in releases for file in files]
 
     def _fill(self, folder: Path, spec: Specification, lock: str, afresh: bool) -> None:
         """An earlier copy that was spoilt may have taken a shared file in uv's cache with it: then it is `afresh`."""
