@@ -59,7 +59,7 @@ def find_imports(
             if files := next(filter(None, (_files_beside(place, dotted) for place in places)), []):
                 own.add(name)
                 found.siblings.update(os.path.relpath(file, path.parent) for file in files if file != path)
-                unread.extend(_parsed(files))
+                unread.extend(_parsed(file for file in files if file not in also))
     names = set(map(_top, seen))
     found.external = names - STANDARD - own
     found.indirect = not names.isdisjoint(INDIRECT_MODULES)
