@@ -75,12 +75,12 @@ def _place_of(key: str) -> str:
     return f"{name} in [{table}]"
 
 
-def _starting_from(home: Path, value: Any, is_a_path: str | None) -> Any:
+def _starting_from(home: Path, value: Any, path_in_toml: str | None) -> Any:
     if isinstance(value, tuple):
-        return tuple(_starting_from(home, one, is_a_path) for one in value)
-    if not is_a_path or not value or "://" in value:
+        return tuple(_starting_from(home, one, path_in_toml) for one in value)
+    if not path_in_toml or not value or "://" in value:
         return value
-    return str(home / Path(value).expanduser()) if is_a_path == "always" else _as_typed_from_here(home, value)
+    return str(home / Path(value).expanduser()) if path_in_toml == "always" else _as_typed_from_here(home, value)
 
 
 def _as_typed_from_here(home: Path, text: str) -> str:
