@@ -1,6 +1,6 @@
 """Runs the GPU tests with no network, over an environment that has the GPU libraries and stays as it is.
 
-Other arguments go to pytest, as in `-k jax`.
+Arguments after the part go to pytest, as in `-k jax`.
 """
 
 import argparse
@@ -17,6 +17,8 @@ from oncard.needs import PACK, ROOT
 
 SETTINGS = "BISECTOR_GPU_TESTS"
 """The variable by which the options reach tests/oncard/conftest.py."""
+PARTS = ("timing", "jobs", "diagnose")
+"""Each is a file in tests/oncard/. The most telling comes first."""
 PYTEST = ("-m", "gpu", "-v", "--capture=no", "--tb=short", "--no-header", "-p", "no:cacheprovider")
 
 
@@ -69,10 +71,11 @@ def require_packages(python: Path, variables: dict[str, str]) -> None:
 def options() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="./dev test-gpu", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
+    add("part", choices=PARTS)
     add("--out", type=Path, default=ROOT / "gpu-results", metavar="DIR", help="for the figures (gpu-results)")
     add("--base-env", type=Path, default=Path(sys.executable), metavar="PATH", help="default: that of python3")
     add("--pack", type=Path, default=PACK, metavar="DIR", help="what ./dev pack-gpu made (gpu-pack)")
-    add("--minutes", type=float, default=9, help="measuring stops after this long (9)")
+    add("--minutes", type=float, default=8, help="measuring stops after this long (8)")
     add("--rehearse", action="store_true", help="use the CPU, with large steps and wide tolerances")
     return parser
 
@@ -87,7 +90,8 @@ def main() -> int:
         require_packages(python, variables)
         settings = {"out": str(given.out.absolute()), "started": started, "minutes": given.minutes}
         variables[SETTINGS] = json.dumps(settings | {"on_card": not given.rehearse})
-        command = [str(python), "-m", "pytest", "tests/oncard/test_card.py", *PYTEST, f"--basetemp={scratch / 'tests'}"]
+        files = (f"tests/oncard/test_{name}.py" for name in (given.part, "base"))
+        command = [str(python), "-m", "pytest", *files, *PYTEST, f"--basetemp={scratch / 'tests'}"]
         return subprocess.run([*command, *for_pytest], cwd=ROOT, env=variables).returncode
 
 

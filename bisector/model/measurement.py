@@ -151,6 +151,10 @@ class Outcome:
     not_run: Literal["", "skipped", "absent"] = ""
     """Why a suite's benchmark never began. Trying again would not help."""
 
+    @property
+    def used_an_accelerator(self) -> bool:
+        return self.device not in (None, "cpu")
+
 
 @dataclass(frozen=True)
 class Effort:

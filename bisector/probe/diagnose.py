@@ -71,6 +71,8 @@ def _one_call(call: Callable[[], Any], frameworks: Frameworks, wait: bool, unwai
         wall, queued, _ = clock.since(start)
         unwaited.append(result)
     all_queued = max(clock.queued_by_all_threads() - all_queued_before, queued)
+    if frameworks.driver and frameworks.driver.used:  # the card worked on while we waited for a core
+        queued = all_queued = 0.0
     after = frameworks.counters()
     # The counters' times are wall times, so they lose the same share to waiting as the call does.
     running_share = 1 - queued / wall

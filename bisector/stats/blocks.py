@@ -44,9 +44,10 @@ def steady_mean(values: Sequence[float], long: bool = False) -> float:
 def _without_waits(outcomes: Sequence[Outcome], metric: Metric) -> bool:
     """The time that a lone thread waited for a core is other programs' doing, and is taken out.
 
-    With several threads the wait may be the workload's own doing, so then both sides keep their wall time.
+    With several threads the wait may be the workload's own doing, and a card works on all through it. Then both
+    sides keep their wall time.
     """
-    return not any(metric.is_threaded(outcome) for outcome in outcomes)
+    return not any(metric.is_threaded(outcome) or outcome.used_an_accelerator for outcome in outcomes)
 
 
 def summaries(outcomes: Sequence[Outcome], metric: Metric, long: bool = False) -> list[dict[Statistic, float] | None]:

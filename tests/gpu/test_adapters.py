@@ -4,9 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from bisector.measure.block import BlockTask
 from bisector.measure.gpu.causes import DRIVER_TOO_OLD
 from bisector.model.measurement import CPU_ONLY_BUILD
-from tests.gpu.tasks import driver_notes, outcome, write
+from bisector.model.question import Check
+from tests.gpu.tasks import SUBJECTS, driver_notes, on_the_gpu, outcome, workload, write
 
 FILES = {f"{name}.py": f"{name}.py" for name in ("torch", "jax", "onnxruntime", "cupy")}
 FILES["numba/cuda/cudadrv/driver.py"] = "numba_driver.py"
@@ -73,6 +75,7 @@ def test_torch_waits_for_the_devices_that_it_uses_and_opens_no_other(tmp_path, r
         ("import cupy; cupy.allocate(300, 1); cupy.allocate(400, 3)", 700),
         ("import cupy, torch; cupy.allocate(300); torch.allocate(400)", 700),
         ("import jax; jax.start(peak=700)", 700),
+        ("import torch; torch.allocate(700); torch.cuda.reset_peak_memory_stats(); torch.allocate(100)", 700),
         (NUMBA, 700),
     ],
 )
@@ -84,3 +87,18 @@ def test_gpu_memory_is_of_all_cards_and_libraries(tmp_path, source, peak):
 
 def test_gpu_memory_that_no_library_tells_is_not_zero(tmp_path):
     assert outcome(tmp_path, "import card; card.launch(0)", metric="gpu-memory").status == "crashed"
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_a_clock_that_is_read_during_a_capture_does_not_wait(tmp_path, library):
+    source = f"import card, time, {library}\n{library}.allocate(1)\nwith card.capture(): print(time.time())"
+    check = Check(workload(tmp_path, source), as_posted=True)
+    [found] = BlockTask(0, check, "test", SUBJECTS[:1], on_the_gpu(tmp_path))().block.outcomes
+    assert found.status == "ok", found.reason
+
+
+def test_counting_leaves_the_script_to_choose_its_card(tmp_path):
+    choice = "import os, torch; os.environ['CUDA_VISIBLE_DEVICES'] = '2'; torch.allocate(1)"
+    found = outcome(tmp_path, f"{choice}\ndef workload(): pass", metric="compiles")
+    assert found.status == "ok", found.reason
+    assert {card for card, _ in driver_notes(tmp_path, "contexts")} == {2}

@@ -14,6 +14,7 @@ from bisector.environments.existing.environment import read_base
 from bisector.measure.gpu import visible
 from oncard.needs import ROOT
 from oncard.run import SETTINGS
+from tests.oncard.bench import Bench
 
 LIBRARIES = ("torch", "jax", "jaxlib", "cupy", "numba", "numba_cuda")
 FIGURES = pytest.StashKey[dict]()
@@ -117,3 +118,14 @@ def kept_runs(request, user, base):
         for path in sorted(user.home.glob("run-*/**/*")):
             if path.is_file() and path.suffix not in (".html", ".png"):
                 archive.write(path, f"{request.node.name}/{path.relative_to(user.home)}")
+
+
+@pytest.fixture
+def bench(user, shared_cache, base, settings, figures, in_time, kept_runs):
+    return Bench(user, base, settings, figures)
+
+
+@pytest.fixture
+def card_only(figures):
+    if not GIVEN.on_card:
+        pytest.skip("a CPU has no such thing")

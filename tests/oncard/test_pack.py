@@ -26,7 +26,7 @@ def test_a_pack_over_the_limit_leaves_the_old_one(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("option", "advice"), [("--pack", "Run ./dev pack-gpu"), ("--base-env", "Give --base-env")])
 def test_an_empty_folder_is_refused(tmp_path, option, advice):
-    command = [ROOT / "dev", "test-gpu", "--base-env", sys.executable, option, tmp_path]
+    command = [ROOT / "dev", "test-gpu", "timing", "--base-env", sys.executable, option, tmp_path]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
     assert advice in done.stderr

@@ -91,6 +91,12 @@ class Frameworks:
             self.driver.wait()
         self.compiles.paused = self.syncs.paused = False
 
+    def is_recording(self) -> bool:
+        if self.driver:
+            self.driver.look()
+        self._tell_of_contexts()
+        return any(adapter.is_recording() for adapter in self.adapters.values())
+
     def is_ready_to_wait(self) -> bool:
         return all(adapter.is_ready_to_wait() for adapter in self.adapters.values())
 
@@ -121,8 +127,7 @@ class Frameworks:
     def facts(self) -> FrameworkFacts:
         can_count = self.counting and set(self.adapters) - GPU_LIBRARIES
         compiles = self.counters().compiles if can_count else None
-        for adapter in self.adapters.values():
-            adapter.contexts = [device for device in self._contexts() if device is not None]
+        self._tell_of_contexts()
         memory, device = self._ask("gpu_memory"), self._device()
         lines = {"compile": self.compiles.busiest(), "sync": self.syncs.busiest()}
         return FrameworkFacts(
@@ -134,6 +139,10 @@ class Frameworks:
             busiest_lines={kind: line for kind, line in lines.items() if line},
             cards=self._about_the_cards(device) if self.driver else None,
         )
+
+    def _tell_of_contexts(self) -> None:
+        for adapter in self.adapters.values():
+            adapter.contexts = [device for device in self._contexts() if device is not None]
 
     def _contexts(self) -> Collection[Optional[int]]:
         return self.driver.used if self.driver else ()

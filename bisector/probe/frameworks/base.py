@@ -58,7 +58,7 @@ class Adapter:
     forgets_at_exit: Collection[str] = ()
     """The questions that it cannot answer once the framework's exit functions have run."""
     contexts: Collection[int] = ()
-    """The devices on which the driver has shown a context. It is set before the questions at the end."""
+    """The devices on which the driver has shown a context. It is set before `is_recording`, and the last questions."""
 
     def __init__(self, module: Any) -> None:
         self.module = module
@@ -72,6 +72,10 @@ class Adapter:
 
     def barrier(self) -> None:
         """Wait for all queued work, returned or not."""
+
+    def is_recording(self) -> bool:
+        """Whether operations are being traced or captured for later. A wait would fail, or spoil the record."""
+        return False
 
     def is_ready_to_wait(self) -> bool:
         """False while `barrier` has work of its own to do first."""

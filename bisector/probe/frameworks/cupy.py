@@ -6,6 +6,13 @@ from .base import Adapter
 
 
 class CuPy(Adapter):
+    def is_recording(self) -> bool:
+        """Asking for the current stream starts the driver, so there must be a context already."""
+        if not self.contexts:
+            return False
+        stream = self.module.cuda.get_current_stream()
+        return hasattr(stream, "is_capturing") and bool(stream.is_capturing())
+
     def device(self) -> Optional[str]:
         return "gpu" if self.gpu_memory() else None
 

@@ -4,7 +4,7 @@ import contextlib
 import os
 import sys
 import time
-from typing import Any, Iterator, List, Optional
+from typing import Any, Dict, Iterator, List, Optional
 
 from ..protocol import CPU_ONLY
 from ..results.returned import arrays_at_a_glance, arrays_in
@@ -23,7 +23,9 @@ class Jax(Adapter):
 
     def __init__(self, module: Any) -> None:
         super().__init__(module)
-        self._markers: Optional[List[Any]] = None
+        self._markers: Dict[Any, Any] = {}
+        self._step: Any = None
+        self._has_waited = False
         self._results_hold_arrays = True
 
     def _backends(self) -> List[Any]:
@@ -50,18 +52,27 @@ class Jax(Adapter):
 
     def barrier(self) -> None:
         """JAX has no barrier, but a device runs a thread's computations in order: wait for a trivial last one."""
-        if self._markers is None:
-            if not self._backends():
-                return
-            jax = self.module
-            zero = sys.modules["numpy"].zeros((), "float32")
-            self._markers = [jax.device_put(zero, device) for device in jax.local_devices()]
-            self._step = jax.jit(lambda value: value + 1)
-        for marker in self._markers:
+        if not self._markers:
+            self.find_devices()
+        for marker in self._markers.values():
             self._step(marker).block_until_ready()
+            self._has_waited = True
+
+    def find_devices(self) -> bool:
+        """A card gets its marker once the workload has used it, or the marker would pass for work on that card."""
+        known, jax = len(self._markers), self.module
+        for device in jax.local_devices() if self._backends() else ():
+            if device not in self._markers and (device.platform not in ON_A_CARD or _peak(device) != 0):
+                self._step = self._step or jax.jit(lambda value: value + 1)
+                self._markers[device] = jax.device_put(sys.modules["numpy"].zeros((), "float32"), device)
+        return 0 < known < len(self._markers)
+
+    def is_recording(self) -> bool:
+        core = sys.modules.get("jax._src.core") or sys.modules.get("jax.core")
+        return not getattr(core, "trace_state_clean", lambda: True)()
 
     def is_ready_to_wait(self) -> bool:
-        return self._markers is not None or not self._backends()
+        return self._has_waited or not self._backends()
 
     def late_work(self, result: Any) -> Iterator[None]:
         """Transfers, and computations that another thread started, do not queue before the barrier's.
@@ -97,10 +108,7 @@ class Jax(Adapter):
         platform = str(self.module.default_backend())
         if platform not in ON_A_CARD:
             return platform
-        with contextlib.suppress(AttributeError, KeyError, TypeError):  # not every allocator keeps a peak
-            if not self.gpu_memory():
-                return "cpu"
-        return "gpu"
+        return "cpu" if self.gpu_memory() == 0 else "gpu"
 
     def opens_contexts(self) -> bool:
         return bool(self._backends()) and (self._has_a_card() or bool(self._cuda_error()))
@@ -138,8 +146,15 @@ class Jax(Adapter):
     def gpu_memory(self) -> Optional[int]:
         if not self._backends():
             return None
-        cards = [device for device in self.module.local_devices() if device.platform in ON_A_CARD]
-        return sum(card.memory_stats()["peak_bytes_in_use"] for card in cards) if cards else None
+        peaks = [_peak(device) for device in self.module.local_devices() if device.platform in ON_A_CARD]
+        return sum(filter(None, peaks)) if peaks and None not in peaks else None
+
+
+def _peak(card: Any) -> Optional[int]:
+    """None where its allocator keeps no peak."""
+    with contextlib.suppress(AttributeError, KeyError, TypeError):
+        return int(card.memory_stats()["peak_bytes_in_use"])
+    return None
 
 
 def _can_wait_for(array: Any) -> bool:

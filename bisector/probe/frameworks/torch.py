@@ -1,6 +1,8 @@
 """PyTorch queues work on a GPU, and runs it at once on the CPU."""
 
 import contextlib
+import functools
+import os
 import sys
 from typing import Any, List, Optional, Tuple
 
@@ -8,6 +10,8 @@ from ..protocol import CPU_ONLY
 from .base import Adapter, Tally
 
 READS = ("item", "tolist", "cpu", "__bool__", "__float__", "__int__")
+RESETS = ("_cuda_resetPeakMemoryStats", "_cuda_resetMaxMemoryAllocated", "_accelerator_resetPeakStats")
+"""Every way to reset the peak of memory ends in one of these."""
 
 
 class Torch(Adapter):
@@ -17,6 +21,11 @@ class Torch(Adapter):
         super().__init__(module)
         self._used: List[Tuple[int, ...]] = []
         """For each device, the arguments that name it. The only one needs none."""
+        self._peak_before_a_reset = 0
+        native = getattr(module, "_C", None)
+        for name in RESETS:
+            if hasattr(native, name):
+                setattr(native, name, self._keeping_the_peak(getattr(native, name)))
 
     def _uses_cuda(self) -> bool:
         """Without starting CUDA. Early releases have only the private flag."""
@@ -48,12 +57,18 @@ class Torch(Adapter):
                 with self.module.cuda.device(*arguments):
                     self.module.cuda.synchronize()
 
+    def is_recording(self) -> bool:
+        is_capturing = getattr(self.module.cuda, "is_current_stream_capturing", None) if self._uses_cuda() else None
+        return bool(is_capturing and is_capturing())
+
     def count(self, compiles: Tally, syncs: Tally) -> None:
         def on_device(tensor: Any) -> bool:
             return bool(tensor.device.type not in ("cpu", "meta"))
 
-        # Patched methods would break Dynamo's graphs for nothing where there is no device.
-        if self.module.cuda.is_available():
+        # Patched methods would break Dynamo's graphs for nothing where there is no device. Asking for one would start
+        # the driver, after which the script could neither choose its card nor fork.
+        is_for_a_card = self.module.version.cuda or getattr(self.module.version, "hip", None)
+        if is_for_a_card and os.environ.get("CUDA_VISIBLE_DEVICES") != "":
             count_reads(self.module, syncs, on_device)
 
     def poll(self, compiles: Tally) -> None:
@@ -93,7 +108,17 @@ class Torch(Adapter):
     def gpu_memory(self) -> Optional[int]:
         if not self._uses_cuda():
             return None
-        return sum(int(self.module.cuda.max_memory_allocated(*arguments)) for arguments in self._used)
+        peaks = sum(int(self.module.cuda.max_memory_allocated(*arguments)) for arguments in self._used)
+        return max(peaks, self._peak_before_a_reset)
+
+    def _keeping_the_peak(self, reset: Any) -> Any:
+        @functools.wraps(reset)
+        def kept(*arguments: Any, **keywords: Any) -> Any:
+            self.find_devices()
+            self._peak_before_a_reset = self.gpu_memory() or 0
+            return reset(*arguments, **keywords)
+
+        return kept
 
 
 def count_reads(torch: Any, syncs: Tally, on_device: Any) -> None:

@@ -64,6 +64,11 @@ class Driver:
             if status == SUCCESS and active.value:
                 yield device
 
+    def look(self) -> None:
+        """Notes the first contexts in `used`, and waits for nothing."""
+        if not self.used and (self._library is not None or self.find()):
+            self.used.update(self._active_devices())
+
     def wait(self) -> None:
         """For each device's primary context, which the CUDA runtime uses, and for this thread's own contexts."""
         if self._library is None:

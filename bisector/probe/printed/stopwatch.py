@@ -179,7 +179,8 @@ class Stopwatch:
         if not (self._frameworks.adapters or self._frameworks.driver):
             return read(**options)
         self._idle_readings += 1
-        if self._idle_readings < PATIENCE or self._idle_readings % THEN_ONE_IN == 0:
+        is_due = self._idle_readings < PATIENCE or self._idle_readings % THEN_ONE_IN == 0
+        if is_due and not self._frameworks.is_recording():
             self._wait()
         reading = read(**options)
         if isinstance(reading, float):

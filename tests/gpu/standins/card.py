@@ -1,5 +1,6 @@
 """What a workload or a stand-in framework imports to reach the stand-in driver, as the CUDA runtime does."""
 
+import contextlib
 import ctypes
 
 driver = ctypes.CDLL("libcuda.so.1")
@@ -42,3 +43,17 @@ def launch(seconds, device=0):
 def synchronize(device=0):
     use(device)
     assert driver.cuCtxSynchronize() == 0
+
+
+def is_capturing():
+    return bool(driver.standinCapture())
+
+
+@contextlib.contextmanager
+def capture():
+    """Of a graph. A wait during it is an error, and spoils it."""
+    use()
+    driver.standinSetCapture(1)
+    yield
+    assert driver.standinCapture() == 1, "operation failed due to a previous error during capture"
+    driver.standinSetCapture(0)

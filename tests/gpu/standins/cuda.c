@@ -7,11 +7,12 @@
 #include "machine.h"
 
 enum { OK, NOT_INITIALIZED = 3, NO_DEVICE = 100, INVALID_DEVICE, INVALID_CONTEXT = 201, ILLEGAL_ADDRESS = 700, DESTROYED = 709 };
-enum { MOST_CONTEXTS = 16 };
+enum { MOST_CONTEXTS = 16, CAPTURE_UNSUPPORTED = 900 };
+enum { NO_CAPTURE, CAPTURING, SPOILT };
 typedef struct { int device, users, error; double busy_until; } Context;
 static struct { int card, slice; } visible[MOST_CARDS];
 static Context primary[MOST_CARDS], made[MOST_CONTEXTS];
-static int count, started, made_count;
+static int count, started, made_count, capture;
 static __thread Context *stack[MOST_CONTEXTS];
 static __thread int depth;
 
@@ -91,6 +92,7 @@ int cuCtxSetCurrent(Context *context) {
 int cuCtxSynchronize(void) {
     Context *context = current();
     USABLE(context);
+    if (capture) { capture = SPOILT; return CAPTURE_UNSUPPORTED; }
     for (double left; (left = context->busy_until - now()) > 0;) usleep(left * 1e6);
     return context->error;
 }
@@ -108,6 +110,8 @@ int standinLaunch(double seconds) {
     fclose(file);
     return OK;
 }
+int standinCapture(void) { return capture; }
+void standinSetCapture(int state) { capture = state; }
 int standinPrimaryUsers(int device) { return primary[device].users; }
 
 #ifndef PLAIN

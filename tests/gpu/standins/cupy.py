@@ -26,4 +26,4 @@ def get_default_memory_pool():
     return SimpleNamespace(total_bytes=lambda: _pools.get(_current[-1], 0))
 
 
-cuda = SimpleNamespace(Device=_device)
+cuda = SimpleNamespace(Device=_device, get_current_stream=lambda: SimpleNamespace(is_capturing=card.is_capturing))

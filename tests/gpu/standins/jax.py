@@ -11,10 +11,18 @@ sys.modules["numpy"] = SimpleNamespace(zeros=lambda *_: None)
 atexit.register(_bridge._backends.clear)
 
 
+class Device:
+    def __init__(self, platform, peak):
+        self.platform, self.peak = platform, peak
+
+    def memory_stats(self):
+        return {"peak_bytes_in_use": self.peak}
+
+
 def start(peak=0, error=""):
     """With an `error`, the CUDA backend fails after it has made its context."""
     card.use()
-    device = SimpleNamespace(platform="cpu" if error else "gpu", memory_stats=lambda: {"peak_bytes_in_use": peak})
+    device = Device("cpu" if error else "gpu", peak)
     _bridge._backends[device.platform] = device
     _bridge._backend_errors["cuda"] = error
 
@@ -28,6 +36,7 @@ def default_backend():
 
 
 def device_put(value, device):
+    device.peak = max(device.peak, 256)
     return SimpleNamespace(block_until_ready=lambda: None)
 
 

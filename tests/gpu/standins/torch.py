@@ -28,12 +28,17 @@ def _synchronize(device=0):
     card.synchronize(device)
 
 
-_C = SimpleNamespace(_cuda_hasPrimaryContext=lambda device: card.driver.standinPrimaryUsers(device) > 0)
+_C = SimpleNamespace(
+    _cuda_hasPrimaryContext=lambda device: card.driver.standinPrimaryUsers(device) > 0,
+    _cuda_resetPeakMemoryStats=lambda device: _peaks.update({device: 0}),
+)
 cuda = SimpleNamespace(
     is_available=_is_available,
     is_initialized=lambda: bool(_peaks),
     init=_init,
     device_count=card.count,
+    is_current_stream_capturing=card.is_capturing,
+    reset_peak_memory_stats=lambda device=0: _C._cuda_resetPeakMemoryStats(device),
     synchronize=_synchronize,
     max_memory_allocated=lambda device=0: _peaks.get(device, 0),
 )

@@ -1,6 +1,5 @@
-"""bisector on a real card, the most important checks first. See docs/gpu-tests.md."""
+"""What the checks on a real card share: releases with a known amount of work, and a reference to hold them against."""
 
-import ast
 import functools
 import json
 import os
@@ -12,11 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from bisector.cache import files_under
-from bisector.data import data_folder
-
-pytestmark = pytest.mark.gpu
 HERE = Path(__file__).parent
+JOBS = HERE / "jobs"
 LIBRARIES = ("torch", "jax", "cupy", "numba")
 MEBIBYTE = 2**20
 USUAL = 100
@@ -110,7 +106,7 @@ class Bench:
         self.user.explains = True
         words += ("--no-explain",) if words[0] == "run" else ()
         done = self.user.measure(*words, *where, "--budget", f"{allowed(self.settings, budget)}s")
-        self.figures["exit"] = done.code
+        self.last, self.figures["exit"] = done, done.code
         if done.out:
             self.figures |= {key: done.json.get(key) for key in ("device", "cost")}
             self.figures["warnings"] = list(done.warnings())
@@ -126,6 +122,13 @@ class Bench:
             self.figures["ours"] = {row["version"]: row["value"] for row in done.json["measured"]}
         return done
 
+    def gate(self, *words):
+        ends = "--package", "demo", "--baseline", "1.0", "--candidate", "1.1"
+        done = self.command("gate", "--workload", "work.py", *ends, "--threshold", self.scale.threshold, *words)
+        assert done.out, done.err
+        self.figures |= {key: done.json["workloads"][0][key] for key in ("verdict", "ratio", "reason")}
+        return done
+
     def diagnose(self, workload, *words, **more):
         question = "--workload", workload, "--calls", 30
         done = self.command("diagnose", *question, *words, budget=LONGEST_DIAGNOSIS, **more)
@@ -133,9 +136,11 @@ class Bench:
         self.figures["findings"] = {finding["kind"]: finding["factor"] for finding in done.json["findings"]}
         return self.figures["findings"]
 
-    def time_history(self, library, works, *words):
+    def time_history(self, library, works, *words, job=None):
         """Bisects it, and holds the time of every release that was measured against the reference."""
         self.release(library, works)
+        if job:
+            self.user.write("work.py", (JOBS / job).read_text())
         reference = reference_times(library, self.scale, self.settings)
         truth = {f"1.{minor}": reference[work]["seconds"] for minor, work in enumerate(works)}
         self.figures["reference"] = {work: reference[work] for work in works}
@@ -156,101 +161,3 @@ class Bench:
             assert reference[USUAL]["unwaited"] < truth["1.0"] / 2, "The kernel waits by itself, so it proves nothing."
         assert done.code == 0, done.err
         return done.json
-
-
-@pytest.fixture
-def bench(user, shared_cache, base, settings, figures, in_time, kept_runs):
-    return Bench(user, base, settings, figures)
-
-
-@each(first=LIBRARIES)
-def test_large_step(bench, library):
-    result = bench.time_history(library, [USUAL, USUAL, bench.scale.large_step], "--no-profile")
-    assert result["verdict"] == "regression"
-    assert result["last_good"] == "1.1"
-    assert result["first_bad"] == "1.2"
-
-
-@each(first=["torch"])
-def test_memory(bench, library):
-    peaks = [256 * MEBIBYTE, 1024 * MEBIBYTE]
-    bench.release(library, [1, 1], peaks=peaks)
-    bench.figures["allocated"] = peaks
-    done = bench.bisect("1.1", "--metric", bench.scale.memory_metric, "--no-profile", threshold="5%")
-    assert done.code == 0, done.err
-    assert bench.figures.get("first_bad") == "1.1"
-    for ours, allocated in zip(bench.figures["ours"].values(), peaks, strict=True):
-        assert is_within(bench.scale.tolerance, ours, allocated), f"{ours} bytes were reported, and {allocated} taken"
-
-
-@each(first=["torch"])
-def test_small_step(bench, library):
-    """This one keeps the profiles, so that the whole of a default run meets the card."""
-    result = bench.time_history(library, [USUAL, USUAL, bench.scale.small_step])
-    assert result["verdict"] == "regression"
-    assert result["last_good"] == "1.1"
-    assert result["first_bad"] == "1.2"
-    assert is_within(bench.scale.ratio_tolerance, result["ratio"]["estimate"], bench.figures["reference_ratio"])
-
-
-@each(first=["cupy"])
-def test_flat_history(bench, library):
-    result = bench.time_history(library, [USUAL] * 4)
-    assert result["verdict"] == "no_regression"
-    assert result["steps"] == []
-
-
-@each(first=["torch"], among=("torch", "jax", "numba"))
-def test_work_on_the_cpu_is_refused(bench, library):
-    bench.release(library, [USUAL, USUAL], on_card=False)
-    done = bench.bisect("1.1", device="gpu")
-    bench.figures["message"] = done.err.strip().splitlines()[-1]
-    assert done.code == 4, done.err
-    # A rehearsal without a card is refused before anything runs.
-    assert "ran on the CPU" in done.err or (bench.scale is REHEARSAL and "no GPU" in done.err), done.err
-
-
-def modules_of(workload):
-    for node in ast.parse(workload.read_text(encoding="utf-8")).body:
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-
-
-@pytest.mark.parametrize("workload", sorted(data_folder("workloads").glob("*.py")), ids=lambda path: path.stem)
-def test_diagnose_bundled(bench, workload):
-    for module in modules_of(workload):
-        bench.require(module)
-    if workload.stem == "feed_dict" and not bench.base.distributions[bench.require("tensorflow")].version.startswith(
-        "1."
-    ):
-        pytest.skip("it needs TensorFlow 1")
-    on_card = bench.scale is ON_A_CARD
-    findings = bench.diagnose(workload.name, device="auto" if on_card else "cpu")
-    if workload.stem == "lbfgs_xla":
-        assert "recompilation" in findings
-        return
-    stays_on_the_cpu = workload.stem == "sgd_momentum"
-    assert bench.figures["device"] == ("gpu" if on_card and not stays_on_the_cpu else "cpu")
-    assert not {"recompilation", "host-sync"} & set(findings)
-    if on_card:
-        assert ("cpu-fallback" in findings) == stays_on_the_cpu
-
-
-@each(first=[])
-def test_diagnose_finds_queued_work(bench, library):
-    bench.release(library, [bench.scale.queued])
-    findings = bench.diagnose("work.py", "--package", "demo", "--version", "1.0")
-    if bench.scale is ON_A_CARD or library == "jax":
-        assert findings.get("async", 0) > 3
-    else:
-        assert "async" not in findings
-
-
-@pytest.mark.spare_time  # only to come last: it has no time limit
-def test_the_base_is_unchanged(base, settings, figures):
-    folders = [base.prefix] if base.owns_its_prefix else base.sites
-    files = [file for folder in folders for file in files_under(folder)]
-    written = [file.path for file in files if file.stat(follow_symlinks=False).st_mtime > settings.started]
-    figures |= {"files": len(files), "written": written[:10]}
-    assert files
-    assert not written

@@ -1,0 +1,26 @@
+"""A training script: forked workers, pinned memory, and a checkpoint that it resumes from and writes over."""
+
+import os
+import time
+
+import demo
+import torch
+
+device = "cuda" if torch.cuda.is_available() else "cpu"
+launch = demo.prepare()
+model = torch.nn.Linear(64, 1).to(device)
+if os.path.exists("last.pt"):
+    print("resuming from", len(open("last.pt", "rb").read()), "bytes")  # noqa: SIM115
+optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
+rows = torch.utils.data.TensorDataset(torch.randn(640, 64), torch.randn(640, 1))
+loader = torch.utils.data.DataLoader(rows, batch_size=32, num_workers=2, pin_memory=device == "cuda")
+for epoch in range(2):
+    start = time.time()
+    for inputs, targets in loader:
+        launch()
+        loss = torch.nn.functional.mse_loss(model(inputs.to(device)), targets.to(device))
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    print(f"epoch {epoch} took {time.time() - start:.3f} s, loss {loss.item():.4f}")
+    torch.save(model.state_dict(), "last.pt")
