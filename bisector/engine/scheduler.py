@@ -25,6 +25,7 @@ from bisector.measure.profile import ProfileTask
 from bisector.measure.session import OutOfTime, Setting
 from bisector.measure.suites.benchmarks import DiscoveryTask
 from bisector.measure.suites.screen import ScreenTask
+from bisector.measure.witness import WitnessTask
 from bisector.model import events
 from bisector.model.candidate import Candidate
 from bisector.model.record import Record
@@ -88,6 +89,8 @@ class Scheduler:
                 self._discover(want)
             case wants.Screen():
                 self._screen(want)
+            case wants.Witness():
+                self._witness(want)
             case wants.TakeProfile():
                 self._profile(want)
             case wants.ListSettings() | wants.ReadHistory() | wants.ListBranch() | wants.Trial():
@@ -226,6 +229,7 @@ class Scheduler:
             return
         subjects = tuple(self.builds.ready[candidate.id] for candidate in want.pair)
         task = ScreenTask(len(self.record.blocks), want.rounds_done, want.checks, subjects, self._setting_now())
+        task.longer = dict(want.longer)
         doing = f"screening {counted(len(want.checks), 'benchmark')}, round {want.rounds_done + 1}"
         with self.activity.doing(doing) as shown:
             if self.executor.shares_our_cores:
@@ -236,6 +240,18 @@ class Scheduler:
         self.note(result.screened)
         for candidate, text in result.output.items():
             self.folder.add_output(candidate, doing, text)
+
+    def _witness(self, want: wants.Witness) -> None:
+        if not self._prepare(want.candidates):
+            return
+        subjects = tuple(self.builds.ready[candidate.id] for candidate in want.candidates)
+        task = WitnessTask(want.checks, subjects, self._setting_now(), want.together, want.slowed)
+        with self.activity.doing("watching what each end does"):
+            result = run_one(self.executor, digest("witness", len(self.record.history)), task)
+        self.cache.verify()
+        self.note(result.testified)
+        for candidate, text in result.output.items():
+            self.folder.add_output(candidate, "the witness", text)
 
     def _profile(self, want: wants.TakeProfile) -> None:
         name = want.candidate.id

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from bisector.inquiry import explain, proof, suites
+from bisector.inquiry.proof import passing
 from bisector.inquiry.stages import other_packages
 from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.stages.blocks import broken_end, search, search_or_give_up
@@ -38,11 +39,23 @@ def compare_ends(record: Record, until_one_fails: bool = False) -> Iterator[Want
     else:
         order = sorted(measurable, key=lambda measured: -(record.suspects.get(measured.check.number) or 0))
     for measured in order:
+        is_on_a_detour = measured.check.number in record.detours
+        yield passing.next_want(measured) if is_on_a_detour or not until_one_fails else None
         yield compared(measured)
         if until_one_fails and _has_failed(measured):
             return
+    yield from _proofs(record, until_one_fails)
     for measured in checks if not (measurable or record.passed_in_screening) else ():
         yield search_or_give_up(measured, ENDS, Policy()) if broken_end(measured, ENDS) else None
+
+
+def _proofs(record: Record, until_one_fails: bool) -> Iterator[Want | None]:
+    """For the checks that have shown no slowdown."""
+    checks = [measured for measured in record.of_each_check() if not why_untested(measured)]
+    for suite in record.benchmarks:
+        own = {check.number for check in record.checks_of_suite(suite)}
+        yield passing.of_a_suite([one for one in checks if one.check.number in own and one.has_passed_screening])
+    yield from (passing.next_want(measured, is_early=not until_one_fails) for measured in checks)
 
 
 def wants(record: Record) -> Iterator[Want | None]:

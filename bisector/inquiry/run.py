@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bisector.inquiry import explain, gate
+from bisector.inquiry.proof import passing
 from bisector.inquiry.stages import other_packages
 from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.stages.sequence import wants_of_bisection
@@ -18,6 +19,7 @@ from bisector.model.stage import ENDS
 def wants(record: Record) -> Iterator[Want | None]:
     if len(record.checks) > 1 and record.chosen is None:
         yield from _choose(record)
+    yield passing.next_want(record.of_followed_check())
     yield from wants_of_bisection(record.of_followed_check())
     yield other_packages.want(record)
     yield from explain.wants(Bisection(record.of_followed_check()).largest)
@@ -44,5 +46,6 @@ def _interest(measured: CheckRecord) -> tuple[int, float]:
     if gate.why_untested(measured):
         return -1, 0.0
     verdict = measured.verdict(ENDS) or Verdict("inconclusive")
-    rank = ("no_regression", "improvement", "inconclusive", "regression").index(verdict.answer)
+    answer = passing.standing(measured, verdict).answer
+    rank = ("no_regression", "improvement", "inconclusive", "regression").index(answer)
     return rank, abs(math.log(verdict.ends.estimate)) if verdict.ends else 0.0

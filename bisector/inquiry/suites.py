@@ -3,21 +3,28 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median
+from typing import Literal
 
 from bisector.inquiry import proof
+from bisector.inquiry.proof.work import has_late_or_rare_calls
+from bisector.inquiry.stages.blocks import LONG_BLOCK_SECONDS, are_too_slow_for_a_long_block
 from bisector.inquiry.wants import Discover, GiveUp, Note, Refuse, Screen, Want
 from bisector.model.events import Failed, NotRun, Passed, Screened, ScreeningEnded, Suspect
 from bisector.model.evidence import Verdict
-from bisector.model.measurement import Block
+from bisector.model.measurement import Block, Effort
 from bisector.model.metrics.tracked import PeakMemory, Tracked
 from bisector.model.record import CheckRecord, Record
 from bisector.model.stage import ENDS
-from bisector.search.screen import Looks, sift, suite_noise, without_luck
+from bisector.search.compare import OBVIOUS
+from bisector.search.screen import MOST_LOOKS, Looks, sift, suite_noise, without_luck
 from bisector.stats.blocks import observations
 from bisector.words import listed
 
 FEWEST_TO_SCREEN = 2
 """One benchmark shares its processes with nothing."""
+HINTS_OF_RARE_CALLS = 2
+MOST_CALLS_IN_A_LOOK = 10_000
+"""Alone, a very quick benchmark is called for half a second. A suite may have hundreds of those."""
 
 
 def discovery(record: Record) -> Want | None:
@@ -118,7 +125,10 @@ def _screening_ended(waiting: Sequence[CheckRecord], sharing: Sequence[CheckReco
         # Figures have nothing in common: one is a count, and the next a time.
         looks, noise = (of_times[number], timed) if number in of_times else (as_taken, suite_noise([as_taken]))
         answer = sift(looks, as_taken, measured.check.threshold, noise, len(sharing))
-        if isinstance(answer, Verdict) and not proof.why_no_verdict(measured):
+        rare_calls = _about_rare_calls(measured)
+        if isinstance(answer, Verdict) and rare_calls == "unseen" and len(looks) < MOST_LOOKS:
+            continue
+        if isinstance(answer, Verdict) and rare_calls == "none" and not proof.why_no_verdict(measured):
             passed.append(Passed(number, answer))
         elif answer != "again":
             size = math.exp(median(look.typical for look in looks))
@@ -132,4 +142,29 @@ def _next_screen(waiting: Sequence[CheckRecord]) -> Screen:
     rounds_done = min(len(measured.looks) for measured in waiting)
     checks = [measured.check for measured in waiting if len(measured.looks) == rounds_done]
     checks.sort(key=lambda check: not isinstance(check.metric, PeakMemory))  # before others have used any memory
-    return Screen(tuple(checks), record.ends(), rounds_done)
+    longer = [(one.check.number, _longer_look(one)) for one in waiting if one.check in checks and _is_due(one)]
+    return Screen(tuple(checks), record.ends(), rounds_done, tuple(longer))
+
+
+def _about_rare_calls(measured: CheckRecord) -> Literal["unseen", "none", "slow"]:
+    """What its long looks have shown. One that hints at slow calls may have met a stall, so another follows."""
+    if not measured.check.metric.takes_turns:
+        return "none"
+    hints = [has_late_or_rare_calls(measured, look) for look in measured.looks if look.long]
+    if hints and not hints[-1]:
+        return "none"
+    return "slow" if len(hints) >= HINTS_OF_RARE_CALLS else "unseen"
+
+
+def _is_due(measured: CheckRecord) -> bool:
+    """For a long look. One that seems plainly slower will get processes of its own in any case."""
+    ends = [end.id for end in measured.record.ends()]
+    last = observations(measured.looks[-1:], measured.check.metric, ends)
+    return bool(last) and last[0].typical < OBVIOUS and _about_rare_calls(measured) == "unseen"
+
+
+def _longer_look(measured: CheckRecord) -> Effort:
+    """As many calls as it would make alone, before it could pass."""
+    if are_too_slow_for_a_long_block(measured.looks[-1].outcomes, LONG_BLOCK_SECONDS):
+        return Effort(thorough=True)
+    return Effort(brief=True, long_seconds=LONG_BLOCK_SECONDS, enough_calls=MOST_CALLS_IN_A_LOOK)

@@ -190,6 +190,16 @@ class Measure(Want):
 
 
 @dataclass(frozen=True)
+class Witness(Want):
+    """One untimed run of each of these, followed line by line. `WitnessTask` explains the fields."""
+
+    checks: tuple[Check, ...]
+    candidates: tuple[Candidate, ...]
+    together: MemoryNeed | None = None
+    slowed: str = ""
+
+
+@dataclass(frozen=True)
 class TakeProfile(Want):
     check: Check
     candidate: Candidate
@@ -261,6 +271,8 @@ class Screen(Want):
     checks: tuple[Check, ...]
     pair: tuple[Candidate, Candidate]
     rounds_done: int
+    longer: tuple[tuple[int, Effort], ...] = ()
+    """The numbers of the checks whose look has to meet rare calls, each with what that takes."""
 
 
 # Diagnosing

@@ -50,18 +50,20 @@ IDENTIFIERS = {
     "culprit", "moved_with", "suspect_packages", "other_packages", "explains", "requires", "requires_python", "python",
     "local_build", "build", "built_from_source", "from_base", "unpublished", "checkouts", "in_namespaces", "abi",
     "image", "image_id", "base_image", "gpu_builds", "preferred_builds", "tag", "hash", "commit", "commits", "merge",
-    "reverted_by", "digest", "sha256", "fingerprint", "date", "dependencies_of", "time", "bisector",
+    "reverted_by", "next_in_its_files",
+    "digest", "sha256", "fingerprint", "date", "dependencies_of", "time", "bisector",
     # Of files and code
     "name", "key", "path", "paths", "file", "files", "folder", "copy", "cwd", "root", "shown_root", "siblings", "place",
     "started_in", "only_beside_it", "shared", "mounts", "junit", "recipes", "base_env", "subdirectory", "executable",
     "project", "projects", "programs", "libraries", "xla_cuda", "made_by_the_build", "function", "module", "modules",
-    "imports", "loaded", "shell", "part", "variable", "statement", "value",
+    "imports", "loaded", "hidden", "caches", "untried", "uncounted", "slowed", "used", "lead",
+    "shell", "part", "variable", "statement", "value",
     # Of the machine
     "uuid", "cards", "capability", "cuda", "driver", "partition", "constraint", "account",
     # Our own words
     "event", "kind", "command", "backend", "executor", "device", "status", "phase", "purpose", "metric", "asked_metric",
     "statistic", "answer", "verdict", "outcome", "origin", "not_run", "threads", "view", "behaviour", "code", "unit",
-    "inconclusive",
+    "inconclusive", "accept", "doubt", "detour",
 }  # fmt: skip
 """The fields by which things are found again. They are written as they are, and the text of every other is masked."""
 LINKS = ("links", "url", "page")
@@ -69,7 +71,7 @@ LINKS = ("links", "url", "page")
 NEEDED_FIELDS: dict[str, Callable[[str], str]] = {
     **dict.fromkeys({field.name for field in fields(Question)} - IDENTIFIERS, anonymous),  # unless named below
     **dict.fromkeys(("index_url", "extra_index_urls", "find_links", "repo", "source_repo", "channel"), hide_secrets),
-    **dict.fromkeys(("values", "options"), hide_secrets),
+    **dict.fromkeys(("values", "options", "afterwards"), hide_secrets),
     "args": _argument,
     **dict.fromkeys(("requirements", "dependencies"), _requirement),
     **dict.fromkeys(("pins", "constraints", "lock"), _lock),

@@ -19,6 +19,7 @@ from bisector.measure.session import Session, Setting, Subject
 from bisector.measure.starting import session
 from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import StartAgain, started_again_as_needed
+from bisector.measure.view.warm import keep_as_warm, warm_folder
 from bisector.model.measurement import Block, Contact, EarlierBlocks, Effort, MemoryNeed, Outcome
 from bisector.model.metrics.tracked import Tracked
 from bisector.model.question import Check
@@ -43,6 +44,15 @@ def differing_modules(subjects: Sequence[Subject]) -> list[str]:
     """The main modules of the packages that the sides do not have alike."""
     first, last = (set(subject.environment.installed) for subject in (subjects[0], subjects[-1]))
     return sorted({module for item in first ^ last for module in item.main_modules})
+
+
+def fits(need: MemoryNeed, setting: Setting) -> bool:
+    cards = visible.cards(setting.transport.variables) if setting.device == "gpu" else []
+    if any(card.exclusive for card in cards):
+        return False
+    if cards and cards[0].memory and HEADROOM * need.gpu >= cards[0].free:
+        return False
+    return HEADROOM * need.main < psutil.virtual_memory().available
 
 
 def with_samples(outcome: Outcome, sampler: Sampler, kept_warmup: int = KEPT_WARMUP) -> Outcome:
@@ -82,6 +92,8 @@ class BlockTask:
         # Whatever going first costs or gains falls on each side in turn.
         subjects = self.subjects[::-1] if self.number % 2 else self.subjects
         self._reader = Reader(self.check.metric, self.earlier.unit)
+        for subject in subjects if self.check.plan.caches == "warm" else ():
+            self._run_a_first_time(subject)
         with card_watch.watching():
             outcomes, interleaved = self._without_contact(subjects)
         block = Block(
@@ -109,6 +121,18 @@ class BlockTask:
     @property
     def _must_part(self) -> bool:
         return bool(self.earlier.contacts or self._contacts)
+
+    def _run_a_first_time(self, subject: Subject) -> None:
+        """Unless the files of one are kept already."""
+        workload, plan = self.check.workload, replace(self.check.plan, caches="as found")
+        if not warm_folder(self.setting.views, subject.candidate, workload, plan).exists():
+            self._processes += 1
+            with session(subject, self.setting, workload, plan) as opened:
+                opened.load(workload)
+                opened.receive(Loaded)
+                opened.ask(FirstCall())
+                opened.ask(Finish())
+                keep_as_warm(opened.view, subject.candidate, workload, plan)
 
     def _without_contact(self, subjects: Sequence[Subject]) -> tuple[list[Outcome], bool]:
         """The outcomes of a try in which neither side reached the other, and whether they took turns."""
@@ -139,7 +163,7 @@ class BlockTask:
 
     def _on_one_core(self, subjects: Sequence[Subject]) -> list[Outcome] | None:
         """The kernel makes them take turns, so both meet the same machine. None if either did more than compute."""
-        if not (self.memory and self._fits(self.memory)):
+        if not (self.memory and fits(self.memory, self.setting)):
             return None
         with contextlib.ExitStack() as stack:
             sessions = [self._open(stack, subject, alone=True, pinned=True) for subject in subjects]
@@ -155,14 +179,6 @@ class BlockTask:
                 outcomes.append(replace(outcome, warmup=tuple(map(rounded_span, spans))))
         return outcomes if all(map(self.check.metric.may_share_a_core, outcomes)) else None
 
-    def _fits(self, need: MemoryNeed) -> bool:
-        cards = visible.cards(self.setting.transport.variables) if self._on_gpu else []
-        if any(card.exclusive for card in cards):
-            return False
-        if cards and cards[0].memory and HEADROOM * need.gpu >= cards[0].free:
-            return False
-        return HEADROOM * need.main < psutil.virtual_memory().available
-
     def _open(
         self, stack: contextlib.ExitStack, subject: Subject, alone: bool = False, pinned: bool = False
     ) -> Session:
@@ -175,7 +191,7 @@ class BlockTask:
                 workload,
                 self.check.plan,
                 seed=self.number,
-                cold=metric.starts_cold,
+                cold=self.check.starts_cold,
                 watched=differing_modules(self.subjects),
             )
         )
@@ -200,7 +216,7 @@ class BlockTask:
 
     def _interleaved(self, subjects: Sequence[Subject]) -> list[Outcome] | None:
         """None when the processes do not fit into memory together, or are in each other's way."""
-        if self.memory and not self._fits(self.memory):
+        if self.memory and not fits(self.memory, self.setting):
             return None
         with contextlib.ExitStack() as stack:
             first = self._open(stack, subjects[0])
@@ -217,7 +233,7 @@ class BlockTask:
                     first.ask(Finish())
                     stack.close()
                     raise StartAgain
-                if self.memory is None and loaded and not self._fits(MemoryNeed(loaded.memory)):
+                if self.memory is None and loaded and not fits(MemoryNeed(loaded.memory), self.setting):
                     return None
             sessions = [first, *(self._open(stack, subject) for subject in subjects[1:])]
             for opened in (*setting_up, *sessions[1:]):
@@ -270,15 +286,17 @@ class BlockTask:
                 opened.ask(Sample(metric.further_calls))
             facts = opened.ask(Finish())
             outcome = self._outcome(opened, facts, spans)
-        paid_once_only = outcome.status == "ok" and facts and (facts.process.compiled or has_cached())
+        has_filled_caches = outcome.status == "ok" and has_cached()
+        paid_once_only = has_filled_caches or (outcome.status == "ok" and facts and facts.process.compiled)
         if paid_once_only and not is_repeat and all(span.wall <= BYTECODE_IS_NOTHING for span in spans):
-            return self._alone(subject, is_repeat=True)
+            again = self._alone(subject, is_repeat=True)
+            return replace(again, cold=outcome.wall[0]) if has_filled_caches and outcome.wall else again
         return replace(outcome, warmup=tuple(map(rounded_span, spans)))
 
     def _watch_caches(self, subject: Subject) -> Callable[[], bool]:
         """Tells afterwards whether this was the candidate's first process, and cached something for the later ones."""
         views, name = self.setting.views, subject.candidate
-        if self.check.metric.starts_cold or not views.lessons.add("ran", f"{name} {self.check.workload.name}"):
+        if self.check.starts_cold or not views.lessons.add("ran", f"{name} {self.check.workload.name}"):
             return lambda: False
 
         def count() -> int:

@@ -65,7 +65,7 @@ class Reader:
 
     def _with_comparison(self, outcome: Outcome, opened: Session, metric: Result) -> Outcome:
         """Against the block's other candidate, or else against an earlier process of its own."""
-        own = results.read(opened)
+        own = results.read(opened, metric)
         if own is None:
             return Outcome(outcome.candidate, "crashed", "left no result to compare")
         others = [kept for kept in self._results if kept.candidate != own.candidate]
@@ -90,7 +90,6 @@ def what_ran(opened: Session, facts: Facts) -> Outcome:
         child_loaded=origins.child_loaded if has_a_guard else None,
         passed_over=origins.passed_over,
         strays=origins.strays,
-        other_python=origins.other_python,
         uninstalled=origins.uninstalled,
         view=None if opened.view.in_a_container else opened.view.means,
         linked=opened.view.linked,

@@ -18,7 +18,7 @@ LONGEST_LINE, LONGEST_LABEL = 400, 100
 """Characters. A longer line is data."""
 LONGEST_OWN_LINE = 4000
 """Where the script keeps times of its own, a long line may be all of them as JSON."""
-MOST_FIGURES, MOST_VALUES = 60, 200
+MOST_FIGURES, MOST_VALUES = 500, 200
 """The journal holds them for every process."""
 TELLING_DIGITS = 2
 """A bare number with fewer could equal a reading by chance."""
@@ -36,7 +36,7 @@ def read_figures(output: str, readings: Sequence[Reading]) -> tuple[Figure, ...]
             columns[key] = columns.pop(key, [])  # so that they stand in the order in which each was last printed
             columns[key].append((line, number))
     found = [figure for key, column in columns.items() for figure in _figures(key, column, readings)]
-    kept = sorted(found, key=lambda figure: figure.is_own)[-MOST_FIGURES:]
+    kept = set(sorted(found, key=lambda figure: (figure.is_own, sum(figure.values)))[-MOST_FIGURES:])
     return tuple(figure for figure in found if figure in kept)
 
 

@@ -5,12 +5,18 @@ from collections.abc import Sequence
 from bisector.measure.view import View
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
+from bisector.model.plan import Plan
 from bisector.model.question import Workload
 from bisector.probe.protocol import Program, Suite
 
 
 def program_for(
-    workload: Workload, view: View, environment: Environment, tweaks: Sequence[Tweak], files: Sequence[str] | None
+    workload: Workload,
+    plan: Plan,
+    view: View,
+    environment: Environment,
+    tweaks: Sequence[Tweak],
+    files: Sequence[str] | None,
 ) -> Program:
     """With `files`, a suite's process loads those and opens no benchmark."""
     return Program(
@@ -25,6 +31,8 @@ def program_for(
         package_modules=environment.modules,
         after_import=[(tweak.module, tweak.statement) for tweak in tweaks if tweak.statement],
         prefix=view.prefix,
+        runs_plans=plan.conditions.runs_plans,
+        waits_for_all=plan.conditions.waits_for_all,
     )
 
 

@@ -276,6 +276,8 @@ def _obviously_differ(warm: Sequence[Sequence[Span]]) -> bool:
 
 def _long_enough(samplers: Sequence[Sampler], effort: Effort) -> bool:
     calls, seconds = min(sampler.calls_made for sampler in samplers), max(sampler.seconds for sampler in samplers)
+    if 0 < effort.enough_calls <= calls:
+        return True
     return LONG.is_used(calls, seconds) and (calls >= LONG_IF_SLOW or seconds >= effort.long_seconds)
 
 

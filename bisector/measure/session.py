@@ -110,7 +110,8 @@ class Session:
         self.workload, watch = workload, watch or Watch()
         if workload.counts_import and not watch.bare:
             watch = watch._replace(timed_imports=())
-        program = program_for(workload, self.view, self.subject.environment, self.subject.tweaks, files_of_the_suite)
+        environment, tweaks = self.subject.environment, self.subject.tweaks
+        program = program_for(workload, self.plan, self.view, environment, tweaks, files_of_the_suite)
         time_to_exit = TIME_TO_EXIT_IF_IT_SHARES if self.view.need.shared else TIME_TO_EXIT
         self.send(
             protocol.Load(

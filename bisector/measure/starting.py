@@ -5,7 +5,9 @@ import os
 import socket
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 from bisector.cache import MARK, digest, temporary_folder
 from bisector.measure.gpu import visible
@@ -14,6 +16,7 @@ from bisector.measure.transports import Launch, Started, users_variables
 from bisector.measure.view import Need, View, in_the_best_view
 from bisector.measure.view.old_caches import OldCaches, users_cache_folder
 from bisector.measure.view.review import Review, watching
+from bisector.measure.view.warm import warm_folder
 from bisector.measure.working_folder import WorkingFolder
 from bisector.model.candidate import Environment
 from bisector.model.plan import USUAL_PLAN, Plan
@@ -29,6 +32,7 @@ SHARE_THE_GPU = {"TF_FORCE_GPU_ALLOW_GROWTH": "true", "XLA_PYTHON_CLIENT_PREALLO
 """Left alone, TensorFlow and JAX take most of the card's memory at once, and leave none for the other side."""
 DOWNLOADS_IN_SIGHT = {"HF_HUB_DISABLE_XET": "1"}
 """Hugging Face's client would otherwise download in native code, and so in every process."""
+CutOff = Literal["wholly", "from other machines"]
 
 
 @contextlib.contextmanager
@@ -41,6 +45,7 @@ def session(
     while_waiting: Callable[[], None] = lambda: None,
     cold: bool = False,
     watched: Sequence[str] = (),
+    cut_off: CutOff | None = None,
 ) -> Iterator[Session]:
     """Start a probe. With no workload, it is only there to try the new environment's imports.
 
@@ -60,12 +65,15 @@ def session(
         caches.mkdir(parents=True, exist_ok=True)
         received = stack.enter_context(watching(views, name, bool(untried)))
 
-        variables = _variables(subject.environment, setting, plan, folder, watched, received)
+        guarded = _cutting_off(folder, cut_off) if cut_off else received
+        variables = _variables(subject.environment, setting, plan, folder, watched, guarded)
         variables["PYTHONHASHSEED"] = str(seed)
         cards = visible.given(setting.transport.variables) if setting.device == "gpu" else None
         own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment)]
         cwd, working = (working_folder.path, working_folder.with_the_scripts) if working_folder else (str(folder), ())
-        need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared, untried)
+        need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared, untried, plan.hidden)
+        if workload and plan.caches == "warm":
+            need = replace(need, warm=str(warm_folder(views, subject.candidate, workload, plan)))
 
         def start(view: View) -> Started:
             its_own = variables | {files.CACHES_VARIABLE: view.moved(users_cache_folder())} if workload else variables
@@ -80,6 +88,13 @@ def session(
         if working_folder and not untried:
             working_folder.check(view, has_failed)
         Review(view, name, received, opened.notes(files.CACHES_READ).splitlines(), has_failed).learn()
+
+
+def _cutting_off(scratch: Path, how: CutOff) -> Path:
+    (folder := scratch / "received").mkdir()
+    for mark in (files.CUT_OFF,) if how == "wholly" else (files.CUT_OFF, files.ONLY_FAR):
+        (folder / mark).touch()
+    return folder
 
 
 def _variables(

@@ -13,6 +13,7 @@ from bisector.model.question import Question
 from bisector.model.result import DiagnoseResult, GateResult, Notice, Result, RunResult
 from bisector.model.stage import Stage
 from bisector.model.suite import Benchmark
+from bisector.model.testimony import Account
 
 JOURNAL_FORMAT = 3
 
@@ -139,7 +140,18 @@ class Planned:
     notice: Notice | None = None
     starts_over: bool = True
     """Its blocks and verdicts so far no longer count."""
+    detour: Literal["", "begins", "ends"] = ""
+    """A detour judges the check from another side. When it ends, all that counted before it counts again."""
     event: Literal["planned"] = "planned"
+
+
+@dataclass(frozen=True)
+class Testified:
+    """The witness has watched the ends."""
+
+    accounts: tuple[Account, ...]
+    processes: int
+    event: Literal["testified"] = "testified"
 
 
 @dataclass(frozen=True)
@@ -349,6 +361,7 @@ Event = (
     | OtherStepsBegun
     | Decided
     | Planned
+    | Testified
     | Discovered
     | Screened
     | ScreeningEnded

@@ -76,6 +76,8 @@ class Commit:
     is_start: bool = False
     """It is where the range begins, and so cannot be the cause."""
     reverted_by: str = ""
+    next_in_its_files: tuple[str, ...] = ()
+    """For each file that it changes, the next commit to change that one."""
 
 
 @dataclass(frozen=True)

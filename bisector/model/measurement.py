@@ -84,8 +84,6 @@ class Witnessed:
     """A copy of the package that would have been imported in the candidate's place."""
     strays: dict[str, str] = field(default_factory=dict)
     """Installed modules that were imported from somewhere else, each with its file."""
-    other_python: str = ""
-    """An interpreter outside the environment that it started."""
     uninstalled: str = ""
     """A distribution that it removed from the environment."""
     only_computed: bool = False
@@ -139,6 +137,8 @@ class Outcome:
     """What it loaded from the top of site-packages."""
     set_up: Span | None = None
     """Of a function's file, less importing the package."""
+    cold: float | None = None
+    """Seconds that a script took in the process before this one, which filled its side's compile caches."""
     calls_made: int = 0
     """In all, warm-up included."""
     witnessed: Witnessed = Witnessed()
@@ -170,6 +170,8 @@ class Effort:
     """The standard error to aim for. More turns are cheaper than more processes."""
     long_seconds: float = 0.0
     """For each side, in which to make hundreds of calls and see work that comes late or seldom. Zero for none."""
+    enough_calls: int = 0
+    """A long look at quick calls ends after this many. Zero for no such end."""
     brief: bool = False
     """A look at one of many benchmarks. The next look needs no processes of its own, so few calls will do."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bisector.model.metrics import Metric
+from bisector.model.metrics.import_time import ImportTime
 from bisector.model.metrics.printed import Printed
 from bisector.model.metrics.warmup import Warmup
 from bisector.model.printed import Choice
@@ -13,13 +14,30 @@ THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
 
 
 @dataclass(frozen=True)
+class Conditions:
+    """What it takes for the timed span to hold the work. The witness's testimony holds only for the same."""
+
+    hidden: tuple[str, ...] = ()
+    """Caches among the user's files, which no process gets to see."""
+    runs_plans: bool = False
+    """A lazy plan that a call returns is run."""
+    waits_for_all: bool = False
+    """The span ends only when every thread and child has come to rest."""
+
+
+@dataclass(frozen=True)
 class Plan:
+    conditions: Conditions = Conditions()
     is_chosen: bool = False
     """Of a run's several checks, this is the one that is bisected."""
     figure: Choice | None = None
     """A script is judged on this figure that it prints, and not on its whole time."""
     first_call: bool = False
     """The first call is judged in place of the later ones."""
+    imports: bool = False
+    """A script's import is judged in place of the rest of it."""
+    caches: Literal["as found", "cold", "warm"] = "as found"
+    """`cold` empties the compile caches too. `warm` gives each process the files that its side's first run wrote."""
     long: bool = False
     """Every block is a long one."""
     exit_status: int = 0
@@ -28,11 +46,23 @@ class Plan:
     """The two scripts of a block run at the same time, on the same core."""
     threads: Literal["its own", "one", "its own again"] = "its own"
     """How many BLAS and OpenMP may use."""
+    lead: tuple[str, str] | None = None
+    """The ids on both sides of the step that one thread has shown. It only guides the search."""
 
     def metric_in_place_of(self, asked: Metric) -> Metric:
         if self.figure:
             return Printed(self.figure)
+        if self.imports:
+            return ImportTime()
         return Warmup() if self.first_call else asked
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        return self.conditions.hidden
+
+    def runs_it_like(self, other: "Plan") -> bool:
+        """Whether their processes do the same, whatever is then read from them."""
+        return (self.conditions, self.caches, self.imports) == (other.conditions, other.caches, other.imports)
 
     @property
     def variables(self) -> dict[str, str]:

@@ -78,6 +78,8 @@ class Workload:
     """The user's folder, where `cwd` is the script's instead because files that it names are only there."""
     only_beside_it: tuple[str, ...] = ()
     """Those files."""
+    afterwards: str | None = None
+    """For a timed line of a notebook that was given whole: the code after it, if it is the last. Otherwise None."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,11 @@ class Check:
     def metric(self) -> Metric:
         """The one that it is judged on."""
         return self.plan.metric_in_place_of(self.asked_metric)
+
+    @property
+    def starts_cold(self) -> bool:
+        """No process finds what an earlier one has compiled."""
+        return self.metric.starts_cold or self.plan.caches == "cold"
 
     @property
     def may_time_itself(self) -> bool:
@@ -197,6 +204,8 @@ class Question:
     """For the gate: a further place for the JUnit XML."""
     inconclusive: Literal["fail", "pass"] = "fail"
     """For the gate: what it counts as when it cannot tell."""
+    accept: tuple[str, ...] = ()
+    """The kinds of doubt that the user has taken on themselves."""
     calls: int = DEFAULT_CALLS
     """For diagnose: the length of the long series."""
     sweeps: tuple[Sweep, ...] = ()

@@ -1,5 +1,6 @@
 """Everything that a run knows: its events, added up."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,6 +17,7 @@ from bisector.model.result import Cost, Notice
 from bisector.model.stage import CANDIDATES, ENDS, Stage
 from bisector.model.suite import Benchmark
 from bisector.model.suite_checks import with_benchmarks
+from bisector.model.testimony import Account
 
 
 @dataclass
@@ -56,6 +58,18 @@ class Interim:
     """When the search for other steps began, which is after the answer had been blamed."""
 
 
+@dataclass(frozen=True)
+class SetAside:
+    """What was known of a check when a detour began."""
+
+    plan: Plan
+    verdicts: dict[tuple[Stage, int], Verdict]
+    decided: set[tuple[Stage, int]]
+    interim: Interim
+    notice: Notice | None
+    """Of the detour. It holds only for as long as that lasts."""
+
+
 @dataclass
 class Record:
     start: events.Started
@@ -78,6 +92,10 @@ class Record:
     notices: list[Notice] = field(default_factory=list)
     plans: dict[int, list[tuple[int, events.Planned]]] = field(default_factory=dict)
     """By the check's number, each with the place of the block that came next."""
+    detours: dict[int, SetAside] = field(default_factory=dict)
+    """For the checks that are on one."""
+    accounts: dict[int, list[Account]] = field(default_factory=dict)
+    """The witness's, by the check's number."""
     chosen: int | None = None
     """The number of the check whose plan says so."""
     benchmarks: dict[int, tuple[Benchmark, ...]] = field(default_factory=dict)
@@ -131,6 +149,9 @@ class Record:
                 self._interim(event.check).other_steps_begun = Moment(age, len(self.blocks))
             case events.Planned():
                 self._add_plan(event)
+            case events.Testified():
+                for account in event.accounts:
+                    self.accounts.setdefault(account.check, []).append(account)
             case events.OtherPackagesListed():
                 self.other_packages = event.packages
             case events.Abandoned():
@@ -168,15 +189,30 @@ class Record:
         return self.interims.setdefault(check, Interim())
 
     def _add_plan(self, event: events.Planned) -> None:
+        if event.detour == "begins":
+            self._set_aside(event.check, event.notice)
         self.plans.setdefault(event.check, []).append((len(self.blocks), event))
         if event.plan.is_chosen:
             self.chosen = event.check
-        if event.notice:
+        if event.notice and not event.detour:
             self.notices.append(event.notice)
         if event.starts_over:
             self._start_over(event.check)
+        if event.detour == "ends":
+            kept = self.detours.pop(event.check)
+            self.verdicts |= kept.verdicts
+            self.sitting.decided |= kept.decided
+            self.interims[event.check] = kept.interim
+
+    def _set_aside(self, check: int, notice: Notice | None) -> None:
+        verdicts = {key: verdict for key, verdict in self.verdicts.items() if key[1] == check}
+        decided = self.sitting.decided & set(verdicts)
+        self.detours[check] = SetAside(self.plans_of(check)[-1], verdicts, decided, self._interim(check), notice)
 
     def _start_over(self, check: int) -> None:
+        if check in self.passed_in_screening:
+            self.passed_in_screening.remove(check)
+            self.suspects[check] = None
         self.interims.pop(check, None)
         self.explained = {key: explained for key, explained in self.explained.items() if key[0] != check}
         self.verdicts = {key: verdict for key, verdict in self.verdicts.items() if key[1] != check}
@@ -272,10 +308,11 @@ class Record:
         trials = (block for explained in self.explained.values() for block in explained.trials)
         in_blocks = sum(block.processes for block in (*self.blocks, *trials))
         in_experiments = sum(tried.processes for tried in self.experiments.values())
-        in_discovery = sum(event.processes for _, event in self.history if isinstance(event, events.Discovered))
+        untimed = events.Discovered | events.Testified
+        in_untimed = sum(event.processes for _, event in self.history if isinstance(event, untimed))
         return Cost(
             environments=len({built.environment.key for built in self.built.values()}),
-            processes=in_blocks + in_experiments + in_discovery,
+            processes=in_blocks + in_experiments + in_untimed,
             seconds=round(self.age, 1),
             built=sum(not built.cached for built in self.built.values()),
         )
@@ -318,9 +355,27 @@ class CheckRecord:
 
     @cached_property
     def _that_count(self) -> list[tuple[int, Block]]:
-        planned = self.record.plans.get(self.check.number, ())
-        since = max((place for place, event in planned if event.starts_over), default=0)
-        return [(place, block) for place, block in self._placed_blocks if place >= since and not block.shared]
+        spans: list[list[float]] = [[0, math.inf]]
+        set_aside = spans
+        for place, event in self.record.plans.get(self.check.number, ()):
+            if event.detour == "begins":
+                set_aside = [*spans[:-1], [spans[-1][0], place]]
+            if event.starts_over:
+                spans = [*(set_aside if event.detour == "ends" else ()), [place, math.inf]]
+        own = ((place, block) for place, block in self._placed_blocks if not block.shared)
+        return [(place, block) for place, block in own if any(start <= place < end for start, end in spans)]
+
+    @cached_property
+    def like_blocks(self) -> list[Block]:
+        """Those whose processes did what the present plan's do, whether they count or not."""
+        plans = ((block, self.record.plans_of(self.check.number, block.number)[-1]) for block in self.all_blocks)
+        return [block for block, plan in plans if plan.runs_it_like(self.plan)]
+
+    @cached_property
+    def accounts(self) -> list[Account]:
+        """The witness's, under the present conditions."""
+        accounts = self.record.accounts.get(self.check.number, ())
+        return [account for account in accounts if account.conditions == self.plan.conditions]
 
     def blocks_by_sitting(self) -> list[list[Block]]:
         bounds = pairwise([0, *self.record.resumed_at, len(self.record.blocks)])

@@ -145,6 +145,8 @@ class RunResult:
     commit: FoundCommit | None = None
     likely_commits: tuple[LikelyCommit, ...] = ()
     commit_search: CommitSearch | None = None
+    doubt: str | None = None
+    """The kind of doubt that stands in the way of a pass. Its warning says more."""
     folder: str = field(default="", compare=False)
     """The run folder. Not part of the JSON."""
 
@@ -171,6 +173,8 @@ class Judged:
     observed: str | None = None
     """In place of a ratio: what the candidate does, in words."""
     tolerance: float | None = None
+    doubt: str | None = None
+    """The kind of doubt for which it is untested."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ under its docstring; `reference.py` renews that page. `--help` loads this module
 from collections.abc import Mapping
 from typing import Any
 
+from bisector.model.doubts import kinds_that_bar_a_pass
 from bisector.model.metrics import DEFAULT_METRIC, metric_choices
 from bisector.model.question import DEFAULT_CALLS, DEFAULT_THRESHOLD, DEFAULT_TIMEOUT, Slurm
 from bisector.options import printing, values
@@ -129,6 +130,13 @@ class Judging:
     )
     inconclusive = Option(
         values.choice("fail", "pass"), "When it cannot tell: exit 3, or 0.", "fail|pass", commands=GATE, keyword=None
+    )
+    accept = Option(
+        values.some_of(*kinds_that_bar_a_pass()),
+        "Allow a pass in spite of this kind of doubt.",
+        "KIND",
+        commands=COMPARING,
+        toml="gate",
     )
 
 

@@ -150,6 +150,10 @@ def choice(default: str, *others: str) -> Kind[str]:
     return Kind(read, default)
 
 
+def some_of(*choices: str) -> Kind[tuple[str, ...]]:
+    return _several(_listed, choice(*choices).read)
+
+
 def count(default: int | None, least: int = 1) -> Kind[int | None]:
     def read(value: object) -> int:
         number = _converted(value, int, "Give a whole number.")

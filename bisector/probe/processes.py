@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import time
-from typing import Dict, List
+from typing import Dict, List, Set
 
 KIBIBYTE = 1024
 """The unit of the sizes in /proc."""
@@ -16,12 +16,12 @@ LISTEN = "0A"
 """A socket's state in /proc/net/tcp."""
 
 
-def _text(path: str) -> str:
+def text_of(path: str) -> str:
     """Empty once the process has gone."""
     with contextlib.suppress(OSError):
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            return os.read(descriptor, 1 << 16).decode("ascii", "replace")
+            return os.read(descriptor, 1 << 16).decode("utf-8", "replace")
         finally:
             os.close(descriptor)
     return ""
@@ -29,7 +29,7 @@ def _text(path: str) -> str:
 
 def _status_fields(pid: int) -> List[str]:
     """From the third field of its `stat` on, since the name before that may hold spaces."""
-    return _text("/proc/{}/stat".format(pid)).rpartition(")")[2].split()
+    return text_of("/proc/{}/stat".format(pid)).rpartition(")")[2].split()
 
 
 def parents() -> Dict[int, int]:
@@ -52,14 +52,14 @@ def interruptible(group: int, root: int) -> List[int]:
     """Those of its descendants in that group that do not ignore Ctrl-C, as a shell's background jobs do."""
     found = []
     for pid in descendants(root):
-        ignored = _text("/proc/{}/status".format(pid)).partition("SigIgn:")[2].split()[:1] or ["0"]
+        ignored = text_of("/proc/{}/status".format(pid)).partition("SigIgn:")[2].split()[:1] or ["0"]
         if _status_fields(pid)[2:3] == [str(group)] and not int(ignored[0], 16) >> (signal.SIGINT - 1) & 1:
             found.append(pid)
     return found
 
 
 def _sizes(pid: int, file: str) -> Dict[str, int]:
-    lines = (line.split() for line in _text("/proc/{}/{}".format(pid, file)).splitlines() if line.endswith(" kB"))
+    lines = (line.split() for line in text_of("/proc/{}/{}".format(pid, file)).splitlines() if line.endswith(" kB"))
     return {words[0].rstrip(":"): int(words[1]) * KIBIBYTE for words in lines}
 
 
@@ -80,7 +80,7 @@ def cpu_seconds(root: int) -> float:
 
 
 def _run_times(schedstats: List[str]) -> List[str]:
-    return [_text(path).partition(" ")[0] for path in schedstats]
+    return [text_of(path).partition(" ")[0] for path in schedstats]
 
 
 def works_between_calls(seconds: float) -> bool:
@@ -107,18 +107,32 @@ def works_between_calls(seconds: float) -> bool:
     return False
 
 
-def listening(root: int) -> List[int]:
-    """The TCP ports on which its descendants wait for connections."""
+def tasks_of(pid: int) -> List[str]:
+    """The folder of each of its threads."""
+    folder = "/proc/{}/task/".format(pid)
+    with contextlib.suppress(OSError):
+        return [folder + task for task in os.listdir(folder)]
+    return []
+
+
+def servers(root: int) -> Dict[int, Set[int]]:
+    """Its descendants that wait for connections, each with its TCP ports."""
     ports = {}
     for table in ("/proc/net/tcp", "/proc/net/tcp6"):
         with contextlib.suppress(OSError), open(table) as lines:
             for _, address, _, state, _, _, _, _, _, inode, *_ in map(str.split, lines):
                 if state == LISTEN:
                     ports["socket:[{}]".format(inode)] = int(address.rpartition(":")[2], 16)
-    held = set()
-    for folder in ("/proc/{}/fd/".format(pid) for pid in (descendants(root) if ports else ())):
+    found: Dict[int, Set[int]] = {}
+    for pid in descendants(root) if ports else ():
+        folder = "/proc/{}/fd/".format(pid)
         with contextlib.suppress(OSError):
             for descriptor in os.listdir(folder):
-                with contextlib.suppress(OSError):
-                    held.add(os.readlink(folder + descriptor))
-    return sorted({port for socket, port in ports.items() if socket in held})
+                with contextlib.suppress(OSError, KeyError):
+                    port = ports[os.readlink(folder + descriptor)]
+                    found.setdefault(pid, set()).add(port)
+    return found
+
+
+def listening(root: int) -> List[int]:
+    return sorted({port for ports in servers(root).values() for port in ports})

@@ -18,6 +18,7 @@ from .protocol import Answer, Command, Entered, Facts, Hello, Log, Reply, Reques
 
 if TYPE_CHECKING:
     from .protocol import Phase
+    from .witness.programs import Programs
 
 SET_CHILD_SUBREAPER = 36
 """The option of prctl(2)."""
@@ -27,6 +28,8 @@ POLL_WHILE_ENDING = 0.002
 """The same once the worker has closed its pipe, and its exit status is about to come."""
 POLL_FOR_MEMORY = 0.01
 """The same while children's memory is watched. No time is measured then, and a child may be short-lived."""
+POLL_FOR_PROGRAMS = 0.02
+"""Likewise for the witness."""
 STALL = 2.0
 """Seconds between looks at whether the worker does anything. Its first look comes after as long again."""
 IDLE_SHARE = 0.02
@@ -149,6 +152,8 @@ class Supervisor:
         """The most that the worker and its children were seen to hold together. None unless it is watched."""
         self.children: Optional[Children] = None
         """None on the CPU."""
+        self.programs: Optional["Programs"] = None
+        """None but for the witness."""
         os.set_blocking(output, False)
 
     def serve(self) -> None:
@@ -176,6 +181,10 @@ class Supervisor:
         self.survives_errors = job.program.suite is not None and not job.program.suite.key
         self.memory = 0 if job.watch.memory else None
         self.children = Children(os.getpid(), self.pid) if job.on_gpu else None
+        if job.watch.witness:
+            from .witness.programs import Programs
+
+            self.programs = Programs(self.pid)
 
     def _is_the_last(self, command: Command, reply: Reply) -> bool:
         if isinstance(command, protocol.Finish):
@@ -187,6 +196,7 @@ class Supervisor:
     def _with_what_we_saw(self, reply: Reply) -> Reply:
         if isinstance(reply, Facts):
             process = reply.process._replace(memory=max(reply.process.memory, self.memory or 0))
+            reply = reply._replace(programs=self.programs.seen() if self.programs else ())
             return reply._replace(process=process, children=self.children.seen if self.children else "none")
         if isinstance(reply, TimedOut) and self.children:
             self.children.look()
@@ -262,6 +272,9 @@ class Supervisor:
             if self.memory is not None:
                 self.memory = max(self.memory, processes.memory_with_children(os.getpid(), self.pid))
                 poll = min(poll, POLL_FOR_MEMORY)
+            if self.programs:
+                self.programs.look()
+                poll = min(poll, POLL_FOR_PROGRAMS)
             ready, _, _ = select.select([self.channel.fileno(), *self.open], [], [], poll)
             if self.channel.fileno() in ready:
                 raise EOFError  # bisector sends nothing while it waits, so it has gone

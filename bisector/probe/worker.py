@@ -5,13 +5,13 @@ import contextlib
 import os
 import resource
 import sys
-from typing import TYPE_CHECKING, Any, List, Optional
+from typing import TYPE_CHECKING, Any, Callable, List, Optional
 
 from . import clock, processes, protocol
 from .frameworks import Frameworks
 from .protocol import Called, CallFacts, Command, Done, Facts, Loaded, ProcessFacts, Reply, Samples, Span
 from .results import returned
-from .runners import exiting, loading, timing, work
+from .runners import exiting, loading, plots, timing, work
 from .runners.background import Background
 from .runners.one_core import OneCore
 from .witness import imports, opening, origins
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from .printed.stopwatch import Stopwatch
     from .profiling.profiler import Profiler
     from .runners.suites.visits import Calls
+    from .witness.leftovers import Leftovers
 
+_FOLDER = os.path.dirname(__file__)
 LONGEST_TURN = 1.0
 """Seconds. Batches that were planned for quick calls can prove slow, as when a loader's queue runs empty."""
 KIBIBYTE = 1024
@@ -46,6 +48,7 @@ class Worker:
         self._stopwatch: Optional["Stopwatch"] = None
         self._profiler: Optional["Profiler"] = None
         self._memory_with_children = 0
+        self._leftovers: Optional["Leftovers"] = None
 
     def load(self) -> Loaded:
         self._take_its_place()
@@ -60,11 +63,17 @@ class Worker:
             imports.forget_the_probes()
         if self.program.function:
             start = clock.start()
-            self.function = work.Function(loading.callable_in(self._run_file(), self.program), self.background)
+            self.function = self.function_for(loading.callable_in(self._run_file(), self.program))
             self._set_up = clock.since(start).less(self.imports.span or Span())
             self.frameworks.find_devices()
             self.frameworks.barrier()
         return self.loaded()
+
+    def function_for(self, call: Callable[[], Any]) -> work.Function:
+        """Once the set-up is over."""
+        if self._leftovers:
+            self._leftovers.after_the_set_up()
+        return work.Function(call, self.background, self.program.runs_plans)
 
     def _take_its_place(self) -> None:
         place = self.placement
@@ -80,19 +89,28 @@ class Worker:
         self.frameworks = Frameworks(program.path, watch.counters)
         if self._on_gpu:
             self.frameworks.expect_a_gpu(watch.memory)
-        self._origins, self.background = origins.Origins(program.package_modules), Background()
+        if watch.witness or program.waits_for_all:
+            from .witness.leftovers import Leftovers
+
+            self._leftovers = Leftovers(with_threads=bool(program.function or program.suite))
+        self._origins = origins.Origins()
+        self.background = Background(self._leftovers if program.waits_for_all else None)
         timed_imports = program.package_modules if watch.timed_imports is None else watch.timed_imports
         self.imports = imports.Imports(timed_imports, self._on_import, self.enter)
         if watch.stopwatch:
             from .printed.stopwatch import Stopwatch
 
             self._stopwatch = Stopwatch(self.frameworks, program.path)
-        for module in ("subprocess", "timeit"):  # a .pth file may have imported them
-            self._on_import(module)
+        self._on_import("timeit")  # a .pth file may have imported it
         if watch.profile:
             from .profiling.profiler import Profiler
 
             self._profiler = Profiler(self, watch.profile)
+        if watch.witness:
+            from .witness.tracing import begin, ledger
+
+            folder, compared, slowed = watch.witness
+            self._lines = begin.in_the_worker(folder, ledger.Settings(_FOLDER, compared, slowed))
 
     def _on_import(self, module: str) -> None:
         self.frameworks.loaded(module)
@@ -100,7 +118,7 @@ class Worker:
             due = [statement for name, statement in self._after_import if name == module]
             self._after_import = [pair for pair in self._after_import if pair[0] != module]
             exec("\n".join(due), {module: sys.modules[module]})
-        self._origins.loaded(module)
+        plots.loaded(module)
         if self._stopwatch:
             self._stopwatch.loaded(module)
         if self.program.function:
@@ -125,6 +143,13 @@ class Worker:
             return self._profiler.trace(command)
         if isinstance(command, protocol.FindPeak) and self._profiler:
             return self._profiler.peak()
+        if isinstance(command, protocol.Linger) and self._leftovers:
+            return self._leftovers.wait(command.seconds, command.is_first_call)
+        if isinstance(command, protocol.RunAfterwards):
+            from .runners import afterwards
+
+            self._lines.pause()
+            return Called(afterwards.run(command.source, command.seconds, self.frameworks))
         assert isinstance(command, protocol.Finish), command
         return self._finish()
 
@@ -173,6 +198,8 @@ class Worker:
         self.frameworks.before_exit()
         start = clock.start()
         atexit._run_exitfuncs()
+        if self.program.waits_for_all:
+            self.background.wait()
         if self.frameworks.driver:  # the frameworks themselves may have shut down
             self.frameworks.driver.wait()
         return clock.since(start)
@@ -240,7 +267,7 @@ class Worker:
     def call_facts(self) -> CallFacts:
         return CallFacts(
             finished_by_us=self.function.finished_by_us() if self.function else (),
-            only_planned=self.function.only_planned if self.function else "",
+            only_planned=self.function.finisher.only_planned if self.function else "",
             runs_once=bool(self.benchmark and self.benchmark.runs_once),
             figure=self.benchmark.figure if self.benchmark else None,
         )

@@ -99,6 +99,7 @@ def shown(text: str, longest: int = LONGEST_NAME) -> str:
 
 def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Path | None = None) -> Workload:
     keep_secrets_in(program.source)  # before a label is cut from it
+    keep_secrets_in(program.afterwards or "")
     args = (*program.args, *reading.args)
     if program.shell:
         if program.command and args:  # the shell would keep them for itself
@@ -158,6 +159,7 @@ def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Pa
         is_main=program.is_main,
         runs_once=program.runs_once,
         counts_import=program.counts_import,
+        afterwards=program.afterwards,
     )
 
 

@@ -71,6 +71,7 @@ class Program:
     is_main: bool = False
     runs_once: bool = False
     counts_import: bool = False
+    afterwards: str | None = None
 
 
 def numbered(programs: Sequence[Program], reproducer: Reproducer) -> list[Program]:

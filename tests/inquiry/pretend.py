@@ -13,6 +13,7 @@ from bisector.model.metrics import metric_named
 from bisector.model.profile import Profile
 from bisector.model.question import Check, Question, Workload
 from bisector.model.record import Record
+from bisector.model.testimony import Account, Tally, Testimony
 from bisector.report.sentences.summary import in_words
 from bisector.versions.ordering.changes import swap_axis
 from bisector.versions.sources.release import FromIndex
@@ -88,12 +89,24 @@ class World:
                 yield want.event
             case wants.Measure():
                 yield from self._measure(want, record)
+            case wants.Witness():
+                testimonies = tuple(self._testimony(candidate, want) for candidate in want.candidates)
+                is_alone = want.together is None and len(want.checks) == 1
+                accounts = (
+                    Account(c.number, c.plan.conditions, testimonies, is_alone, want.slowed) for c in want.checks
+                )
+                yield events.Testified(tuple(accounts), len(testimonies))
             case wants.ListOtherPackages():
                 yield events.OtherPackagesListed(())
             case wants.TakeProfile():
                 yield events.Profiled(want.check.number, Profile(want.candidate.id))
             case _:
                 yield events.Listed(want.stage, tuple(self._axis(want)))
+
+    def _testimony(self, candidate, want):
+        return Testimony(
+            candidate.id, seconds=1, lines=(Tally("work.py:3", 1, 1, uses_a_package=True),), used=("demo",)
+        )
 
     def _axis(self, want):
         match want:

@@ -1,6 +1,7 @@
 """The commits of a range, as a line to search along."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from bisector.explain.history.layout import Layout
 from bisector.explain.history.likely import Change, Guess, Logged
@@ -43,14 +44,23 @@ def line_of(
 
     changes = {one.hash: list(filter(matters, one.changes)) for one in commits}
     kept = [one for one in commits if changes[one.hash]]
-    reverts = _reverts(kept, changes)
+    reverts, following = _reverts(kept, changes), _following(kept, changes)
     line = [Commit(commits[0].parents[0], "", is_start=True)]
     for one in kept:
         likelihood = round(guesses[one.hash][0], 2) if one.hash in guesses else 0.0
-        line.append(
-            Commit(one.hash, one.subject, likelihood, len(one.parents) == 2, reverted_by=reverts.get(one.hash, ""))
-        )
+        commit = Commit(one.hash, one.subject, likelihood, len(one.parents) == 2)
+        line.append(replace(commit, reverted_by=reverts.get(one.hash, ""), next_in_its_files=following[one.hash]))
     return tuple(line)
+
+
+def _following(commits: Sequence[Logged], changes: Mapping[str, Sequence[Change]]) -> dict[str, tuple[str, ...]]:
+    next_to_change: dict[str, str] = {}
+    found = {}
+    for one in reversed(commits):
+        paths = [change.path for change in changes[one.hash]]
+        found[one.hash] = tuple(dict.fromkeys(next_to_change[path] for path in paths if path in next_to_change))
+        next_to_change |= dict.fromkeys(paths, one.hash)
+    return found
 
 
 def _reverts(commits: Sequence[Logged], changes: Mapping[str, Sequence[Change]]) -> dict[str, str]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from bisector.inquiry import proof
 from bisector.inquiry.behaviour import judge_of
-from bisector.inquiry.conclusion.other_changes import SET_UP, growth, other_changes
 from bisector.inquiry.same_result import digests_differ
+from bisector.inquiry.worse import SET_UP, growth, other_changes
 from bisector.model.candidate import Candidate
+from bisector.model.doubts import ResultChanged
 from bisector.model.measurement import Block
-from bisector.model.question import Check
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import Notice
 from bisector.words import counted, listed, times
@@ -25,11 +25,8 @@ def about_pair(measured: CheckRecord, before: Candidate, after: Candidate) -> It
     returned_before = [outcome.returned for outcome in old if outcome.returned]
     returned_after = [outcome.returned for outcome in new if outcome.returned]
     if measured.check.metric.is_a_number and digests_differ(returned_before, returned_after):
-        yield Notice(
-            "result-changed",
-            f"The workload returns a different value with {after.id} than with {before.id}, so they may not be doing "
-            "the same work.",
-        )
+        differs = f"The workload returns a different value with {after.id} than with {before.id}"
+        yield ResultChanged(f"{differs}, so they may not be doing the same work").notice
     if not measured.check.metric.is_a_number:
         yield from judge_of(measured).notices(before.id, after.id)
     for factor in (change.factor for change in other_changes(measured, before, after) if change.metric == "import"):
@@ -72,12 +69,15 @@ def about_run(record: Record) -> Iterator[Notice]:
         yield Notice(kind, f"{text} {reason}")
     yield from _about_devices(record)
     yield from _about_dependencies(record)
-    crashed = {name for block in record.blocks for name in _crashed_in(block, record.check_of(block.check))}
+    crashed = {name for block in record.blocks for name in _crashed_in(block, record)}
     if flaky := sorted(crashed - {failure.candidate for failure in record.failures}):
         yield Notice("flaky", f"{listed(flaky)} crashed in some processes, which were left out. See logs/.")
 
 
-def _crashed_in(block: Block, check: Check) -> Iterator[str]:
+def _crashed_in(block: Block, record: Record) -> Iterator[str]:
+    check = record.check_of(block.check)
+    if record.check_of(block.check, block.number).plan.caches != check.plan.caches:  # on a detour that has ended
+        return
     # What crashes in a suite's shared process gets processes of its own, which tell whether it does so every time.
     if block.shared or check.metric.counts_failures:
         return

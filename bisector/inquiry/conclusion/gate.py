@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from bisector.inquiry.conclusion import cautions
 from bisector.inquiry.conclusion.observed import observed_at_the_gate
-from bisector.inquiry.conclusion.other_changes import calls_seen, other_changes
 from bisector.inquiry.conclusion.run import result_of_bisection
 from bisector.inquiry.conclusion.timed import other_figures
 from bisector.inquiry.gate import why_untested
+from bisector.inquiry.proof import passing
 from bisector.inquiry.suites import was_skipped
+from bisector.inquiry.worse import calls_seen, other_changes
 from bisector.model.events import Finished
 from bisector.model.evidence import Answer, Verdict
 from bisector.model.metrics.result import tolerance_of
@@ -73,7 +74,10 @@ def _judged(measured: CheckRecord) -> Judged:
     )
     if judged.verdict == "untested":
         return replace(judged, skipped=was_skipped(measured))
-    has_failed = judged.verdict == "regression"
+    standing = passing.standing(measured, verdict or Verdict("inconclusive"))
+    if standing.doubt:
+        return replace(judged, verdict="untested", ratio=None, reason=standing.doubt.message, doubt=standing.doubt.kind)
+    judged, has_failed = replace(judged, verdict=standing.answer), standing.answer == "regression"
     return replace(
         judged,
         bisection=result_of_bisection(measured) if measured.verdict(CANDIDATES) else None,

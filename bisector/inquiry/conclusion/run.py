@@ -6,10 +6,11 @@ from dataclasses import replace
 from bisector.inquiry.conclusion import cautions
 from bisector.inquiry.conclusion.bisected import bisected
 from bisector.inquiry.conclusion.levels import measured_rows
-from bisector.inquiry.conclusion.other_changes import calls_seen, other_changes
 from bisector.inquiry.conclusion.step_cautions import about_the_bisection
 from bisector.inquiry.conclusion.timed import other_checks, other_figures
+from bisector.inquiry.proof import passing
 from bisector.inquiry.stages.bisection import Bisection
+from bisector.inquiry.worse import calls_seen, other_changes
 from bisector.model.events import Confirmed, Decided, Finished, Planned
 from bisector.model.evidence import Step, Switch
 from bisector.model.explaining import FoundCommit
@@ -24,7 +25,17 @@ from bisector.model.timing import timing_of
 def conclude_run(record: Record) -> Finished:
     measured = record.of_followed_check()
     reported = Bisection(measured).largest.reported
-    return Finished(run=result_of_bisection(measured), step=reported.ids if reported else None)
+    result = result_of_bisection(measured)
+    standing = passing.standing(measured, Bisection(measured).verdict)
+    if standing.answer != result.verdict or standing.doubt:
+        result, reported = (
+            replace(result, verdict=standing.answer, fixed_in=None, steps=(), ratio=result.endpoints),
+            None,
+        )
+    if standing.doubt:
+        warnings = (standing.doubt.notice, *result.warnings)
+        result = replace(result, doubt=standing.doubt.kind, warnings=warnings, suspects=())
+    return Finished(run=result, step=reported.ids if reported else None)
 
 
 def result_of_bisection(measured: CheckRecord) -> RunResult:
@@ -129,7 +140,9 @@ def _confirms(event: Confirmed | Decided, found: FoundStep) -> bool:
 
 
 def _suspects_of_no_step(found: Bisected) -> tuple[str, ...]:
-    verdict = found.verdict
+    verdict, lead = found.verdict, found.measured.plan.lead
+    if verdict.answer == "inconclusive" and lead:
+        return (found.record.candidates[lead[1]].version,)
     if verdict.answer == "inconclusive" or (verdict.slope and verdict.answer == "regression"):
         low, high = verdict.unsettled or (0, len(found.axis) - 1)
         return tuple(dict.fromkeys(candidate.version for candidate in found.axis[low + 1 : high + 1]))

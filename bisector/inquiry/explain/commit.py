@@ -1,5 +1,6 @@
 """The commit, with no compiler: each commit's Python files are laid over a built wheel, and those are searched."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -19,6 +20,8 @@ MOST_LIKELY = 8
 """Commits that are looked at before the others. With more, the lead would save nothing."""
 FAILURES_OF_A_BROKEN_STRETCH = 6
 """With no success between them. A branch can be broken for months, and trying each commit would use up the time."""
+MOST_TO_UNDO = 8
+"""Commits after the culprit that each get a block, to see whether its slowdown was gone again there."""
 MOST_SUSPECTS = 10
 """That a result lists."""
 
@@ -53,6 +56,19 @@ def _built_from(trials: Trials, side: Variant) -> dict[str, str]:
     """By module. A framework says which commit it was built from, and a nightly has no tag."""
     outcomes = trials.bisection.measured.completed(side.id)
     return {module: commit for outcome in outcomes for module, commit in outcome.commits.items()}
+
+
+def _may_undo(line: Sequence[Commit], culprit: int, last: int) -> list[int]:
+    """Places after it: its revert, then the commits to its files, the likely ones, and the nearest."""
+    in_its_files = set(line[culprit].next_in_its_files)
+    for commit in line[culprit + 1 : last]:
+        in_its_files.update(commit.next_in_its_files if commit.hash in in_its_files else ())
+
+    def rank(place: int) -> tuple[bool, bool, bool]:
+        commit = line[place]
+        return commit.hash != line[culprit].reverted_by, commit.hash not in in_its_files, not commit.likelihood
+
+    return sorted(range(culprit + 1, last), key=rank)[:MOST_TO_UNDO]
 
 
 @dataclass(frozen=True)
@@ -140,13 +156,26 @@ class _Search:
     def _locate(self, line: Sequence[Commit], overlays: Sequence[Variant], first: int, last: int) -> _Step | str:
         """The step; or `alike`, or `unsettled`. One that a later commit takes back is not what the release has."""
         found = self._largest_step(line, overlays, first, last)
-        revert = line[found.after].reverted_by if isinstance(found, _Step) else ""
-        for place in (place for place in range(first, last) if line[place].hash == revert):
-            if not self._runs(overlays[place], overlays[last]):
-                return "unsettled"
-            later = self._locate(line, overlays, place, last)
-            return found if later == "alike" else later
+        if not isinstance(found, _Step):
+            return found
+        suspect = self._as_guesses(line[found.after : found.after + 1])
+        self.so_far = self.so_far or self.ended("narrowed", likely=suspect, reason="its time ran out")
+        for place in _may_undo(line, found.after, last):
+            if not self._runs(overlays[place], overlays[found.after]):
+                if line[place].hash == line[found.after].reverted_by:
+                    return "unsettled"
+            elif self._seems_undone(overlays[found.after], overlays[place], found):
+                later = self._locate(line, overlays, place, last)
+                if later != "alike":
+                    return later
         return found
+
+    def _seems_undone(self, slow: Variant, later: Variant, step: _Step) -> bool:
+        """One block is enough, since the search from there on confirms what it shows."""
+        seen = observations(self.trials.sound_blocks, self.trials.bisection.check.metric, [slow.id, later.id])
+        if not seen and not (self.trials.fails(slow) or self.trials.fails(later)):
+            raise Needed(self.trials.trial((slow, later), "locate"))
+        return any(one.value(self.trials.pair.step.statistic) < -math.log(step.ratio.estimate) / 2 for one in seen)
 
     def _largest_step(self, line: Sequence[Commit], overlays: Sequence[Variant], first: int, last: int) -> _Step | str:
         """The likely commits and their parents are tried first."""

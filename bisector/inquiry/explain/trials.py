@@ -194,6 +194,6 @@ def _names(block: Block) -> set[str]:
 
 
 def _for_its_result(check: Check) -> Check:
-    """Run in the same way, but judged on what it returns or prints."""
-    plan = replace(check.plan, figure=None, first_call=False)
-    return replace(check, asked_metric=Result(), as_posted=False, plan=plan)
+    """Run in the same way, but judged on what it returns, prints and writes."""
+    plan = replace(check.plan, figure=None, first_call=False, imports=False)
+    return replace(check, asked_metric=Result(with_files=True), as_posted=False, plan=plan)

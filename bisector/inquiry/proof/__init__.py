@@ -3,7 +3,8 @@
 The sides differ as asked. Each ran its candidate's code. They ran on the same kind of device. The timed span held the
 work, and the same work after a resume.
 
-Where one fails, it is mended and a warning says so, or there is no verdict and the cause is named.
+Where one fails, it is mended and a warning says so, or there is no verdict and the cause is named. A pass needs more,
+which is in `passing/`.
 """
 
 from collections.abc import Callable, Iterator
@@ -18,11 +19,14 @@ from bisector.model.result import Notice
 CORRECTIONS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     device.on_another_device,
     exit_status.next_plan,
+)
+BETTER_PLANS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     single_run.next_plan,
     work.next_plan,
     printed.next_choice,
     busy_machine.next_plan,
 )
+"""These wait while a check is on a detour."""
 
 
 def next_want(record: Record) -> Want | None:
@@ -32,7 +36,7 @@ def next_want(record: Record) -> Want | None:
     everything = record.of_each_check()
     checks = [measured for measured in everything if not measured.has_passed_screening]
     for measured in checks:
-        for correction in CORRECTIONS:
+        for correction in CORRECTIONS + (() if measured.check.number in record.detours else BETTER_PLANS):
             if event := correction(measured):
                 return Note(event)
     reasons = list(map(why_no_verdict, checks))
@@ -48,6 +52,8 @@ def notices(record: Record) -> Iterator[Notice]:
     yield from sides.notices(record)
     yield from suite.notices(record)
     for measured in record.of_each_check():
+        if measured.check.number in record.detours:
+            yield from filter(None, [record.detours[measured.check.number].notice])
         if not measured.check.workload.suite:
             yield from code.notices(measured)
             yield from work.notices(measured)

@@ -24,8 +24,6 @@ CROWDED = 0.1
 """The share of its time that a main thread waits for a core, from which its helpers are held up too."""
 TIME_OUT_SHARE = 1 / 4
 """One thread must do the work of all within this share of the time-out."""
-AFTER_THE_SEARCH = ("latest", "way-back", "commit")
-"""What these stages meet is no reason to give up the answer."""
 
 
 def next_plan(measured: CheckRecord) -> Planned | None:
@@ -144,17 +142,21 @@ def _are_unsteady(turns: Sequence[Sequence[float]], threshold: float) -> bool:
 
 
 def _back_to_threads(measured: CheckRecord) -> Planned | None:
-    if _all_keep_to_one_thread(measured) and _may_show_the_slowdown(measured):
+    """What one thread shows is only a lead: the user may never take that path."""
+    known, lead = measured.known(CANDIDATES), None
+    if not _all_keep_to_one_thread(measured):
+        return Planned(measured.check.number, replace(measured.plan, threads="its own again"))
+    if known and (step := known.largest_slowdown):
+        axis = measured.record.axis(CANDIDATES)
+        lead = axis[step.before].id, axis[step.after].id
+    elif not measured.verdict(CANDIDATES) and _may_show_the_slowdown(measured):
         return None
-    return Planned(measured.check.number, replace(measured.plan, threads="its own again"))
+    return Planned(measured.check.number, replace(measured.plan, threads="its own again", lead=lead))
 
 
 def _all_keep_to_one_thread(measured: CheckRecord) -> bool:
     """A version that sets its own count would be blamed for being the only one with threads."""
-    listings = (listed for stage, listed in measured.record.listings.items() if stage.kind not in AFTER_THE_SEARCH)
-    searched = {candidate.id for listed in listings for candidate in listed.candidates}
-    threaded = {outcome.candidate for outcome in measured.outcomes if measured.check.metric.is_threaded(outcome)}
-    return threaded.isdisjoint(searched)
+    return not any(map(measured.check.metric.is_threaded, measured.outcomes))
 
 
 def _may_show_the_slowdown(measured: CheckRecord) -> bool:
@@ -162,10 +164,7 @@ def _may_show_the_slowdown(measured: CheckRecord) -> bool:
     first = [outcome for block in _blocks_of_the_ends(measured, measured.blocks)[:1] for outcome in block.outcomes]
     if any(outcome.status != "ok" for outcome in first):
         return False
-    verdict = measured.verdict(CANDIDATES)
-    if verdict is not None and verdict.answer == "no_regression":
-        return False
-    if not measured.interim.ends_differ and (verdict is None or verdict.is_open):
+    if not measured.interim.ends_differ:
         return True
     return median(map(median, _turns_at_the_ends(measured, measured.blocks))) > 0
 
@@ -173,13 +172,16 @@ def _may_show_the_slowdown(measured: CheckRecord) -> bool:
 def notices(measured: CheckRecord) -> Iterator[Notice]:
     crowded = f"The threads of {measured.check.workload.name} had to wait for cores, which hides a small step."
     verdict = measured.verdict(CANDIDATES)
-    if measured.plan.threads == "one":
+    if verdict is not None and not verdict.is_open:
+        return
+    if measured.plan.lead:
         yield Notice(
             "one-thread",
-            f"{crowded} So it was measured with {THREAD_COUNTS[0]}=1, and the like for BLAS. With its threads, a "
-            "step found here may be larger, smaller or absent, and there may be others. A quiet machine would tell.",
+            f"{crowded} With {THREAD_COUNTS[0]}=1, and the like for BLAS, {measured.plan.lead[1]} is slower than "
+            f"{measured.plan.lead[0]}. With its threads that may be larger, smaller or absent. "
+            "A quiet machine would tell.",
         )
-    elif measured.plan.threads == "its own again" and (verdict is None or verdict.is_open):
+    elif measured.plan.threads == "its own again":
         yield Notice(
             "busy-machine",
             f"{crowded} Asking for one thread did not settle it. Try again when the machine is quiet.",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from bisector.inquiry.stages.moves import contents, loaded_moves, moves
+from bisector.model.doubts import UpgradeUnused
 from bisector.model.question import ENVIRONMENT
 from bisector.model.record import CheckRecord
 from bisector.model.result import Notice
@@ -20,11 +21,6 @@ def refusal(measured: CheckRecord) -> str:
         if witnessed.uninstalled:
             removed = witnessed.uninstalled.removesuffix(".dist-info")
             return f"{name} removed {removed} from its environment. Take out its `pip install`, and use --with."
-        if witnessed.other_python and measured.check.workload.indirect and not witnessed.child_loaded:
-            return (
-                f"{name} starts {witnessed.other_python}, which is outside the environment under test. "
-                "Start sys.executable, or the program by its bare name."
-            )
     if _never_loads_package(measured):
         if measured.check.workload.shell:
             return (
@@ -79,4 +75,4 @@ def notices(measured: CheckRecord) -> Iterator[Notice]:
         )
     ends = measured.record.built_ends()
     if ends and moves(*ends) and not loaded_moves(measured, *ends):
-        yield Notice("upgrade-unused", f"{name} imported none of the packages that differ between the two sides.")
+        yield UpgradeUnused(f"{name} imported none of the packages that differ between the two sides").notice

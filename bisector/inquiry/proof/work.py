@@ -6,8 +6,9 @@ from dataclasses import replace
 from statistics import median
 
 from bisector.inquiry.diagnose.symptoms import LONG
+from bisector.model.doubts import NoWork, OwnContext
 from bisector.model.events import Planned
-from bisector.model.measurement import Contact, Outcome
+from bisector.model.measurement import Block, Contact, Outcome
 from bisector.model.metrics.units import power_of_time
 from bisector.model.record import CheckRecord
 from bisector.model.result import Notice
@@ -80,19 +81,22 @@ def _judge_the_first_call(measured: CheckRecord) -> Planned | None:
     return Planned(measured.check.number, replace(measured.plan, first_call=True), Notice("first-call", message))
 
 
+def has_late_or_rare_calls(measured: CheckRecord, long: Block) -> bool:
+    """Whether that block's last calls, or its mean, show a slowdown that its first calls do not."""
+    early, worst = late_change(long, measured.check.metric, [end.id for end in measured.record.ends()])
+    return worst > math.log1p(measured.check.threshold) and worst - early > LATE_EXCESS
+
+
 def _lengthen_blocks(measured: CheckRecord) -> Planned | None:
-    if measured.plan.long:
+    if measured.plan.long or not any(
+        block.long and has_late_or_rare_calls(measured, block) for block in measured.blocks
+    ):
         return None
-    ids = [end.id for end in measured.record.ends()]
-    for block in (block for block in measured.blocks if block.long):
-        early, worst = late_change(block, measured.check.metric, ids)
-        if worst > math.log1p(measured.check.threshold) and worst - early > LATE_EXCESS:
-            message = (
-                f"Late or rare calls of {measured.check.workload.name} seemed slower than its first ones, so it was "
-                "judged on blocks of hundreds of calls."
-            )
-            return Planned(measured.check.number, replace(measured.plan, long=True), Notice("long-blocks", message))
-    return None
+    message = (
+        f"Late or rare calls of {measured.check.workload.name} seemed slower than its first ones, so it was "
+        "judged on blocks of hundreds of calls."
+    )
+    return Planned(measured.check.number, replace(measured.plan, long=True), Notice("long-blocks", message))
 
 
 def _contact_text(contact: Contact, workload: str) -> str:
@@ -113,15 +117,9 @@ def notices(measured: CheckRecord) -> Iterator[Notice]:
     if finished := sorted({what for outcome in measured.ran for what in outcome.witnessed.finished_by_us}):
         message = f"{workload.name} returns before its work is done ({listed(finished)}). It was timed to the end."
         yield Notice("unfinished-result", message)
-    if call := next(filter(None, (outcome.witnessed.only_planned for outcome in measured.ran)), None):
-        message = f"{workload.name} returns something that has yet to be run, which was not timed. Add {call} to it."
-        yield Notice("lazy-result", message)
     if any(outcome.witnessed.own_context for outcome in measured.ran):
-        message = (
-            f"{workload.name} makes a CUDA context of its own. Only those that are current when a call ends are waited "
-            "for, so it has to wait for any others by itself."
-        )
-        yield Notice("own-context", message)
+        only = "only those that are current when a call ends are waited for"
+        yield OwnContext(f"{workload.name} makes a CUDA context of its own, and {only}").notice
     if _stopwatch_lies(measured):
         message = (
             f"{workload.name} reads its clock while work is still queued on a device, so run by itself it prints wrong "
@@ -148,7 +146,7 @@ def _about_emptiness(measured: CheckRecord) -> Iterator[Notice]:
     limit = EMPTY_CALL if workload.function else EMPTY_SCRIPT
     if measured.check.metric.takes_turns and timed and max(timed) < limit:
         guess = "the set-up, or a cache that it fills, does the work" if workload.function else "it skips its work"
-        yield Notice("no-work", f"{workload.name} took only {duration_text(max(timed))}. Perhaps {guess}.")
+        yield NoWork(f"{workload.name} took only {duration_text(max(timed))}. Perhaps {guess}").notice
 
 
 def _about_direction(measured: CheckRecord) -> Iterator[Notice]:

@@ -11,7 +11,7 @@ from bisector.inquiry.wants import GiveUp, Measure, Note, Want, WantedBlock
 from bisector.model.candidate import Candidate
 from bisector.model.events import Decided
 from bisector.model.evidence import Batch, Evidence, Policy, Verdict
-from bisector.model.measurement import Block, EarlierBlocks, Effort, MemoryNeed
+from bisector.model.measurement import Block, EarlierBlocks, Effort, MemoryNeed, Outcome
 from bisector.model.record import CheckRecord
 from bisector.model.stage import ENDS, Stage
 from bisector.search import advise
@@ -63,13 +63,17 @@ def _long_block_seconds(measured: CheckRecord) -> float:
     return max(LONG_BLOCK_SECONDS, LONG_BLOCK_SHARE * measured.record.age / len(measured.record.checks))
 
 
+def are_too_slow_for_a_long_block(outcomes: Sequence[Outcome], seconds: float) -> bool:
+    call_times = [median(outcome.wall) for outcome in outcomes if outcome.wall]
+    return FEWEST_CALLS_WORTH_IT * min(call_times, default=0) > seconds
+
+
 def _is_time_for_a_long_block(measured: CheckRecord, stage: Stage, evidence: Evidence, advice: Batch | Verdict) -> bool:
     """The ends are called alike only after one block has made enough calls to meet late or rare work."""
     check = measured.check
     if stage != measured.record.first_stage or not (check.metric.takes_turns and check.workload.function):
         return False
-    call_times = [median(outcome.wall) for outcome in measured.outcomes if outcome.wall]
-    are_too_slow = FEWEST_CALLS_WORTH_IT * min(call_times, default=0) > _long_block_seconds(measured)
+    are_too_slow = are_too_slow_for_a_long_block(measured.outcomes, _long_block_seconds(measured))
     if are_too_slow or any(block.long for block in measured.blocks):
         return False
     if isinstance(advice, Verdict):

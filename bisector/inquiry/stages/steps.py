@@ -47,6 +47,8 @@ def _search(measured: CheckRecord) -> Want | None:
         new_series=_new_series(record.axis(CANDIDATES)),
         fix=record.listings[CANDIDATES].reversed,
     )
+    if measured.plan.lead:
+        policy = replace(policy, favourite=[one.id for one in record.axis(CANDIDATES)].index(measured.plan.lead[1]))
     want = search_or_give_up(measured, CANDIDATES, policy)
     return (_newly_shown(measured, want) if isinstance(want, Measure) else None) or want
 

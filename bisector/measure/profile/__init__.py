@@ -57,9 +57,8 @@ class ProfileTask:
 
     @contextlib.contextmanager
     def _loaded(self, bare: bool = False) -> Iterator[Session]:
-        with session(
-            self.subject, self.setting, self.check.workload, self.check.plan, cold=self.kind == "first call"
-        ) as opened:
+        cold = self.kind == "first call" or self.check.starts_cold
+        with session(self.subject, self.setting, self.check.workload, self.check.plan, cold=cold) as opened:
             opened.load(self.check.workload, Watch(bare=bare, profile=self.kind))
             opened.receive(Loaded)
             yield opened

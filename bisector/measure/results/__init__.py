@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bisector.measure.results import printed, values
+from bisector.measure.results import printed, values, written
 from bisector.measure.results.values import Part, Tolerance, Versions
 from bisector.measure.session import Session
 from bisector.model.comparison import Compared, Difference
@@ -31,6 +31,7 @@ class Kept:
     output: str
     is_cut_short: bool
     versions: dict[str, str]
+    files: written.Written
 
 
 def folder_of(opened: Session) -> Path:
@@ -38,7 +39,7 @@ def folder_of(opened: Session) -> Path:
     return Path(opened.listener.getsockname()).parent
 
 
-def read(opened: Session) -> Kept | None:
+def read(opened: Session, metric: Result) -> Kept | None:
     """None if the process kept none."""
     folder, environment = folder_of(opened), opened.subject.environment
     if not (folder / files.RESULT_PRINTED).exists():
@@ -52,7 +53,8 @@ def read(opened: Session) -> Kept | None:
         listed = wire.decode(values.without_folders((folder / files.RESULT_PARTS).read_text(), own_folders).encode())
         parts = values.parts_from(listed, (folder / files.RESULT_NUMBERS).read_bytes())
     versions = environment.versions() | {"python": environment.minor}
-    return Kept(opened.subject.candidate, parts, values.without_folders(output, own_folders), is_cut_short, versions)
+    output, wrote = values.without_folders(output, own_folders), written.read(opened.view) if metric.with_files else {}
+    return Kept(opened.subject.candidate, parts, output, is_cut_short, versions, wrote)
 
 
 def compare(own: Kept, other: Kept, metric: Result) -> Compared:
@@ -69,6 +71,12 @@ def compare(own: Kept, other: Kept, metric: Result) -> Compared:
     else:
         sides = own.parts or values.NOTHING, other.parts or values.NOTHING
         differences, parts, unread = values.differences(*sides, tolerance, versions)
+    are_same_versions = own.versions == other.versions
+    differences = [*written.differences(own.files, other.files, are_same_versions), *differences]
+    if own.files or other.files:
+        is_all_there_is = not parts and own.parts is None and other.parts is None and not own.is_cut_short
+        unread = "" if is_all_there_is and are_same_versions else unread
+        parts += len(own.files.keys() | other.files.keys())
     shown = tuple(map(_fit_to_show, differences[:MOST_DIFFERENCES]))
     left_out = tuple(map(_fit_to_show, timings[:MOST_DIFFERENCES]))
     return Compared(other.candidate, shown, len(differences) - len(shown), parts, _safe(unread), figures, left_out)

@@ -45,6 +45,8 @@ class ScreenTask:
     checks: tuple[Check, ...]
     subjects: tuple[Subject, ...]
     setting: Setting
+    longer: dict[int, Effort] = field(default_factory=dict)
+    """For the checks that get more than a brief look, by their numbers."""
     on_look: Callable[[int], None] | None = None
     """Told how many benchmarks are done."""
     _blocks: list[Block] = field(default_factory=list)
@@ -121,7 +123,8 @@ class ScreenTask:
         samplers = list(map(Sampler.after, sessions, firsts))
         if all(firsts) and check.metric.takes_turns:
             share_one_set_up(sessions, firsts)
-            effort = Effort(brief=True, precision=check.threshold / ERRORS_IN_A_THRESHOLD)
+            effort = self.longer.get(check.number, Effort(brief=True))
+            effort = replace(effort, precision=check.threshold / ERRORS_IN_A_THRESHOLD)
             take_turns(samplers, random.Random(self.number + len(self._blocks)), effort)
         return samplers
 
@@ -135,6 +138,7 @@ class ScreenTask:
             seconds=round(time.monotonic() - began, 3),
             processes=0 if self._blocks else len(self.subjects),
             machine=self._machine,
+            long=check.number in self.longer,
             shared=True,
         )
         self._blocks.append(block)

@@ -20,6 +20,7 @@ Kind = Literal[
     "did",  # what that process did besides downloading, until a second has been compared with it
     "fetches anew",  # a workload that cannot be given its downloads
     "old cache",  # a file in the user's cache folder, and whether it is one
+    "suspect",  # any other file that a workload could do without, and whether it is a cache
     "folder",  # where a script runs
     "ran",  # a candidate that has had the chance to fill its compile caches
 ]

@@ -13,7 +13,7 @@ from bisector.cache import digest, files_under
 from bisector.errors import CannotMeasure
 from bisector.measure.view import enter
 from bisector.measure.view.copy import Copy, moved, plan_a_copy
-from bisector.measure.view.layer import FOLDER, Entry, Layer, Plan, is_under, outermost, put
+from bisector.measure.view.layer import FOLDER, Entry, Layer, Plan, is_under, outermost, parents, put
 from bisector.measure.view.lessons import Lessons
 from bisector.measure.view.old_caches import OldCaches
 from bisector.measure.view.overlay import Overlays, mount_points
@@ -80,6 +80,10 @@ class Need:
     shared: tuple[str, ...]
     tried_without: tuple[str, ...] = ()
     """Files that may be caches. The process only shows whether it makes them again."""
+    hidden: tuple[str, ...] = ()
+    """Files and folders that it does not see."""
+    warm: str = ""
+    """A folder whose files it sees in their places, as if an earlier run had left them."""
 
 
 @dataclass(frozen=True)
@@ -132,11 +136,11 @@ class View:
         plan = self._plan()
         for path, entry in self.views.kept_for_all():
             put(plan, path, entry)
-        for path in (*OldCaches(self.views.lessons).found(), *self.need.tried_without):
-            if self.means == "overlay":
-                put(plan, path, Entry("gone"))
-            else:
-                plan.pop(path, None)
+        self._hide(plan, {*OldCaches(self.views.lessons).found(), *self.need.tried_without, *self.need.hidden})
+        for path in self._warm:
+            for parent in (parent for parent in parents(path) if plan.get(parent) == Entry("gone")):
+                del plan[parent]
+            put(plan, path, Entry("copy", self.need.warm + path))
         if self.means == "overlay" and not self.in_a_container:
             overlays = Overlays(plan, [*self.need.working, *self._homes(), *self.opened])
             hidden = str(self.layer.folder.parent)
@@ -148,6 +152,19 @@ class View:
             self._way_in.write_bytes(marshal.dumps((enter.refuse_other_writes.__name__, (self.writable,))))
         self.layer.put_right(plan)
 
+    def _hide(self, plan: Plan, hidden: set[str]) -> None:
+        folders = tuple(f"{path}/" for path in hidden if os.path.isdir(path))
+        for path in [path for path in plan if path in hidden or path.startswith(folders)] if hidden else ():
+            del plan[path]
+        for path in hidden if self.means == "overlay" else ():
+            put(plan, path, Entry("gone"))
+
+    @cached_property
+    def _warm(self) -> list[str]:
+        return (
+            [file.path.removeprefix(self.need.warm) for file in files_under(self.need.warm)] if self.need.warm else []
+        )
+
     @cached_property
     def _places(self) -> list[str]:
         """The user's, that have to be private."""
@@ -158,7 +175,7 @@ class View:
     def _copy(self) -> Copy:
         folders = tuple(outermost(filter(os.path.isdir, self._places)))
         left_out = str(self.views.folder), *self.need.shared
-        of_old_caches = map(os.path.dirname, self.views.lessons.about("old cache"))
+        of_old_caches = map(os.path.dirname, (*self.views.lessons.about("old cache"), *self.need.hidden))
         opened = tuple(dict.fromkeys((*self.opened, *of_old_caches)))
         return plan_a_copy(folders, self._homes(), opened, left_out, guarded=self.means == "landlock")
 

@@ -22,6 +22,8 @@ class Result(Behaviour):
     unchanged = "same"
 
     given_tolerance: float | None = None
+    with_files: bool = False
+    """The files that it writes are a part of it. That is for ways back, and `--metric` cannot ask for it."""
 
     @classmethod
     def from_options(cls, argument: str, higher_is_better: bool) -> Self:

@@ -1,7 +1,7 @@
 """Makes every Python of a venv import the package under test from that venv, and notes that it did.
 
 It also notes the variables that the workload sets, which may be secrets. In an environment's first process, it
-loads the parts of the probe that watch for the view's sake.
+loads the parts of the probe that watch for the view's sake. In a child of the witness's process, it starts the witness.
 
 A copy of this file is in each venv, where a .pth file loads it, so it also acts in the workload's children. It does
 nothing outside a measurement. It imports only what a bare interpreter has loaded already.
@@ -28,6 +28,8 @@ MOST_VALUES = 3
 """Of one variable, that one Python notes. A timed call may set it each time."""
 RECEIVED, PROBE = "BISECTOR_RECEIVED", "BISECTOR_PROBE"
 """In a process that is watched for downloads: the folder for what it receives, and the probe's own."""
+WITNESS = "witness", "settings"
+"""As in `witness/tracing/ledger.py`."""
 
 
 def _setting():  # type: () -> str
@@ -115,6 +117,14 @@ def _witness(name):  # type: (str) -> Any
     return module
 
 
+def _begin_tracing(folder):  # type: (str) -> None
+    with open(os.path.join(folder, *WITNESS), "rb") as file:
+        settings = os.fsdecode(file.read()).split("\n")
+    package = sys.modules["_bisector_tracing"] = type(sys)("_bisector_tracing")
+    package.__path__ = [os.path.join(settings[0], "witness", "tracing")]
+    __import__("_bisector_tracing.begin").begin.in_a_child(os.path.join(folder, WITNESS[0]), *settings)
+
+
 def watch_this_python():  # type: () -> None
     notes, *modules = _setting().split("\n")
     if not notes or type(os.environ).__setitem__.__name__ == "noted_and_set":
@@ -122,9 +132,11 @@ def watch_this_python():  # type: () -> None
     folder, compared = os.path.dirname(notes), [name.lstrip(ONLY_WATCHED) for name in modules]
     _note_variables(os.path.join(folder, VARIABLES))
     if RECEIVED in os.environ and PROBE in os.environ:
-        _witness("receiving").watch()
-        _witness("package_calls").watch(os.environ[RECEIVED], compared)
+        if _witness("receiving").watch():
+            _witness("package_calls").watch(os.environ[RECEIVED], compared)
         _witness("opening").watch(lambda name, line: _append(os.path.join(folder, name), line), compared)
+    if os.path.exists(os.path.join(folder, *WITNESS)):
+        _begin_tracing(folder)
 
 
 def install():  # type: () -> None

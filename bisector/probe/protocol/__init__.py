@@ -108,6 +108,17 @@ class Program(NamedTuple):
     """Modules, each with a statement to run once it is imported."""
     prefix: str = ""
     """What stands before the user's own paths, in a copy of their files."""
+    runs_plans: bool = False
+    waits_for_all: bool = False
+    """`Plan` explains these two."""
+
+
+class Witness(NamedTuple):
+    """`witness/tracing/ledger.py` explains the fields."""
+
+    folder: str
+    compared: Sequence[str]
+    slowed: str = ""
 
 
 class Watch(NamedTuple):
@@ -127,6 +138,7 @@ class Watch(NamedTuple):
     result_folder: str = ""
     """Where to save the whole result of the first call."""
     profile: "Optional[ProfileKind]" = None
+    witness: Optional[Witness] = None
 
 
 class Placement(NamedTuple):
@@ -243,6 +255,45 @@ class Observe(NamedTuple):
         return Observed
 
 
+# For the witness
+
+
+class Tail(NamedTuple):
+    """For how long threads and children went on working after the timed span."""
+
+    seconds: float = 0.0
+    name: str = ""
+    has_ended: bool = True
+
+
+class Linger(NamedTuple):
+    seconds: float
+    """At most."""
+    is_first_call: bool = False
+
+    def reply(self) -> Type[Tail]:
+        return Tail
+
+
+class RunAfterwards(NamedTuple):
+    source: str
+    seconds: float
+    """At most."""
+
+    def reply(self) -> Type[Called]:
+        return Called
+
+
+class Started(NamedTuple):
+    """A process that ran a Python, or a program of the candidate's."""
+
+    pid: int
+    program: str
+    seconds: float
+    is_the_candidates: bool
+    is_in_an_environment: bool
+
+
 # What a process did
 
 
@@ -274,7 +325,6 @@ class OriginFacts(NamedTuple):
     child_loaded: bool
     passed_over: str
     strays: Dict[str, str]
-    other_python: str
     uninstalled: str
 
 
@@ -339,6 +389,8 @@ class Facts(NamedTuple):
     calls: CallFacts
     frameworks: FrameworkFacts
     children: "CardUse" = "none"
+    programs: Sequence[Started] = ()
+    """They are looked for only by the witness."""
 
 
 class Finish(NamedTuple):
@@ -495,8 +547,10 @@ Command = Union[
     Reuse,
     Trace,
     FindPeak,
+    Linger,
+    RunAfterwards,
 ]
-Reply = Union[Done, Printed, Loaded, Called, Samples, Observed, Facts, Reusable, Round, Peak, Failure]
+Reply = Union[Done, Printed, Loaded, Called, Samples, Observed, Facts, Reusable, Round, Peak, Tail, Failure]
 
 
 class Hello(NamedTuple):

@@ -8,11 +8,12 @@ import os
 
 from ..environment import base_bytecode, guard
 from ..witness import opening, package_calls, receiving
+from ..witness.tracing import ledger as ledger
 
 FOLDER = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 """The probe's own."""
 START = os.path.join(FOLDER, "start.py")
-WHERE_IT_WAITS = ("frameworks/", "gpu/driver.py", "runners/pending.py", "runners/background.py")
+WHERE_IT_WAITS = ("frameworks/", "gpu/driver.py", "runners/pending.py", "runners/background.py", "witness/leftovers.py")
 """The parts of the probe in which it waits for the workload's work."""
 
 GUARD_VARIABLE, ONLY_WATCHED = guard.VARIABLE, guard.ONLY_WATCHED
@@ -24,7 +25,7 @@ VARIABLES_SET, WRITES_REFUSED, CACHES_READ = guard.VARIABLES, opening.REFUSED, o
 
 # Among the records of what a process received
 NEARBY, FAR, RESPONSE = receiving.NEARBY, receiving.FAR, receiving.RESPONSE
-SERVES, CUT_OFF = receiving.SERVES, receiving.CUT_OFF
+SERVES, CUT_OFF, ONLY_FAR = receiving.SERVES, receiving.CUT_OFF, receiving.ONLY_FAR
 PACKAGE_CALLS, SECOND_PROCESS = package_calls.CALLS, package_calls.SECOND
 
 # In `Watch.result_folder`

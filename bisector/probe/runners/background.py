@@ -1,9 +1,13 @@
 """Threads, processes and executors' jobs that a call starts and leaves running. Python waits for them at exit."""
 
 import functools
+import math
 import sys
 from _thread import get_ident
-from typing import Any, Callable, List
+from typing import TYPE_CHECKING, Any, Callable, List, Optional
+
+if TYPE_CHECKING:
+    from ..witness.leftovers import Leftovers
 
 STARTERS = {
     "threading": ("Thread", "start"),
@@ -14,10 +18,14 @@ STARTERS = {
 """For each module, the class and the method that begin such work."""
 FORGET_AT = 1000
 """Finished work is dropped from the list at this length, so that we keep no results alive."""
+LONGEST_AFTER_A_FIRST_CALL = 2.0
+"""Seconds. What it has started, and still sleeps after that, is a service."""
 
 
 class Background:
-    def __init__(self) -> None:
+    def __init__(self, leftovers: Optional["Leftovers"] = None) -> None:
+        """With `leftovers`, it also waits for all else that goes on working: daemons, pools and any child."""
+        self._leftovers = leftovers
         self.watching = False
         """True during calls. What the set-up starts is a service, and is not waited for."""
         self.waited = False
@@ -79,6 +87,10 @@ class Background:
             elif not first_call:
                 work.join()
                 self.waited = True
+        if self._leftovers and not self._collects_its_own:
+            tail = self._leftovers.wait(LONGEST_AFTER_A_FIRST_CALL if first_call else math.inf, first_call)
+            self.waited |= bool(tail.name)
+            return bool(running or tail.name)
         return bool(running)
 
     def _note_collecting(self) -> None:

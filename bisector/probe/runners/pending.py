@@ -23,8 +23,8 @@ ENDLESS = 50_000_000
 """Items after which an iterator is taken to have no end. They take seconds at the least."""
 LARGE_ITEM = 100_000
 """Bytes. A stream of such items is not kept for comparing, since it may not fit in memory."""
-ONLY_PLANNED = {"LazyFrame": ".collect()", "DuckDBPyRelation": ".fetchall()"}
-"""Values whose work has not begun, with what starts it. Building the plan may be what the user wants timed."""
+STARTERS = ("collect", "fetchall")
+"""A value with such a method is a plan whose work has not begun, as in Polars, Spark, DuckDB and SQLite."""
 
 
 def _is_a(value: Any, module: str, name: str) -> bool:
@@ -36,18 +36,19 @@ def _items(container: Any) -> Any:
     return dict.values(container) if isinstance(container, dict) else container
 
 
-def only_planned(value: Any) -> str:
-    """The call that would start such a value's work. Empty for any other value."""
-    if isinstance(value, (types.FunctionType, types.MethodType, functools.partial)):
-        return "()"
+def _starter(value: Any) -> str:
+    """The method that would do a plan's work. Empty for any other value."""
     with contextlib.suppress(Exception):
         if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
-            return ".compute()"
-    return ONLY_PLANNED.get(type(value).__name__, "")
+            return "compute"
+    return next((name for name in STARTERS if callable(getattr(type(value), name, None))), "")
 
 
 class Finisher:
-    def __init__(self) -> None:
+    def __init__(self, runs_plans: bool = False) -> None:
+        self._runs_plans = runs_plans
+        self.only_planned = ""
+        """What would start the work of a value that was left as it was, such as `.collect()`."""
         self.met: Set[str] = set()
         """The types that had to be finished."""
         self.keeps_items = False
@@ -56,6 +57,11 @@ class Finisher:
 
     def _way_to_finish(self, value: Any) -> Optional[Callable[[Any], Any]]:
         kind = type(value)
+        starter = _starter(value)
+        if starter and self._runs_plans:
+            return lambda plan: Unread(getattr(plan, starter)())
+        if starter:
+            self.only_planned = ".{}()".format(starter)
         if hasattr(kind, "__await__"):
             return self._await
         if hasattr(kind, "__anext__"):
@@ -75,6 +81,8 @@ class Finisher:
         return None
 
     def is_pending(self, value: Any, depth: int = DEEPEST) -> bool:
+        if depth == DEEPEST and isinstance(value, (types.FunctionType, types.MethodType, functools.partial)):
+            self.only_planned = "()"
         if type(value) in PLAIN or not depth:
             return False
         if not isinstance(value, CONTAINERS):

@@ -11,22 +11,20 @@ from .background import Background
 class Function:
     """`call` is the user's own function unless that has left work unfinished, so most pay nothing for this."""
 
-    def __init__(self, function: Callable[[], Any], background: Background) -> None:
+    def __init__(self, function: Callable[[], Any], background: Background, runs_plans: bool = False) -> None:
         self._function, self._background = function, background
-        self.finisher = pending.Finisher()
+        self.finisher = pending.Finisher(runs_plans)
         self.call: Callable[[], Any] = self._first_call
         self.looking = Span()
         """The span that we spent in the first call's result, and found nothing."""
         self.left_running = False
         """The first call left a thread running, so its time says little of the later ones."""
-        self.only_planned = ""
 
     def _first_call(self) -> Any:
         self._background.watching = True
         result = self._function()
         start = clock.start()
         is_pending = self.finisher.is_pending(result)
-        self.only_planned = pending.only_planned(result)
         if is_pending:
             result = self.finisher.finish(result)
         self.left_running = self._background.wait(first_call=True)

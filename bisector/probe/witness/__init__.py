@@ -1,1 +1,1 @@
-"""Notes what a process did: what it imported, called, opened and received."""
+"""Watches what the workload does, apart from how long that takes."""

@@ -1,17 +1,13 @@
-"""Whose code ran: where modules came from, and which interpreters the workload started."""
+"""Whose code ran: where modules came from."""
 
 import contextlib
-import functools
 import os
-import re
 import sys
 from typing import Any, Dict, List, Sequence
 
 from ..environment import guard
 from ..protocol import OriginFacts
-from ..runners import plots
 
-PYTHON = re.compile(r"python[\d.]*")
 POINTERS = (".pth", ".egg-link", ".egg-info")
 """An editable install has only these in the environment, and its modules elsewhere."""
 
@@ -41,36 +37,9 @@ def loaded() -> List[str]:
 
 
 class Origins:
-    def __init__(self, modules: Sequence[str]) -> None:
-        self._modules = modules
+    def __init__(self) -> None:
         self._sites = list(filter(os.path.isdir, _site_folders()))
         self._installed = _distributions(self._sites)
-        self._other_python = ""
-
-    def loaded(self, name: str) -> None:
-        plots.loaded(name)
-        popen: Any = getattr(sys.modules.get(name), "Popen", None) if name == "subprocess" else None
-        if popen is None:
-            return
-        start = popen.__init__
-
-        @functools.wraps(start)
-        def noted(process: Any, args: Any = None, *more: Any, **options: Any) -> None:
-            with contextlib.suppress(TypeError, IndexError):
-                self._note_program(args.split()[0] if isinstance(args, str) else args[0], options.get("env"))
-            start(process, args, *more, **options)
-
-        popen.__init__ = noted
-
-    def _note_program(self, program: Any, variables: Any) -> None:
-        program = os.fsdecode(program)
-        name = os.path.basename(program)
-        if PYTHON.fullmatch(name) or name in self._modules:
-            places = [""] if os.sep in program else os.get_exec_path(variables)
-            paths = (os.path.abspath(os.path.join(place, program)) for place in places)
-            path = next(filter(os.path.isfile, paths), sys.executable)
-            if os.path.dirname(path) != os.path.dirname(sys.executable):
-                self._other_python = path
 
     def _strays(self) -> Dict[str, str]:
         """Modules that the environment has, and that came from somewhere else."""
@@ -92,6 +61,5 @@ class Origins:
             child_loaded=any(pid != str(os.getpid()) for pid in notes[guard.LOADED]),
             passed_over=min(notes[guard.PASSED_OVER], default=""),
             strays={**dict(note.split(" ", 1) for note in notes[guard.STRAY]), **self._strays()},
-            other_python=self._other_python,
             uninstalled=min(set(self._installed) - set(_distributions(self._sites)), default=""),
         )

@@ -18,6 +18,9 @@ SERVES, NEARBY, FAR = "serves", ".nearby", ".far"
 """A file that says that the workload is a server itself; and the endings of records from this machine and others."""
 CUT_OFF = "cut-off"
 """A file among the records. With it, the process is stopped as by Ctrl-C when it turns to the network."""
+ONLY_FAR = "only-far"
+"""Beside that file: this machine can be reached, and others only seem to be down."""
+NEARBY_HOSTS = ("127.", "::1", "::ffff:127.", "localhost", "0.0.0.0")
 RESPONSE = b"HTTP/1."
 MOST_RECORDS, LEAST_FREE = 5000, 1 << 30
 """For one process, and bytes of disk. A load test or an endless stream must not fill it."""
@@ -25,6 +28,7 @@ INTERNET = (2, 10)
 """The families of IPv4 and IPv6."""
 RECEIVED = 23
 """As in `package_calls.py`."""
+NETWORK_IS_UNREACHABLE = 101
 PROGRAMS = ("curl", "wget")
 
 _records = {}  # type: dict[int, str]
@@ -53,7 +57,7 @@ def _keep(connection, data):  # type: (object, bytes) -> None
         return
     if data.startswith(RESPONSE) or id(connection) not in _records:
         try:
-            is_far = not connection.getpeername()[0].startswith(("127.", "::1", "::ffff:127."))  # type: ignore[attr-defined]
+            is_far = not connection.getpeername()[0].startswith(NEARBY_HOSTS)  # type: ignore[attr-defined]
         except (AttributeError, OSError):
             is_far = False
         _records[id(connection)] = _new_record(FAR if is_far else NEARBY)
@@ -93,14 +97,19 @@ def _watch_module(name):  # type: (str) -> None
 
     module.socket.listen = serve
     if os.path.exists(os.path.join(_folder, CUT_OFF)):
-        module.socket.connect = module.socket.connect_ex = _stopping(module.socket.connect)
+        for method in ("connect", "connect_ex"):
+            setattr(module.socket, method, _stopping(getattr(module.socket, method)))
 
 
 def _stopping(connect):  # type: (Any) -> Any
-    def stop_or_connect(connection, address):  # type: (Any, object) -> None
-        if connection.family in INTERNET:
+    only_far = os.path.exists(os.path.join(_folder, ONLY_FAR))
+
+    def stop_or_connect(connection, address):  # type: (Any, Any) -> object
+        if connection.family in INTERNET and not only_far:
             raise KeyboardInterrupt  # an error would be tried again, for minutes
-        connect(connection, address)
+        if connection.family in INTERNET and not str(address[0]).startswith(NEARBY_HOSTS):
+            raise OSError(NETWORK_IS_UNREACHABLE, os.strerror(NETWORK_IS_UNREACHABLE))
+        return connect(connection, address)
 
     return stop_or_connect
 
@@ -122,10 +131,12 @@ class _OnImport:
         return spec
 
 
-def watch():  # type: () -> None
+def watch():  # type: () -> bool
+    """Returns whether this process may download."""
     sys.meta_path.insert(0, _OnImport())  # type: ignore[arg-type]
     for name in {"socket", "ssl"}.intersection(sys.modules):
         _watch_module(name)
+    return not os.path.exists(os.path.join(_folder, CUT_OFF))
 
 
 def stand_in_for_programs(folder):  # type: (str) -> None
@@ -177,5 +188,6 @@ def _stand_in(command):  # type: (list[str]) -> int
 
 if __name__ == "__main__":
     _folder = sys.argv[1]
-    sys.exit(os.path.exists(os.path.join(_folder, CUT_OFF)) or _stand_in(sys.argv[2:]))
+    is_spared = ONLY_FAR in os.listdir(_folder) and any(host in word for host in NEARBY_HOSTS for word in sys.argv[3:])
+    sys.exit((CUT_OFF in os.listdir(_folder) and not is_spared) or _stand_in(sys.argv[2:]))
 _folder = os.environ.get(VARIABLE, "")

@@ -4,10 +4,13 @@ from bisector.model import events
 from bisector.model.findings import LogEntry, PlanChange, Shown
 from bisector.model.profile import Cause
 from bisector.model.record import Record
+from bisector.model.testimony import Testimony
 from bisector.report.log import explanation, plans, steps, suites
 from bisector.report.log.blocks import block_text
 from bisector.report.sentences.explanation import cause_text
-from bisector.words import counted, duration_text, printable
+from bisector.words import counted, duration_text, listed, printable
+
+MOST_PACKAGES = 4
 
 
 def _built(built: events.Built) -> str:
@@ -20,6 +23,27 @@ def _built(built: events.Built) -> str:
     if made.built_from_source:
         facts.append(f"built from source: {', '.join(made.built_from_source)}")
     return "; ".join([*facts, *made.notes])
+
+
+def _testified(record: Record, event: events.Testified) -> str:
+    first, *others = event.accounts
+    if others:
+        return f"{counted(len(event.accounts), 'benchmark')} watched on both ends"
+    name = f"{record.check_of(first.check).name}  " if len(record.checks) > 1 else ""
+    if first.slowed:
+        [seen] = first.testimonies
+        return f"{name}{seen.candidate} with {first.slowed} slowed: {seen.failure or _reached(seen, first.slowed)}"
+    return name + "  |  ".join(f"{seen.candidate}: {seen.failure or _used(seen)}" for seen in first.testimonies)
+
+
+def _reached(seen: Testimony, key: str) -> str:
+    return f"reached {counted(seen.tally(key).runs, 'time')}"
+
+
+def _used(seen: Testimony) -> str:
+    lines = sum(line.uses_a_package for line in seen.lines)
+    by_lines = f", from {counted(lines, 'line')}" if lines else ""
+    return f"used {listed(seen.used, MOST_PACKAGES)}{by_lines}" if seen.used else "no call into a package was seen"
 
 
 def _label_and_text(record: Record, event: events.Event, found: Shown | None) -> tuple[str, str] | None:
@@ -41,6 +65,8 @@ def _label_and_text(record: Record, event: events.Event, found: Shown | None) ->
             return steps.label_and_text(record, event, found)
         case events.Planned() if isinstance(found, PlanChange):
             return plans.label_and_text(record.check_of(event.check), event, found)
+        case events.Testified():
+            return "witness", _testified(record, event)
         case events.Profiled():
             return ("reason", cause_text(found)) if isinstance(found, Cause) else ("profiled", event.profile.candidate)
         case events.OfAStep():

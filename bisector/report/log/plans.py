@@ -10,6 +10,12 @@ from bisector.report.sentences.timed import timing_text
 
 def label_and_text(check: Check, event: Planned, change: PlanChange) -> tuple[str, str]:
     before, after = change.before, change.after
+    if event.detour == "ends":
+        return "timing", "that is no slower, so the earlier blocks stand"
+    if event.detour and event.notice:
+        return "timing", _of_a_detour(after)
+    if after.conditions != before.conditions and event.notice:
+        return "again", event.notice.message
     if after.is_chosen != before.is_chosen:
         return "timing", f"going on with {timing_text(timing_of(check))}"
     if after.figure != before.figure:
@@ -19,11 +25,20 @@ def label_and_text(check: Check, event: Planned, change: PlanChange) -> tuple[st
     return "again", event.notice.message if event.notice else _for_a_busy_machine(after)
 
 
+def _of_a_detour(plan: Plan) -> str:
+    if plan.caches == "warm":
+        return "a second run, over the files that the first has left"
+    what = "its first call" if plan.first_call else "its import" if plan.imports else "a run with nothing compiled"
+    return f"{what}, which seems to have changed; fresh blocks will tell"
+
+
 def _for_a_busy_machine(plan: Plan) -> str:
     if plan.one_core:
         return "the machine's speed is unsteady, so from now on the two scripts share a core"
     if plan.threads == "one":
         return "its threads have to wait for cores, so from now on it runs on one"
+    if plan.lead:
+        return f"one thread points to {plan.lead[1]}, which only counts once its own threads confirm it"
     if plan.threads == "its own again":
         return "asking for one thread did not settle it, so it gets its threads back"
     return "sharing a core may hide a change that the scripts showed alone, so they run one after the other again"

@@ -56,6 +56,8 @@ def gate_advice(record: Record, result: GateResult) -> Iterator[Advice]:
 
 def advice(found: Bisected, result: RunResult, folder: str = ANY_FOLDER) -> Iterator[Advice]:
     yield from _other_questions(found.record, found.check, result.other_changes, result.other_packages)
+    if result.doubt:
+        return
     yield from _about_a_number(found) if found.metric.is_a_number else map(Advice, _about_a_behaviour(found))
     if result.first_bad_by_date:
         first = f"first {found.metric.bad} release"

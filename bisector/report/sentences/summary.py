@@ -70,11 +70,19 @@ def _gate_verdict(findings: Findings, result: GateResult, failures: Sequence[str
     clauses += [f"{judged.name} {judged.observed}" for judged in unsure if judged.observed][: entries.NAMED]
     if names := [judged.name for judged in unsure if not judged.observed]:
         clauses.append(f"{listed(names, entries.NAMED)} may or may not have got worse by the threshold")
-    if untested := [judged.name for judged in result.workloads if judged.verdict == "untested" and not judged.skipped]:
+    if untested := [judged.name for judged in result.workloads if _is_unmeasured(judged)]:
         clauses.append(f"{listed(untested, entries.NAMED)} could not be measured")
+    doubted = [judged for judged in result.workloads if judged.doubt]
+    if doubted:
+        clauses.append(f"{listed([judged.name for judged in doubted], entries.NAMED)} cannot pass without proof")
     if len(result.workloads) > entries.MOST_ENTRIES:
         clauses.append(f"{sum(map(entries.has_passed, result.workloads))} of {len(result.workloads)} passed")
-    return f"{'Fail' if result.verdict == 'regression' else 'Cannot tell'}, {pair}: {'; '.join(clauses)}."
+    why = f" {doubted[0].reason}" if doubted and not failures else ""
+    return f"{'Fail' if result.verdict == 'regression' else 'Cannot tell'}, {pair}: {'; '.join(clauses)}.{why}"
+
+
+def _is_unmeasured(judged: Judged) -> bool:
+    return judged.verdict == "untested" and not (judged.skipped or judged.doubt)
 
 
 def _what_passed(workloads: Sequence[Judged]) -> str:

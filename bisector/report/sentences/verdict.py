@@ -26,6 +26,12 @@ OF_A_RESULT = _Later("as before again", "still differs", "gives the old result a
 
 
 def verdict_text(found: Bisected, result: RunResult) -> str:
+    if result.doubt:
+        return f"Cannot tell. {result.warnings[0].message}"
+    if result.verdict == "inconclusive" and found.verdict.answer != "inconclusive":
+        return (
+            f"Inconclusive: the blocks showed no slowdown{_ends(result)}, and no time was left to prove what they ran."
+        )
     if found.first and found.largest:
         return _slowdowns(found, found.first, found.largest, result)
     if found.fix:
@@ -48,8 +54,7 @@ def move_text(moved: Moved) -> str:
 
 
 def _on_device(result: RunResult) -> str:
-    is_held = any(notice.kind == "one-thread" for notice in result.warnings)
-    return f"on {'one thread of ' if is_held else ''}the {result.device.upper()}"
+    return f"on the {result.device.upper()}"
 
 
 def _change(found: Bisected, than: str, ratio: Ratio, result: RunResult) -> str:
@@ -176,6 +181,11 @@ def _no_change(found: Bisected, result: RunResult) -> str:
 def _what_is_open(found: Bisected, result: RunResult) -> str:
     first, last = found.axis[0], found.axis[-1]
     low, high = (found.axis[position] for position in found.verdict.unsettled or (0, -1))
+    if found.measured.plan.lead:
+        lead = found.record.candidates[found.measured.plan.lead[1]].title
+        return (
+            f"on one thread {lead} is slower, but with the workload's own threads no step was confirmed{_ends(result)}"
+        )
     if not found.metric.is_a_number:
         return found.verdict.reason or f"no change between {low.title} and {high.id} was confirmed or ruled out"
     if (low, high) == (first, last) or _holds_little(result, low.id, high.id):

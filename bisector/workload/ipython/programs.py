@@ -8,7 +8,7 @@ from bisector.workload.forms.function import function_to_time
 from bisector.workload.ipython.cells import Cell
 from bisector.workload.ipython.magics import Translator
 from bisector.workload.ipython.support import runnable
-from bisector.workload.ipython.timed import Timed, each_run_once, each_timed
+from bisector.workload.ipython.timed import Timed, after_the_last, each_run_once, each_timed
 from bisector.workload.python import statement
 from bisector.workload.python.header import BLOCK
 from bisector.workload.reproducer import Program, Reproducer, numbered
@@ -29,6 +29,9 @@ def programs_of(cells: list[Cell], reproducer: Reproducer) -> list[Program]:
     programs = [_program(timed, header, translator) for timed in each_timed(source, translator.timers)]
     if translator.timers and not programs:
         raise InputError(f"{translator.timers[0].place} is in a function that is never called. Call it at the end.")
+    if programs and not reproducer.part:
+        programs = [replace(program, afterwards="") for program in programs]
+        programs[-1] = replace(programs[-1], afterwards=runnable(after_the_last(source)))
     return numbered(_told_apart(programs), reproducer)
 
 

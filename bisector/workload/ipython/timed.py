@@ -12,6 +12,7 @@ from bisector.workload.python.syntax import Function, parse
 
 MOST_PASSES = 12
 """Each pass of a loop is a check of its own, with its own processes. More than this are timed together."""
+ONLY_SHOWING = ("print", "display", "len", "type")
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,20 @@ def each_run_once(source: str, timers: Sequence[Timer], but: int | None = None, 
         if index != but:
             source = with_statements(source, node, _once(timers[index], whole))
     return source
+
+
+def after_the_last(source: str) -> str:
+    """The statements that follow the last one which could hold a timed line. Empty if they only show values."""
+    tree = parse(source, "The code")
+    last = max((mark.lineno for mark in _marks(tree).values()), default=0)
+    timing = {node.name for node in tree.body if isinstance(node, Function) and MARK in ast.unparse(node)}
+    calling = (node.lineno for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id in timing)
+    last = max([last, *calling])
+    rest = [node for node in tree.body if node.lineno > last]
+    calls = (node for later in rest for node in ast.walk(later) if isinstance(node, ast.Call | ast.BinOp))
+    if all(isinstance(node, ast.Call) and ast.unparse(node.func) in ONLY_SHOWING for node in calls):
+        return ""
+    return ast.unparse(ast.Module(rest, []))
 
 
 def _once(timer: Timer, whole: bool = False) -> str:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Callable, Dict, List, Optional
 from ... import clock, protocol
 from ...failures import failure_from
 from ...protocol import Called, CloseBenchmark, Command, Facts, OpenBenchmark, ProcessFacts, Reply, Samples, Span
-from .. import timing, work
+from .. import timing
 from .benchmark import Benchmark, Failed, NotLoaded, Ready, key_of
 
 if TYPE_CHECKING:
@@ -78,7 +78,7 @@ class Visits:
 
     def _use(self, ready: Ready) -> None:
         worker = self._worker
-        worker.function = work.Function(ready.call, worker.background)
+        worker.function = worker.function_for(ready.call)
         worker.benchmark = Calls(ready, worker)
         worker.frameworks.find_devices()
         worker.frameworks.barrier()

@@ -7,7 +7,6 @@ from statistics import median
 from bisector.model.candidate import Candidate
 from bisector.model.measurement import Outcome, Span
 from bisector.model.metrics.duration import SHORTEST
-from bisector.model.metrics.printed import Printed
 from bisector.model.record import CheckRecord
 from bisector.model.result import OtherChange
 
@@ -26,35 +25,33 @@ class Aside:
     """Nobody minds less. In seconds, or bytes."""
 
 
-def _running(span: Span | None) -> float | None:
+def running(span: Span | None) -> float | None:
     return max(span.wall - span.queued, SHORTEST) if span else None
 
 
-def _first_call(outcome: Outcome) -> float | None:
-    return _running(outcome.warmup[0]) if outcome.turns and outcome.warmup else None
+def first_call(outcome: Outcome) -> float | None:
+    return running(outcome.warmup[0]) if outcome.turns and outcome.warmup else None
 
 
-def _whole_script(outcome: Outcome) -> float | None:
-    return outcome.wall[0] - outcome.queued[0] if outcome.wall else None
-
-
-WHOLE_SCRIPT = Aside("time", _whole_script, least_factor=1.25, least_growth=0.05)
-"""For one that is judged on a figure of its own."""
+CLEARLY, LEAST_GROWTH = 1.5, 0.05
+"""A factor and seconds."""
+FIRST_CALL = Aside("warmup", first_call, CLEARLY, LEAST_GROWTH)
 ASIDES = (
     Aside("memory", lambda outcome: outcome.memory, least_factor=1.25, least_growth=20e6),
-    Aside("import", lambda outcome: _running(outcome.imported), least_factor=1.5, least_growth=0.05),
-    Aside("warmup", _first_call, least_factor=1.5, least_growth=0.05),
+    Aside("import", lambda outcome: running(outcome.imported), CLEARLY, LEAST_GROWTH),
+    FIRST_CALL,
 )
-
-
-SET_UP = Aside("", lambda outcome: _running(outcome.set_up), least_factor=2, least_growth=0.1)
+SET_UP = Aside("", lambda outcome: running(outcome.set_up), least_factor=2, least_growth=0.1)
 """No metric measures it. Two set-ups run at the same time, so it is the noisiest."""
 
 
-def growth(aside: Aside, measured: CheckRecord, good: Candidate, bad: Candidate) -> float | None:
+def growth(
+    aside: Aside, measured: CheckRecord, good: Candidate, bad: Candidate, processes: int = PROCESSES_TO_JUDGE
+) -> float | None:
     """The factor, if it is clearly worse."""
-    before, after = (list(filter(None, map(aside.value, measured.completed(end.id)))) for end in (good, bad))
-    if not measured.check.metric.takes_turns or min(len(before), len(after)) < PROCESSES_TO_JUDGE:
+    of_each = ([outcome for outcome in measured.ran if outcome.candidate == end.id] for end in (good, bad))
+    before, after = (list(filter(None, map(aside.value, outcomes))) for outcomes in of_each)
+    if not measured.check.metric.takes_turns or min(len(before), len(after)) < processes:
         return None
     usual = median(before)
     is_clear = min(after) > max(aside.least_factor * usual, usual + aside.least_growth)
@@ -62,7 +59,7 @@ def growth(aside: Aside, measured: CheckRecord, good: Candidate, bad: Candidate)
 
 
 def other_changes(measured: CheckRecord, good: Candidate, bad: Candidate) -> Iterator[OtherChange]:
-    for aside in (WHOLE_SCRIPT, *ASIDES) if isinstance(measured.check.metric, Printed) else ASIDES:
+    for aside in ASIDES if measured.blocks else ():
         if factor := growth(aside, measured, good, bad):
             yield OtherChange(aside.metric, factor)
 

@@ -1,0 +1,157 @@
+"""The first proof: the work ran, with the candidate's code, in the timed span."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bisector.inquiry.proof.passing.evidence import Evidence
+from bisector.model.doubts import (
+    Doubt,
+    Errors,
+    LazyResult,
+    LeftRunning,
+    OtherPython,
+    SkippedWork,
+    TakenPort,
+    WorkInSetUp,
+)
+from bisector.model.events import Planned
+from bisector.model.question import ENVIRONMENT
+from bisector.model.result import Notice
+from bisector.model.testimony import Leftover, Skip, Testimony
+from bisector.words import duration_text
+
+MENDED = (LazyResult.kind, LeftRunning.kind)
+LITTLE, MUCH = 0.1, 0.5
+"""Shares of a run's time. With so little in packages, what it skipped may have been its point."""
+LONG_LIVED = 0.2
+"""The share of the run for which another Python must live, to be more than a helper."""
+FEWEST_ANSWERS = 3
+LEAST_SET_UP = 0.01
+"""Seconds of work in a set-up, under which it cannot be what the user came about."""
+LEAST_AFTER_A_SCRIPT, LEAST_AFTER_CALLS = 0.05, 0.003
+"""Seconds that a child or a thread may take to wind up."""
+BACKLOG = 1.2
+"""Work in the background that takes this many times a call piles up."""
+A_FUNCTION = "()"
+
+
+def doubts(evidence: Evidence) -> Iterator[Doubt]:
+    for seen in (evidence.bad, evidence.good):
+        yield from _whose_code(evidence, seen)
+        if evidence.measured.check.metric.is_a_number:
+            yield from _errors(evidence, seen)
+            yield from _skipped(evidence, seen)
+    if evidence.measured.check.metric.takes_turns or evidence.measured.plan.first_call:
+        yield from _outside_the_span(evidence)
+
+
+def _whose_code(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
+    name, other = evidence.name, seen.stranger
+    if other and other.seconds > LONG_LIVED * seen.seconds:
+        does_little = not seen.used or (seen.lines and seen.work < LONG_LIVED * other.seconds)
+        if other.is_in_an_environment or does_little:
+            yield OtherPython(f"{name} starts {other.path}, which is outside the environment under test")
+    if seen.started_nothing:
+        yield OtherPython(f"{name} started no Python and no program of {seen.candidate}")
+    if seen.taken_port:
+        yield TakenPort(f"{name} could not serve on port {seen.taken_port}, which another program has")
+
+
+def _errors(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
+    name, answers = evidence.name, seen.good_answers + seen.bad_answers
+    if seen.bad_answers >= max(FEWEST_ANSWERS, MUCH * answers):
+        yield Errors(f"With {seen.candidate}, {seen.bad_answers / answers:.0%} of the requests of {name} failed")
+    with_packages = [line for line in seen.lines if line.uses_a_package]
+    failing = [line for line in with_packages if not line.completed]
+    working = [line for line in with_packages if line.completed]
+    if failing:
+        worst = max(failing, key=lambda line: line.runs)
+        is_its_loop = worst.runs > max((line.runs for line in working), default=1)
+        is_most = len(failing) >= len(working) and sum(line.seconds for line in working) < LITTLE * seen.seconds
+        if is_its_loop or is_most:
+            yield Errors(f"With {seen.candidate}, {worst.where} raised an error every time, and {name} went on")
+    status = evidence.measured.plan.exit_status
+    if status and seen.last_error:
+        yield Errors(f"{name} exits with {status} on both sides, after `{seen.last_error}`")
+    elif status and seen.lines and not seen.used and not evidence.measured.check.workload.indirect:
+        yield SkippedWork(f"{name} exits with {status} on both sides, before it has used any package")
+
+
+def _skipped(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
+    for skip in (skip for skip in seen.skips if _may_be_the_work(skip, seen)):
+        what = {
+            "empty loop": f"the loop at {skip.where} never ran",
+            "exit": f"{evidence.name} ended at {skip.where}, before its work",
+            "error": f"{skip.where} raised an error, and the work after it never ran",
+            "branch": f"{evidence.name} left out its work at {skip.where}",
+        }[skip.kind]
+        yield SkippedWork(f"With {seen.candidate}, {what}")
+    record = evidence.measured.record
+    compared = seen.unreached if not seen.used else {}
+    if record.start.package != ENVIRONMENT:
+        modules = record.built[seen.candidate].environment.modules
+        compared = {} if set(modules) & set(seen.used) else {one: seen.unreached.get(one, "") for one in modules}
+    for package, where in compared.items():
+        if where:
+            yield SkippedWork(f"{evidence.name} never calls {package}, since {where} did not run")
+
+
+def _may_be_the_work(skip: Skip, seen: Testimony) -> bool:
+    """Healthy programs leave much out too. So it counts only if what did run looks like mere preparation."""
+    with_packages = [line for line in seen.lines if line.uses_a_package]
+    has_looped = bool(seen.uncounted) or sum(line.seconds for line in with_packages if line.runs > 1) > MUCH * seen.work
+    if skip.kind == "empty loop" or skip.failed:
+        return not has_looped
+    if skip.has_a_loop and skip.kind != "branch":
+        return not has_looped and seen.work < MUCH * seen.seconds
+    is_large = (skip.has_a_loop and not has_looped) or skip.statements >= len(with_packages)
+    return is_large and seen.work < LITTLE * seen.seconds
+
+
+def _outside_the_span(evidence: Evidence) -> Iterator[Doubt]:
+    name, measured = evidence.name, evidence.measured
+    if call := _only_planned(evidence):
+        yield LazyResult(f"{name} returns something that has yet to be run by {call}, which was not timed")
+    for left in _leftovers(evidence):
+        goes_on = f"for {duration_text(left.seconds)}{'' if left.has_ended else ' and more'}"
+        yield LeftRunning(f"After {name} has ended, {left.what} works on {goes_on}")
+    for seen in (evidence.bad, evidence.good) if measured.check.workload.function else ():
+        is_idle = not (seen.used or seen.uncounted or measured.check.workload.indirect) and seen.lines
+        if is_idle and seen.in_set_up > max(LEAST_SET_UP, evidence.typical_call(seen) or seen.seconds):
+            spent = duration_text(seen.in_set_up)
+            yield WorkInSetUp(f"{name} did not call any package while it was timed, and its set-up did so for {spent}")
+
+
+def _only_planned(evidence: Evidence) -> str:
+    return next(filter(None, (outcome.witnessed.only_planned for outcome in evidence.measured.ran)), "")
+
+
+def _leftovers(evidence: Evidence) -> list[Leftover]:
+    """A loader that works ahead for less time than the calls take is hidden behind them, as it is meant to be."""
+    is_a_function = bool(evidence.measured.check.workload.function)
+
+    def matters(left: Leftover, seen: Testimony) -> bool:
+        if is_a_function:
+            return left.seconds > max(LEAST_AFTER_CALLS, BACKLOG * (evidence.typical_call(seen) or seen.seconds))
+        return left.seconds > max(LEAST_AFTER_A_SCRIPT, evidence.threshold * seen.seconds)
+
+    both = (evidence.bad, evidence.good)
+    return [seen.leftover for seen in both if seen.leftover and matters(seen.leftover, seen)]
+
+
+def mend(evidence: Evidence) -> Planned | None:
+    measured = evidence.measured
+    conditions, call, left = measured.plan.conditions, _only_planned(evidence), _leftovers(evidence)
+    if not measured.check.asked_metric.takes_turns:
+        return None
+    if call not in ("", A_FUNCTION) and not (conditions.runs_plans or evidence.accepts(LazyResult.kind)):
+        conditions = replace(conditions, runs_plans=True)
+        notice = Notice(
+            LazyResult.kind, f"{evidence.name} returns a plan that has yet to be run, so {call} was timed too."
+        )
+    elif any(one.has_ended for one in left) and not (conditions.waits_for_all or evidence.accepts(LeftRunning.kind)):
+        conditions = replace(conditions, waits_for_all=True)
+        notice = Notice(LeftRunning.kind, f"{evidence.name} leaves work to {left[0].what}, so that was timed too.")
+    else:
+        return None
+    return Planned(measured.check.number, replace(measured.plan, conditions=conditions, figure=None), notice)
