@@ -67,11 +67,20 @@ WORKLOADS = {
 }
 
 
+@dataclass(frozen=True)
+class Suspect:
+    """A release that one thread has pointed to, and the workload's own threads have not confirmed."""
+
+    position: int
+
+
 def bisector(demo, threshold, words):
     words = ["--threshold", threshold, "--no-explain", *words]
     result = demo.bisector("run", "--good", "1.0", "--bad", f"1.{SIZE - 1}", *words)
     if result["first_bad"]:
         return int(result["first_bad"].removeprefix("1."))
+    if any(warning["kind"] == "one-thread" for warning in result["warnings"]):
+        return Suspect(int(result["suspects"][0].removeprefix("1.")))
     return {"no_regression": None, "inconclusive": peers.UNDECIDED}.get(result["verdict"], NO_SUCH_CHANGE)
 
 
@@ -89,7 +98,9 @@ def compare(history, options, scratch):
         began = time.monotonic()
         named = tool(demo, threshold, *arguments)
         right = named == (position if ratio > 1 else None)
-        run = right, not right and isinstance(named, int), named == peers.UNDECIDED, time.monotonic() - began
+        is_suspected = ratio > 1 and named == Suspect(position)
+        is_undecided = named == peers.UNDECIDED or (isinstance(named, Suspect) and not is_suspected)
+        run = right, is_suspected, not right and isinstance(named, int), is_undecided, time.monotonic() - began
         print(*history, tool.__name__, position, named, f"{run[-1]:.0f} s", file=sys.stderr, flush=True)
         return (name, truth, tool.__name__), run
 
@@ -132,9 +143,11 @@ def main():
                 runs[key].append(run)
         rows = []
         for key, found in runs.items():
-            right, wrong, undecided, seconds = zip(*found, strict=True)
-            rows.append([*key, f"{sum(right)} of {len(right)}", sum(wrong), sum(undecided), f"{median(seconds):.0f}"])
-        table(["workload", "truth", "tool", "right", "wrong culprit", "inconclusive", "seconds"], rows)
+            right, *others, seconds = zip(*found, strict=True)
+            rows.append([*key, f"{sum(right)} of {len(right)}", *map(sum, others), f"{median(seconds):.0f}"])
+        table(
+            ["workload", "truth", "tool", "right", "only suspected", "wrong culprit", "inconclusive", "seconds"], rows
+        )
 
 
 if __name__ == "__main__":

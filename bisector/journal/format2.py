@@ -63,6 +63,7 @@ def _rename(fields: dict[str, Any], old: str, new: str) -> None:
 
 def _outcome(outcome: dict[str, Any]) -> None:
     _rename(outcome, "conduct", "witnessed")
+    outcome.get("witnessed", {}).pop("other_python", None)  # the witness looks for that now
     outcome.pop("made", None)  # the files to clear away after it, which no report showed
 
 

@@ -70,6 +70,8 @@ class Testimony:
     failure: str = ""
     seconds: float = 0.0
     """Of all that it covers, imports too."""
+    importing: float = 0.0
+    """Of those, the seconds in imports."""
     lines: tuple[Tally, ...] = ()
     uncounted: tuple[str, ...] = ()
     """The keys of lines that ran too often to be followed."""

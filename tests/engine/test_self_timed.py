@@ -3,9 +3,10 @@
 from tests.wheelhouse import PRINTED
 
 STEPS = """
-import demo
+import demo, time
 for step in range(5):
-    print(f"step {step} loss {demo.cost() + step:.3f} time {2 * demo.cost() if step else 500:.1f} ms")
+    time.sleep(demo.cost() / 500)
+    print(f"step {step} loss {demo.cost() + step:.3f} time {2 * demo.cost() if step else 150:.1f} ms")
 """
 
 

@@ -9,7 +9,6 @@ import pytest
 from bisector.model import events
 from bisector.model.measurement import Outcome, Span, Witnessed
 from bisector.model.question import Check
-from bisector.report.sections.reproduce import reproducing_lines
 from tests.inquiry.pretend import WORKLOAD, World, started, worded
 
 FUNCTION, SCRIPT = Check(WORKLOAD, name="work.py"), Check(replace(WORKLOAD, function=None), name="work.py")
@@ -79,14 +78,18 @@ def kinds(result):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_small_step_is_found_on_one_thread_and_says_so(seed):
-    world = Threads(STEP, on_one=STEP, seed=seed)
-    result = world.ask(FUNCTION)
-    assert result.first_bad == "1.5"
+def test_a_step_on_one_thread_is_only_a_suspect(seed):
+    result = Threads(STEP, on_one=STEP, noise=0.9, seed=seed).ask(FUNCTION)
+    assert (result.verdict, result.first_bad, result.suspects) == ("inconclusive", None, ("1.5",))
     assert "one-thread" in kinds(result)
-    assert "on one thread of the CPU" in result.summary
-    measured = world.record.of_followed_check()
-    assert "export OMP_NUM_THREADS=1" in reproducing_lines(measured, world.record.side("1.5"), "bad")
+    assert "on one thread demo 1.5 is slower" in result.summary
+
+
+def test_a_step_that_only_one_thread_has_is_not_named():
+    world = Threads([1] * 5 + [1.3] * 3, on_one=[1] * 2 + [3] * 6, noise=0.2, seed=1)
+    result = world.ask(FUNCTION)
+    assert [plan.lead for plan in world.plans] == [None, ("1.1", "1.2")]
+    assert result.first_bad == "1.5"
 
 
 @pytest.mark.parametrize("on_one", [FLAT, STEP[::-1]], ids=["level", "faster"])

@@ -3,6 +3,8 @@
 import random
 from dataclasses import dataclass, replace
 
+import pytest
+
 from bisector.model.events import Planned
 from bisector.model.measurement import Outcome
 from bisector.model.plan import Plan
@@ -67,11 +69,36 @@ def test_one_line_of_a_kind_can_be_the_one_that_changed():
     assert result.timed.label == "size (line 4 of 4)"
 
 
-def test_the_authors_stopwatch_is_judged_though_the_rest_of_the_script_got_slower():
+def test_the_authors_stopwatch_does_not_speak_for_the_rest_of_the_script():
     world = Printing(STEP, prints=lambda cost: {"took": [1]}, whole=lambda cost: 1 + cost)
     result = world.run(started(checks=(SCRIPT,)))
-    assert result.verdict == "no_regression"
-    assert [change.metric for change in result.other_changes] == ["time"]
+    assert result.first_bad == "1.2"
+    assert result.timed.kind == "script"
+
+
+def test_the_answer_is_the_figure_that_loses_most_seconds():
+    def prints(cost):
+        return {"load": [0.002 if cost == 1 else 0.012], "train": [0.6 if cost == 3 else 0.3]}
+
+    result = Printing([1, 2, 2, 3], prints=prints).run(started(checks=(SCRIPT,)))
+    assert (result.first_bad, result.timed.label) == ("1.3", "train")
+
+
+@pytest.mark.parametrize("slower", [0, 20, 39])
+def test_the_sizes_of_a_sweep_are_not_pooled(slower):
+    def prints(cost):
+        return {"size": [(size + 1) / 100 * (cost if size == slower else 1) for size in range(40)]}
+
+    [judged] = Printing([1, 3], prints=prints).run(started("gate", checks=(SCRIPT,))).workloads
+    assert judged.timed.label == f"size (line {slower + 1} of 40)"
+    assert round(judged.ratio.estimate) == 3
+
+
+@pytest.mark.parametrize(("value", "noise"), [(750, 0.01), (0.0125, 0)], ids=["longer than the run", "never varies"])
+def test_a_number_that_no_clock_gave_is_no_time(value, noise):
+    world = Printing([1, 2], prints=lambda cost: {"travel": [value * cost]}, whole=lambda cost: 10)
+    world.is_own, world.noise = False, noise
+    assert world.run(started("gate", checks=(SCRIPT,))).verdict == "no_regression"
 
 
 def test_a_librarys_log_line_does_not_hide_a_slower_script():

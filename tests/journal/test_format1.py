@@ -16,6 +16,7 @@ from bisector.model.record import Record
 from bisector.model.stage import Stage
 from bisector.report.sentences.summary import in_words
 from tests.conftest import ROOT
+from tests.inquiry.pretend import World
 
 SAMPLES = ROOT / "tests/samples/format-1"
 FINISHED = ["run-scan", "run-with-blame", "run-between-locks", "run-out-of-budget", "gate", "diagnose"]
@@ -63,6 +64,9 @@ def test_the_same_blocks_give_the_same_conclusion_today(name):
     record.add(record.age, events.OtherPackagesListed(()))  # format 1 did not look for any
     while isinstance(want := next_want(record), wants.ListFiner | wants.ListLatest):  # format 1 kept no empty axis
         record.add(record.age, events.Listed(want.stage, ()))
+    while isinstance(want, wants.Witness):  # nor had it a witness
+        record.add(record.age, *World([])._answer(want, record))
+        want = next_want(record)
     then, today = saved.finished.result, in_words(findings_of(record, want)).result
     assert without_new_keys(replace(today, cost=then.cost)) == then
     assert want.step == saved.finished.step

@@ -32,6 +32,7 @@ VALUES = {
     "--metric": "memory",
     "--threshold": "12.345%",
     "--inconclusive": "pass",
+    "--accept": "lazy-result",
     "--python": "3.12",
     "--device": "cpu",
     "--base-env": sys.prefix,

@@ -42,7 +42,8 @@ def transfer(seconds):
 
 backend = types.SimpleNamespace(live_arrays=lambda: list(alive))
 sys.modules["jax._src.xla_bridge"] = types.SimpleNamespace(_backends={"cpu": backend})
-local_devices = lambda: ["cpu"]
+class Cpu: platform = "cpu"
+local_devices = lambda: [Cpu]
 device_put = lambda value, device: value
 jit = lambda function: lambda value: compute(0.0)
 '''

@@ -20,6 +20,8 @@ def finished(command, ratios):
     record, world = started(command, checks), World([1, 3])
     for stage in {ENDS, record.first_stage}:
         record.add(0, events.Listed(stage, tuple(world.releases)))
+    for release in world.releases:
+        record.add(0, world._build(release))
     for number, ratio in enumerate(ratios):
         if ratio is None:
             record.add(0, events.Failed("1.1", "needs a GPU", number))

@@ -1,5 +1,7 @@
 """What one event has shown, so that it can be said at once."""
 
+from itertools import takewhile
+
 from bisector.inquiry.conclusion.explained import commit_trace
 from bisector.inquiry.explain.reason import explanation
 from bisector.inquiry.explain.trials import Trials
@@ -54,11 +56,18 @@ def _blamed(measured: CheckRecord, event: Decided) -> Blamed | None:
 
 def _new_answer(measured: CheckRecord, event: Confirmed | Decided) -> NewAnswer | None:
     answer = _answer_in(measured, event)
-    if answer is None:
+    if answer is None or _is_on_one_thread(measured, event):
         return None
     shown = _answer_before(measured, event)
     is_new = shown is None or (shown.before, shown.after) != (answer.before, answer.after)
     return NewAnswer(answer, instead_of=shown) if is_new else None
+
+
+def _is_on_one_thread(measured: CheckRecord, event: Confirmed | Decided) -> bool:
+    """Then the step is only a lead."""
+    earlier = takewhile(lambda other: other is not event, (other for _, other in measured.record.history))
+    plans = [other.plan for other in earlier if isinstance(other, Planned) and other.check == event.check]
+    return bool(plans) and plans[-1].threads == "one"
 
 
 def _answer_in(measured: CheckRecord, event: Confirmed | Decided) -> Step | None:

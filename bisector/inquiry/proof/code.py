@@ -27,6 +27,11 @@ def refusal(measured: CheckRecord) -> str:
                 f"{name} ran without ever loading {package} from the version under test. Check --package, and start "
                 "its programs and `python` by their bare names."
             )
+        if measured.check.workload.indirect:
+            return (
+                f"{name} ran without ever loading {package}. Check --package. If it starts a Python that is outside "
+                "the environment under test, start sys.executable instead."
+            )
         return f"{name} ran without ever loading {package}. Check --package, or import it."
     return ""
 

@@ -1,6 +1,6 @@
 """Compares two processes' whole results, for `--metric result`. Only the differences go on record."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bisector.measure.results import printed, values, written
@@ -31,7 +31,7 @@ class Kept:
     output: str
     is_cut_short: bool
     versions: dict[str, str]
-    files: written.Written
+    files: written.Written = field(default_factory=dict)
 
 
 def folder_of(opened: Session) -> Path:

@@ -1,10 +1,10 @@
 """Finds the user's files that are caches. No name tells, so they are hidden: a cache is what the workload makes again.
 
-All suspects are hidden at once. If the workload then fails or does less, the one that it missed was an input, and the
-next try has that back.
+All suspects are hidden at once. If the workload then fails, the one that it missed was an input, and the next try has
+that back. If it only does less, each kind of file is tried by itself.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ from bisector.measure.view.old_caches import IS_A_CACHE, IS_NO_CACHE
 from bisector.measure.witness.watching import Seen, Watching
 from bisector.model.question import Check
 
-MOST_TRIES = 10
+MOST_TRIES = 12
 """Each that fails gives one kind of input back."""
 FEW = 3
 """Up to this many files of one kind are given back one by one."""
@@ -49,22 +49,23 @@ class CacheHunt:
         suspects = [path for path in plain.files.suspects(plain.began) if path not in self.check.plan.hidden]
         self._suspects += suspects
         judged = self._judged()
-        new = hidden = [path for path in suspects if path not in judged]
-        found: set[str] = set()
+        new = [path for path in suspects if path not in judged]
+        waiting, found = [new] if new else [], set[str]()
         for _ in range(MOST_TRIES):
-            if not hidden:
+            if not waiting:
                 break
+            hidden = waiting.pop(0)
             tried = side.without(self.check, hidden, plain.uses_the_network)
-            has_ended = not tried.testimony.failure
-            found.update(_caches_among(hidden, plain, tried) if has_ended else ())
-            if has_ended and tried.testimony.calls >= LESS * plain.testimony.calls:
-                hidden = []
-            else:
-                hidden = _less_an_input([path for path in hidden if path not in found], plain, tried)
-        self.untried += tuple(hidden)
+            if tried.testimony.failure:
+                waiting += filter(None, [_less_an_input(hidden, plain, tried)])
+                continue
+            found.update(_caches_among(hidden, plain, tried))
+            if _does_less(plain, tried):
+                waiting += _parted([path for path in hidden if path not in found], plain)
+        untried = [path for hidden in waiting for path in hidden]
+        self.untried += tuple(untried)
         self.lessons.add("suspect", *(self._owner + path for path in found), value=IS_A_CACHE)
-        settled = set(new) - found - set(hidden)
-        self.lessons.add("suspect", *(self._owner + path for path in settled), value=IS_NO_CACHE)
+        self.lessons.add("suspect", *(self._owner + path for path in {*new} - {*found, *untried}), value=IS_NO_CACHE)
 
 
 def _caches_among(hidden: Sequence[str], plain: Seen, tried: Seen) -> list[str]:
@@ -86,13 +87,34 @@ def _does_more(plain: Seen, tried: Seen) -> bool:
     return after.calls > MORE * before.calls or after.seconds > MORE * before.seconds + MORE_SECONDS
 
 
-def _less_an_input(hidden: Sequence[str], plain: Seen, tried: Seen) -> list[str]:
-    """A failure comes of the last file that was missed. Work that is skipped comes of the first."""
+def _does_less(plain: Seen, tried: Seen) -> bool:
+    """As with an empty folder of inputs. It then never came to the caches of those."""
+
+    def amounts(seen: Seen) -> tuple[int, ...]:
+        assert seen.files
+        paths = {look.path for look in seen.files.looks}
+        return seen.testimony.calls, sum(line.runs for line in seen.testimony.lines), len(paths)
+
+    return any(after < LESS * before for before, after in zip(amounts(plain), amounts(tried), strict=True))
+
+
+def _by_kind(paths: Sequence[str], plain: Seen) -> list[list[str]]:
     assert plain.files
-    if not hidden:
-        return []
+    kinds: dict[object, list[str]] = defaultdict(list)
+    for path in paths:
+        kinds[plain.files.group_of(path)].append(path)
+    return list(kinds.values())
+
+
+def _parted(hidden: Sequence[str], plain: Seen) -> list[list[str]]:
+    kinds = _by_kind(hidden, plain)
+    return kinds if len(kinds) > 1 else []
+
+
+def _less_an_input(hidden: Sequence[str], plain: Seen, tried: Seen) -> list[str]:
+    """A failure comes of the last file that was missed."""
     missed = [path for path in tried.files.missed() if path in hidden] if tried.files else []
-    blamed = missed[-1] if missed and tried.testimony.failure else hidden[0]
-    groups = {path: plain.files.group_of(path) for path in hidden}
-    is_one_of_many = Counter(groups.values())[groups[blamed]] > FEW
-    return [path for path in hidden if path != blamed and not (is_one_of_many and groups[path] == groups[blamed])]
+    blamed = missed[-1] if missed else hidden[0]
+    its_kind = next(kind for kind in _by_kind(hidden, plain) if blamed in kind)
+    needed = set(its_kind if len(its_kind) > FEW else [blamed])
+    return [path for path in hidden if path not in needed]

@@ -72,7 +72,11 @@ class File:
         self._packages = dict(named)
         self.statement_at: dict[int, ast.stmt] = {}
         self.expects_errors: set[int] = set()
+        self.beside_their_heading: set[ast.stmt] = set()
+        """The bodies of one-line loops and functions. Their line runs whether they do or not."""
         for node in ast.walk(self.tree):  # the outer ones first
+            if isinstance(node, Loop | Definition):
+                self.beside_their_heading.update(inner for inner in node.body if inner.lineno == node.lineno)
             if isinstance(node, ast.stmt):
                 self.statement_at |= dict.fromkeys(_lines_of(node), node)
             if isinstance(node, ast.Import | ast.ImportFrom):
@@ -124,9 +128,23 @@ class Course:
     raised: set[int] = field(default_factory=set)
     exits: dict[int, bool] = field(default_factory=dict)
     """For each line that SystemExit passed through, whether its status was other than 0."""
+    idle: set[int] = field(default_factory=set)
+    """Lines that ran, went round no loop, and called no function of a package."""
 
     def has_run(self, statement: ast.stmt) -> bool:
+        if statement in self.file.beside_their_heading and statement.lineno in self.idle and _called(statement):
+            return False
         return not self.ran.isdisjoint(_lines_of(statement))
+
+
+def _empty_comprehensions(course: Course, statement: ast.stmt) -> Iterator[ast.stmt]:
+    """What each would have computed, as a statement."""
+    ran = course.ran.intersection(_lines_of(statement))
+    if ran and ran <= course.idle & course.timed and not _blocks_in(statement):
+        for node in _header(statement):
+            if isinstance(node, ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp):
+                item = node.value if isinstance(node, ast.DictComp) else node.elt
+                yield from [ast.copy_location(ast.Expr(item), statement)] if isinstance(item, ast.Call) else []
 
 
 class Skips:
@@ -138,7 +156,11 @@ class Skips:
             for node in ast.walk(course.file.tree):
                 if isinstance(node, Definition):
                     self._defined[node.name].append((course, node))
-        self._called = {name for course in courses for line in course.ran for name in course.file.called_at(line)}
+        self._called: set[str] = set()
+        for course in courses:
+            for statement in filter(course.has_run, set(course.file.statement_at.values())):
+                never = {name for empty in _empty_comprehensions(course, statement) for name in _called(empty)}
+                self._called |= _called(statement) - never
 
     def found(self) -> Iterator[Skip]:
         for course in self._courses:
@@ -146,6 +168,11 @@ class Skips:
                 for block in _blocks_in(node):
                     if skip := self._in_block(course, node, block):
                         yield skip
+                for empty in _empty_comprehensions(course, node) if isinstance(node, ast.stmt) else ():
+                    where = course.file.where(empty.lineno)
+                    yield from filter(
+                        None, [self._skip(course, [empty], Skip("empty loop", where, 0, has_a_loop=True))]
+                    )
 
     def unreached(self, only_where_timed: bool) -> dict[str, str]:
         """For each package, a line that uses it and never ran. `only_where_timed` keeps to the functions that did."""
@@ -209,8 +236,15 @@ class Skips:
             is_new = ran_or_not or not called or not called <= self._called
             if is_new and course.file.packages_in(statement) - self._ignored:
                 found.append(is_in_a_loop)
+                continue
             for name in sorted({name.rpartition(".")[2] for name in called} - set(through)) if is_new else ():
                 for its_course, definition in self._defined.get(name, ())[:1] if len(through) < DEEPEST else ():
+                    if (
+                        not ran_or_not
+                        and not isinstance(definition, ast.ClassDef)
+                        and its_course.has_run(definition.body[-1])
+                    ):
+                        continue
                     inner = self._work(its_course, definition.body, ran_or_not, (*through, name))
                     found += [is_in_a_loop or looped for looped in inner]
         return found

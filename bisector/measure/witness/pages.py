@@ -40,7 +40,7 @@ class Page:
         counts = {}
         for counted, now in self.counts.items():
             then = earlier.counts.get(counted, Counts())
-            if now.runs > then.runs:
+            if now.runs > then.runs or now.seconds > then.seconds:
                 counts[counted] = Counts(
                     now.runs - then.runs, now.seconds - then.seconds, now.raised - then.raised, now.entered
                 )

@@ -23,6 +23,8 @@ WORTH_QUOTING = 0.01
 """A line's share of the time."""
 OFTEN = 5
 """Calls of a function, from which their count says how much work was done."""
+IDLE_RUNS, IDLE_SECONDS = 2, 0.005
+"""Before Python 3.12, the line of an empty comprehension runs twice."""
 AN_ERROR = re.compile(r"(\S+: )?\W*(error|fatal)\b", re.IGNORECASE)
 LONGEST_ERROR = 120
 
@@ -43,6 +45,7 @@ def of_the_code(opened: Session, set_up: Page, whole: Page, seconds: float, comp
     return Testimony(
         candidate=opened.subject.candidate,
         seconds=round(seconds, 6),
+        importing=round(sum(counts.seconds for _, counts in timed.rows("imports")), 6),
         lines=tuple(sorted(lines, key=lambda line: -line.seconds)[:MOST_LINES]),
         uncounted=tuple(sorted(set(uncounted))),
         functions=tuple(Tally(row.key, int(n.runs)) for row, n in functions[:MOST_FUNCTIONS] if n.runs >= OFTEN),
@@ -73,6 +76,10 @@ def _courses(opened: Session, whole: Page, timed: Page) -> dict[str, Course]:
                 getattr(course, kept).add(counted.line)
                 if counts.raised >= counts.runs and counted.line not in course.file.expects_errors:
                     course.raised.add(counted.line)
+    for counted, counts in whole.rows("line"):
+        is_idle = counts.runs <= IDLE_RUNS and not counts.entered and counts.seconds < IDLE_SECONDS
+        if is_idle and counted.name in courses:
+            courses[counted.name].idle.add(counted.line)
     for left in (left for left in whole.of(ledger.Uncounted) if left.file in courses):
         courses[left.file].ran.update(left.lines)
     for stop in (stop for stop in timed.of(ledger.Exit) if stop.file in courses):

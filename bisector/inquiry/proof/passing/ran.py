@@ -26,8 +26,8 @@ LITTLE, MUCH = 0.1, 0.5
 LONG_LIVED = 0.2
 """The share of the run for which another Python must live, to be more than a helper."""
 FEWEST_ANSWERS = 3
-LEAST_SET_UP = 0.01
-"""Seconds of work in a set-up, under which it cannot be what the user came about."""
+LEAST_WORK = 0.01
+"""Seconds in packages, under which that cannot be what the user came about."""
 LEAST_AFTER_A_SCRIPT, LEAST_AFTER_CALLS = 0.05, 0.003
 """Seconds that a child or a thread may take to wind up."""
 BACKLOG = 1.2
@@ -104,8 +104,10 @@ def _may_be_the_work(skip: Skip, seen: Testimony) -> bool:
         return not has_looped
     if skip.has_a_loop and skip.kind != "branch":
         return not has_looped and seen.work < MUCH * seen.seconds
-    is_large = (skip.has_a_loop and not has_looped) or skip.statements >= len(with_packages)
-    return is_large and seen.work < LITTLE * seen.seconds
+    if seen.work >= LITTLE * seen.seconds:
+        return False
+    is_all_it_did = seen.work > max(LEAST_WORK, MUCH * (seen.seconds - seen.importing))  # beside a long import
+    return (skip.has_a_loop and not has_looped) or (skip.statements >= len(with_packages) and not is_all_it_did)
 
 
 def _outside_the_span(evidence: Evidence) -> Iterator[Doubt]:
@@ -117,7 +119,7 @@ def _outside_the_span(evidence: Evidence) -> Iterator[Doubt]:
         yield LeftRunning(f"After {name} has ended, {left.what} works on {goes_on}")
     for seen in (evidence.bad, evidence.good) if measured.check.workload.function else ():
         is_idle = not (seen.used or seen.uncounted or measured.check.workload.indirect) and seen.lines
-        if is_idle and seen.in_set_up > max(LEAST_SET_UP, evidence.typical_call(seen) or seen.seconds):
+        if is_idle and seen.in_set_up > max(LEAST_WORK, evidence.typical_call(seen) or seen.seconds):
             spent = duration_text(seen.in_set_up)
             yield WorkInSetUp(f"{name} did not call any package while it was timed, and its set-up did so for {spent}")
 
