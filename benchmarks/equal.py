@@ -20,7 +20,7 @@ TOOLS = "black==25.1.0 pyflakes==3.3.2 jinja2==3.1.6 jsonschema==4.24.0 flask==3
 SUITES = "numpy==2.2.6 jinja2==3.1.6 pytest==8.4.1 pytest-benchmark==5.1.0"
 LOCKS = {"old": "0.6.1", "new": "0.7.0"}
 TORCH, JAX = "torch==2.6.0 numpy==2.2.6", "jax==0.8.0"
-FRAME = "import numpy as np, pandas as pd\nframe = pd.DataFrame({'k': np.arange(200_000) % 99, 'v': np.arange(200_000.0)})\n"
+FRAME = "import numpy as np, pandas as pd\nframe = pd.DataFrame({'k': np.arange(2e5) % 99, 'v': np.arange(2e5)})\n"
 ROWS = "k,v\n" + "".join(f"{number % 99},{number}\n" for number in range(200_000))
 CODE = {
     f"src/module{n}.py": "".join(f"def f{i}(a, b):\n    return a + b * {i}\n\n\n" for i in range(150))[:-2]

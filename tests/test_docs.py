@@ -7,6 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from bisector.cli import main
+from bisector.model.doubts import OnlySaid, kinds_that_bar_a_pass
 from tests.conftest import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -67,3 +68,10 @@ def test_every_kind_of_warning_is_explained():
     explained = {token.content for token in tokens(ROOT / "docs/reference/warnings.md") if token.type == "code_inline"}
     assert "slope" in raised
     assert raised - explained == set()
+
+
+def test_every_kind_of_doubt_is_explained():
+    table = (ROOT / "docs/reference/proof.md").read_text().partition("## Doubts")[2]
+    assert sorted(re.findall(r"^\| `([\w-]+)` \|", table, re.MULTILINE)) == sorted(kinds_that_bar_a_pass())
+    explained = (ROOT / "docs/reference/warnings.md").read_text()
+    assert [doubt.kind for doubt in OnlySaid.__subclasses__() if f"`{doubt.kind}`" not in explained] == []
