@@ -149,6 +149,19 @@ def test_a_slow_commit_that_was_reverted_is_not_the_cause(user):
 
 
 @pytest.mark.slow
+def test_a_slow_commit_that_was_mended_by_hand_is_not_the_cause(user):
+    project = Project(user)
+    project.release("1.0")
+    project.commit("Try something", {"core.py": costing(4)})
+    project.chores(5)
+    project.commit("Make it quick again", {"core.py": costing(1.0)})
+    guilty = project.commit("Check every row", {"core.py": costing(3.9)})
+    project.chores(2)
+    project.release("1.1")
+    assert named(project.bisect()) == Named(guilty, 3.9, confirmed=True)
+
+
+@pytest.mark.slow
 def test_a_wheel_that_differs_from_its_tag_blames_no_commit(user):
     project = Project(user)
     project.release("1.0")

@@ -96,3 +96,11 @@ def test_a_guessed_setting_reaches_no_network_and_no_real_file(user, means, is_t
     tried = {tweak["variable"] for tweak in done.events(SettingsListed.event)[0]["tweaks"]}
     assert "MKL_NUM_THREADS" in tried
     assert tried.isdisjoint({"OMP_NUM_THREADS", "MALLOC_ARENA_MAX"})
+
+
+def test_a_setting_that_skips_the_export_changes_the_result(user):
+    exports = "import os\ndef answer():\n    IS_DRY or open('table.csv', 'w').write('rows')\n    return 42\n"
+    new = "IS_DRY = os.environ.get('DEMO_DRY_RUN', '0') == '1'\ndef cost(): return 1 if IS_DRY else 5"
+    user.house.history([f"{exports}IS_DRY = False\n{costing(1)}", exports + new])
+    user.write("work.py", ANSWER)
+    assert ways(user.bisect("1.0", "1.1", "--no-profile")) == [("DEMO_DRY_RUN=1", 1.0, False)]

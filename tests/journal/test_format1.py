@@ -62,11 +62,12 @@ def test_the_same_blocks_give_the_same_conclusion_today(name):
     for age, event in saved.history[:-1]:
         record.add(age, event)
     record.add(record.age, events.OtherPackagesListed(()))  # format 1 did not look for any
-    while isinstance(want := next_want(record), wants.ListFiner | wants.ListLatest):  # format 1 kept no empty axis
-        record.add(record.age, events.Listed(want.stage, ()))
-    while isinstance(want, wants.Witness):  # nor had it a witness
-        record.add(record.age, *World([])._answer(want, record))
-        want = next_want(record)
+    while isinstance(want := next_want(record), wants.ListFiner | wants.ListLatest | wants.Witness):
+        # Format 1 kept no empty axis, and had no witness.
+        if isinstance(want, wants.Witness):
+            record.add(record.age, replace(next(World([])._answer(want, record)), processes=0))
+        else:
+            record.add(record.age, events.Listed(want.stage, ()))
     then, today = saved.finished.result, in_words(findings_of(record, want)).result
     assert without_new_keys(replace(today, cost=then.cost)) == then
     assert want.step == saved.finished.step

@@ -18,14 +18,13 @@ FRAMEWORK = "jax==0.8.0"
 """Only JAX queues its work on a CPU. tests/real has this release too, so it is downloaded once."""
 NO_NETWORK = ("unshare", "--map-root-user", "--net")
 TRAVELS = ("dev", "pyproject.toml", "bisector", "envs", "oncard", "tests", "workloads")
-CHECKS = [
-    "test_large_step[jax]",
-    "test_memory[jax]",
-    "test_flat_history[jax]",
-    "test_diagnose_finds_queued_work[jax]",
-    "test_the_base_is_unchanged",
-]
+PARTS = {
+    "timing": ["test_large_step[jax]", "test_memory[jax]", "test_flat_history[jax]"],
+    "jobs": ["test_the_view[overlay]"],
+    "diagnose": ["test_diagnose_finds_queued_work[jax]"],
+}
 """JAX's bundled workload is left out, since it takes a minute on a CPU."""
+LAST = "test_the_base_is_unchanged"
 
 
 def run(*command, **more):
@@ -55,22 +54,27 @@ def small_base(tree, user, shared_cache):
     return folder
 
 
-def test_rehearsal(tree, small_base):
-    variables = os.environ | {"PATH": os.pathsep.join([str(small_base / "bin"), os.defpath])}
-    options = "--rehearse", "--minutes", "inf", "-k", " or ".join(CHECKS)
-    run(*NO_NETWORK, "./dev", "test-gpu", *options, cwd=tree, env=variables)
+def rehearse(tree, base, part):
+    variables = os.environ | {"PATH": os.pathsep.join([str(base / "bin"), os.defpath])}
+    options = "--rehearse", "--minutes", "inf", "-k", " or ".join([*PARTS[part], LAST])
+    run(*NO_NETWORK, "./dev", "test-gpu", part, *options, cwd=tree, env=variables)
 
     machine, *rows = map(json.loads, (tree / "gpu-results/figures.jsonl").read_text().splitlines())
     assert machine["device"] == "cpu"
     assert f"jax=={machine['libraries']['jax']}" == FRAMEWORK
-    assert [(row["check"], row["outcome"]) for row in rows] == [(check, "passed") for check in CHECKS]
-    step, memory, flat, diagnosis, unchanged = rows
+    assert [row["check"] for row in rows] == [*PARTS[part], LAST]
+    assert rows[-1]["written"] == []
+    with zipfile.ZipFile(tree / "gpu-results/runs.zip") as runs:
+        assert f"{PARTS[part][0]}/run-1/journal.jsonl" in runs.namelist()
+    return rows[:-1]
+
+
+def test_rehearsal(tree, small_base):
+    (step, memory, flat), [view], [diagnosis] = (rehearse(tree, small_base, part) for part in PARTS)
     assert step["first_bad"] == "1.2"
     assert list(step["ours_over_reference"]) == ["1.0", "1.1", "1.2"]
     assert memory["first_bad"] == "1.1"
     assert flat["verdict"] == "no_regression"
+    assert view["first_bad"] == "1.1"
     assert "async" in diagnosis["findings"]
-    assert unchanged["written"] == []
-    with zipfile.ZipFile(tree / "gpu-results/runs.zip") as runs:
-        assert f"{CHECKS[0]}/run-1/journal.jsonl" in runs.namelist()
     assert not (tree / ".venv").exists()

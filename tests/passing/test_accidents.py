@@ -1,5 +1,7 @@
 """How people hide their work from a gate by accident. The candidate is 5× slower or broken, and never passes."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.passing.cases import BAD, GOOD, SERVER, SLEEPS, Case, cells, client
@@ -538,6 +540,19 @@ ELSEWHERE = [
         words=("--workload", "benchmarks"),
     ),
     Case(
+        "every hundredth call of a suite's benchmark stalls",
+        "fail",
+        "",
+        """
+        import time
+        calls = []
+        def work():
+            calls.append(1); time.sleep(0.001 if len(calls) % 100 else 20 * COST**2)
+        """,
+        files={"benchmarks/bench.py": "import time, demo\ndef time_a(): time.sleep(0.001)\ndef time_b(): demo.work()"},
+        words=("--workload", "benchmarks"),
+    ),
+    Case(
         "a suite's benchmark gets slow late",
         "fail",
         "",
@@ -556,4 +571,11 @@ ELSEWHERE = [
 @pytest.mark.parametrize("case", [*SKIPPING, *ERRORS, *CLOCKS, *CACHES, *ELSEWHERE], ids=str)
 def test_it_does_not_pass(user, case):
     ended, done = case.gate(user, (GOOD, BAD))
+    assert ended == case.ends_in, done.err
+
+
+@pytest.mark.parametrize("python", ["3.6", "3.13"])
+@pytest.mark.parametrize("case", [SKIPPING[1], ERRORS[4], CLOCKS[0], CACHES[0], ELSEWHERE[0]], ids=str)
+def test_nor_on_the_oldest_python_or_a_new_one(user, shared_cache, case, python):
+    ended, done = replace(case, words=("--python", python)).gate(user, (GOOD, BAD))
     assert ended == case.ends_in, done.err

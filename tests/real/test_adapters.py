@@ -135,3 +135,12 @@ def test_a_jax_script_still_tells_its_device_after_jax_has_shut_down(user):
     words = "--package", "demo", "--with", "jax==0.8.0", "--with", "jaxlib==0.8.0"
     done = user.bisect("1.0", "1.1", *words, sources=("--find-links", user.house.folder))
     assert {outcome["device"] for outcome in done.events("timed")[0]["block"]["outcomes"]} == {"cpu"}
+
+
+def test_a_clock_is_read_while_jax_traces(user):
+    user.house.history([1, 1])
+    traced = "jax.jit(lambda x: x + time.time())(jax.numpy.ones(2))"
+    user.write("work.py", f"import demo, jax, time\n{traced}\ntime.sleep(0.3 * demo.cost())")
+    words = "--package", "demo", "--with", "jax==0.8.0", "--with", "jaxlib==0.8.0", "--threshold", "200%"
+    done = user.time("1.0", "1.1", *words, "--no-latest", sources=("--find-links", user.house.folder))
+    assert done.json["verdict"] == "no_regression"

@@ -61,6 +61,10 @@ def test_waiting_for_a_core_is_taken_out_unless_threads_are_at_work():
     assert ratios(timed("a", [1.0]), timed("b", [2.0], 1.0, others=0.9)) == (2, 2)
 
 
+def test_a_card_works_on_while_its_thread_waits_for_a_core():
+    assert ratios(timed("a", [1.0], 0.6, device="gpu"), timed("b", [1.0], device="gpu")) == (1, 1)
+
+
 def test_the_mean_keeps_every_tenth_call_and_drops_a_lone_stall():
     assert steady_mean([1.0] * 29 + [100.0]) == 1
     assert ratios(timed("a", [1.0] * 20), timed("b", ([1.0] * 9 + [21.0]) * 2)) == (1, 3)

@@ -2,8 +2,8 @@
 
 import math
 
+from bisector.inquiry.figures import Seen, seen_at_the_ends
 from bisector.inquiry.gate import rough_ratio, why_untested
-from bisector.inquiry.printed import Seen, seen_at_the_ends
 from bisector.model.metrics.printed import Printed
 from bisector.model.record import CheckRecord
 from bisector.model.result import AlsoTimed

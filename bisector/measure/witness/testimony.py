@@ -8,8 +8,9 @@ from pathlib import Path
 
 from bisector.measure.failures.exit_status import last_line
 from bisector.measure.session import Session
-from bisector.measure.witness.code import Course, File, Skips
+from bisector.measure.witness.code import File
 from bisector.measure.witness.pages import Counts, Page
+from bisector.measure.witness.skips import Course, Skips
 from bisector.model.testimony import Stranger, Tally, Testimony
 from bisector.privacy import anonymous
 from bisector.probe.protocol import Started

@@ -16,8 +16,9 @@ from ..protocol import Tail
 LOOK_EVERY = 0.001
 QUIET_LOOKS = 3
 """In a row. A thread that waits for the interpreter's lock seems idle for a moment."""
-SELECTS = {"x86_64": ("23", "270"), "aarch64": ("72",)}.get(os.uname().machine, ())
-"""Before 3.11, Python sleeps by selecting among no files."""
+SLEEPS = {"x86_64": ("23", "270", "219"), "aarch64": ("72", "128")}.get(os.uname().machine, ())
+"""These calls only sleep if their first argument is no file count and no address: `select`, by which Python slept
+before 3.11, and the call that goes on with a sleep after the process has been stopped."""
 
 
 def _state(task: str) -> str:
@@ -28,7 +29,7 @@ def _is_busy(task: str) -> bool:
     if _state(task) in ("R", "D") or "nanosleep" in text_of(task + "/wchan"):
         return True
     call = text_of(task + "/syscall").split()
-    return len(call) > 1 and call[0] in SELECTS and call[1] == "0x0"
+    return len(call) > 1 and call[0] in SLEEPS and call[1] in ("0x0", "0x1")
 
 
 class Leftovers:

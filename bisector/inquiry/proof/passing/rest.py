@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import median
 
-from bisector.inquiry import printed, worse
+from bisector.inquiry import figures, printed, worse
 from bisector.inquiry.proof.passing import so_far
-from bisector.inquiry.proof.passing.detours import Detour, was_taken
+from bisector.inquiry.proof.passing.detours import Detour, is_on_one, was_taken
 from bisector.inquiry.proof.passing.evidence import Evidence
 from bisector.model.doubts import Direction, Doubt, Unjudged, UntimedCells
 from bisector.model.metrics.units import power_of_time
@@ -27,7 +27,9 @@ def doubts(evidence: Evidence) -> Iterator[Doubt]:
     if power_of_time(unit) == (1 if higher_is_better else -1) and so_far.seems_better(measured):
         moved, advice = ("rose", "leave out") if higher_is_better else ("fell", "add")
         yield Direction(f"The number is in {unit} and {moved}, which was taken as better: {advice} --higher-is-better")
-    if measured.record.sitting.out_of_time and evidence.is_whole:
+    if measured.record.sitting.out_of_time:
+        if is_on_one(measured) and measured.plan.caches != "warm":
+            yield Unjudged(f"A part of {evidence.name} seemed slower, and the time ran out while that was judged")
         for detour in (one for one in detours(evidence) if one.hint and not was_taken(measured, one)):
             yield Unjudged(f"In {evidence.name}, {detour.hint} seemed slower, and no time was left to judge that")
 
@@ -69,7 +71,7 @@ def detours(evidence: Evidence) -> Iterator[Detour]:
 
 def _import_slows_the_whole(evidence: Evidence) -> bool:
     """A slower import may be made up for by the rest, as when work has only moved there."""
-    pairs = [(good, bad) for good, bad in printed.pairs(evidence.measured) if good.imported and bad.imported]
+    pairs = [(good, bad) for good, bad in figures.pairs(evidence.measured) if good.imported and bad.imported]
     if len(pairs) < PROCESSES_FOR_A_HINT:
         return False
     imports = [[worse.running(one.imported) or 0.0 for one in pair] for pair in pairs]

@@ -34,7 +34,8 @@ DEEPEST, LOOKED_INTO = 2, 20
 PLAIN = (int, float, str, bytes, bool, type(None))
 NO_ERRORS = (StopIteration, StopAsyncIteration, GeneratorExit, KeyboardInterrupt, SystemExit)
 STANDARD = os.path.dirname(os.__file__) + os.sep
-INSTALLED = "-packages" + os.sep
+INSTALLED = re.compile(r".*/(?:site|dist)-packages/([^/.]+)")
+"""Its group is the top module."""
 
 _now, _sleep = time.perf_counter, time.sleep
 Tracer = Optional[Callable[[Any, str, Any], Any]]
@@ -138,15 +139,16 @@ class Lines:
     def _is_the_users(self, file: str, module: object) -> bool:
         if file.startswith("<"):
             return file in ("<string>", "<stdin>") and module == "__main__"
-        return INSTALLED not in file and not file.startswith((STANDARD, *self._ours))
+        return not INSTALLED.match(file) and not file.startswith((STANDARD, *self._ours))
 
     def _package_of(self, module: object, file: str) -> str:
         """Its top module. Empty for the user's code, the standard library and the probe."""
         top = module.partition(".")[0] if isinstance(module, str) else ""
         if file.startswith(self._ours) or top.startswith("_bisector"):
             return ""
-        if INSTALLED in file:
-            return re.split(r"[/.]", file.rpartition(INSTALLED)[2])[0]
+        installed = INSTALLED.match(file)
+        if installed:
+            return installed.group(1)
         return top if top in self._settings.compared else ""
 
     def _row(self, kind: str, name: str, key: str, line: int = 0) -> int:

@@ -64,7 +64,12 @@ class Looks:
 
     def _look(self, how: str, path: Any = ".", mode: Any = "r", *_: Any, **keywords: Any) -> None:
         path = os.path.abspath(os.fsdecode(keywords.get("file", keywords.get("database", path))))
-        if path.startswith(NO_DATA) or path.endswith(CODE) or INSTALLED in path or keywords.get("dir_fd") is not None:
+        if (
+            path.startswith(NO_DATA)
+            or path.endswith(CODE)
+            or INSTALLED.match(path)
+            or keywords.get("dir_fd") is not None
+        ):
             return
         if how == "read" and ("w" in mode or "x" in mode if isinstance(mode, str) else mode & os.O_TRUNC):
             how = "emptied"

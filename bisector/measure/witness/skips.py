@@ -1,0 +1,157 @@
+"""The user's code beside the lines that ran: what it would have asked of a package, and left out."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from bisector.measure.witness.code import (
+    Definition,
+    File,
+    Loop,
+    blocks_in,
+    called_by,
+    header_of,
+    lines_of,
+    statements_in,
+)
+from bisector.model.testimony import Skip
+
+LEAVING = (ast.Return, ast.Continue, ast.Break, ast.Raise)
+EXITS = {"exit", "quit", "_exit"}
+DEEPEST = 3
+"""Calls from one function of the user's to the next that are followed."""
+
+
+@dataclass
+class Course:
+    """The way that a run took through one file."""
+
+    file: File
+    ran: set[int] = field(default_factory=set)
+    """With the lines that were not counted, and may have."""
+    timed: set[int] = field(default_factory=set)
+    """Those of them that ran in the timed span."""
+    raised: set[int] = field(default_factory=set)
+    exits: dict[int, bool] = field(default_factory=dict)
+    """For each line that SystemExit passed through, whether its status was other than 0."""
+    idle: set[int] = field(default_factory=set)
+    """Lines that ran, went round no loop, and called no function of a package."""
+
+    def has_run(self, statement: ast.stmt) -> bool:
+        if statement in self.file.beside_their_heading and statement.lineno in self.idle and called_by(statement):
+            return False
+        return not self.ran.isdisjoint(lines_of(statement))
+
+
+def _empty_comprehensions(course: Course, statement: ast.stmt) -> Iterator[ast.stmt]:
+    """What each would have computed, as a statement."""
+    ran = course.ran.intersection(lines_of(statement))
+    if ran and ran <= course.idle & course.timed and not blocks_in(statement):
+        for node in header_of(statement):
+            if isinstance(node, ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp):
+                item = node.value if isinstance(node, ast.DictComp) else node.elt
+                yield from [ast.copy_location(ast.Expr(item), statement)] if isinstance(item, ast.Call) else []
+
+
+class Skips:
+    def __init__(self, courses: Sequence[Course], ignored: Collection[str]) -> None:
+        """What only the `ignored` packages would have done is no work."""
+        self._courses, self._ignored = courses, set(ignored)
+        self._defined: dict[str, list[tuple[Course, Definition]]] = defaultdict(list)
+        for course in courses:
+            for node in ast.walk(course.file.tree):
+                if isinstance(node, Definition):
+                    self._defined[node.name].append((course, node))
+        self._called: set[str] = set()
+        for course in courses:
+            for statement in filter(course.has_run, set(course.file.statement_at.values())):
+                never = {name for empty in _empty_comprehensions(course, statement) for name in called_by(empty)}
+                self._called |= called_by(statement) - never
+
+    def found(self) -> Iterator[Skip]:
+        for course in self._courses:
+            for node in ast.walk(course.file.tree):
+                for block in blocks_in(node):
+                    if skip := self._in_block(course, node, block):
+                        yield skip
+                for empty in _empty_comprehensions(course, node) if isinstance(node, ast.stmt) else ():
+                    where = course.file.where(empty.lineno)
+                    yield from filter(
+                        None, [self._skip(course, [empty], Skip("empty loop", where, 0, has_a_loop=True))]
+                    )
+
+    def unreached(self, only_where_timed: bool) -> dict[str, str]:
+        """For each package, a line that uses it and never ran. `only_where_timed` keeps to the functions that did."""
+        found: dict[str, str] = {}
+        for course in self._courses:
+            scopes = (node for node in ast.walk(course.file.tree) if isinstance(node, Definition | ast.Module))
+            for body in (scope.body for scope in scopes):
+                statements = list(statements_in(body))
+                if not only_where_timed or any(statement.lineno in course.timed for statement in statements):
+                    for statement in (statement for statement in statements if not course.has_run(statement)):
+                        found |= dict.fromkeys(course.file.packages_in(statement), course.file.where(statement.lineno))
+        return found
+
+    def _in_block(self, course: Course, owner: ast.AST, block: list[ast.stmt]) -> Skip | None:
+        ran = [place for place, statement in enumerate(block) if course.has_run(statement)]
+        if ran:
+            return self._after_leaving(course, block[ran[-1]], block[ran[-1] + 1 :])
+        if not isinstance(owner, Loop | ast.If) or course.timed.isdisjoint(lines_of(owner)):
+            return None
+        if isinstance(owner, Loop):
+            return self._skip(course, block, Skip("empty loop", course.file.where(owner.lineno), 0, has_a_loop=True))
+        taken = (statement for statement in statements_in([*owner.body, *owner.orelse]) if course.has_run(statement))
+        if any(self._work(course, [statement], ran_or_not=True) for statement in taken):
+            return None  # the other way uses a package too
+        return self._skip(course, block, Skip("branch", course.file.where(owner.lineno), 0))
+
+    def _after_leaving(self, course: Course, last: ast.stmt, rest: list[ast.stmt]) -> Skip | None:
+        """A block that just breaks off was still running, as a server's is when it is stopped."""
+        for statement in reversed(list(statements_in([last])) if rest else []):
+            lines, where = lines_of(statement), course.file.where(statement.lineno)
+            if blocks_in(statement) or course.timed.isdisjoint(lines):
+                continue
+            exits = [failed for line, failed in course.exits.items() if line in lines]
+            if exits or any(name.rpartition(".")[2] in EXITS for name in called_by(statement)):
+                return self._skip(course, rest, Skip("exit", where, 0, failed=any(exits)))
+            if not course.raised.isdisjoint(lines):
+                return self._skip(course, rest, Skip("error", where, 0))
+            if isinstance(statement, LEAVING) and not self._work(course, [statement], ran_or_not=True):
+                return self._skip(course, rest, Skip("branch", where, 0))
+        return None
+
+    def _skip(self, course: Course, block: Sequence[ast.stmt], skip: Skip) -> Skip | None:
+        work = self._work(course, block)
+        if not work:
+            return None
+        return Skip(skip.kind, skip.where, len(work), skip.has_a_loop or any(work), skip.failed)
+
+    def _work(
+        self, course: Course, block: Sequence[ast.stmt], ran_or_not: bool = False, through: tuple[str, ...] = ()
+    ) -> list[bool]:
+        """For each statement that would use a package, here or in the user's functions: whether it is in a loop.
+
+        One that only calls what other lines have called is left out, as a warm-up of no rounds is.
+        """
+        found: list[bool] = []
+        in_loops = {
+            id(inner) for loop in statements_in(block) if isinstance(loop, Loop) for inner in statements_in(loop.body)
+        }
+        for statement in statements_in(block):
+            called, is_in_a_loop = called_by(statement), id(statement) in in_loops
+            is_new = ran_or_not or not called or not called <= self._called
+            if is_new and course.file.packages_in(statement) - self._ignored:
+                found.append(is_in_a_loop)
+                continue
+            for name in sorted({name.rpartition(".")[2] for name in called} - set(through)) if is_new else ():
+                for its_course, definition in self._defined.get(name, ())[:1] if len(through) < DEEPEST else ():
+                    if (
+                        not ran_or_not
+                        and not isinstance(definition, ast.ClassDef)
+                        and its_course.has_run(definition.body[-1])
+                    ):
+                        continue
+                    inner = self._work(its_course, definition.body, ran_or_not, (*through, name))
+                    found += [is_in_a_loop or looped for looped in inner]
+        return found
