@@ -90,7 +90,7 @@ class LessWork(Doubt):
 
 class Cached(Doubt):
     kind = "cache"
-    remedy = "remove what is only a cache, or resume with more time"
+    remedy = "move away what is only a cache"
 
 
 # Nothing else that was seen is clearly worse

@@ -91,6 +91,8 @@ class Testimony:
     """To HTTP requests on this machine."""
     taken_port: int = 0
     """One that it wanted to serve on, and that another program had."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """The highest that it printed of each kind of work, such as `step` or `request`."""
     tracebacks: int = 0
     last_error: str = ""
     """The last line that it printed, if that reads as an error."""

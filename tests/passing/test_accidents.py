@@ -296,6 +296,19 @@ def main():
         SLEEPS.replace("COST", "COST / 10"),
     ),
     Case(
+        "the loop is inside one function of the package",
+        "cut-by-a-clock",
+        "import demo\nprint('completed', demo.hammer(), 'requests')",
+        """
+        import time
+        def hammer():
+            end, done = time.time() + 0.6, 0
+            while time.time() < end:
+                time.sleep(COST / 10); done += 1
+            return done
+        """,
+    ),
+    Case(
         "a rate is taken the wrong way",
         "direction",
         "import demo\nprint(1 / demo.cost(), 'tokens/s')",
@@ -579,3 +592,17 @@ def test_it_does_not_pass(user, case):
 def test_nor_on_the_oldest_python_or_a_new_one(user, shared_cache, case, python):
     ended, done = replace(case, words=("--python", python)).gate(user, (GOOD, BAD))
     assert ended == case.ends_in, done.err
+
+
+def test_looking_for_caches_leaves_shared_files_alone(user):
+    starts_afresh = """
+        import os, shutil, time, demo
+        time.sleep(0.03)
+        if not os.path.exists("done"):
+            os.remove("results/table.csv")
+            open("done", "w").write(str(demo.work()))
+        """
+    files = {"done": "", "results/table.csv": "mine"}
+    ended, done = Case("", "", starts_afresh, files=files, words=("--share", "results")).gate(user, (GOOD, BAD))
+    assert ended in ("cache", "skipped-work"), done.err
+    assert (user.home / "results/table.csv").read_text() == "mine\n"

@@ -116,7 +116,7 @@ CASES = [
         "a linter finds something",
         "pass",
         "",
-        SLEEPS + "def main():\n    work(); print('a.py:1: unused name'); raise SystemExit(1)",
+        SLEEPS + "def main():\n    work(); print('a.py:1: error: unused name'); raise SystemExit(1)",
         words=("--command", "demo check"),
     ),
     Case(

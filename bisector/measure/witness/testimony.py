@@ -26,8 +26,15 @@ OFTEN = 5
 """Calls of a function, from which their count says how much work was done."""
 IDLE_RUNS, IDLE_SECONDS = 2, 0.005
 """Before Python 3.12, the line of an empty comprehension runs twice."""
-AN_ERROR = re.compile(r"(\S+: )?\W*(error|fatal)\b", re.IGNORECASE)
-LONGEST_ERROR = 120
+AN_ERROR = re.compile(r"([^\s:]+: )?\W*(error|fatal)\b", re.IGNORECASE)
+WORK = "request|step|iteration|iter|epoch|sample|batch|item|token|row|message|transaction|trial|op"
+A_COUNT = re.compile(
+    rf"(?<![\w.])(?P<before>\d[\d,]*) (?P<many>{WORK})e?s\b(?! ?(/|per ))"
+    rf"|\b(?P<one>{WORK})(e?s)?\b[ :=#]+(?P<after>\d[\d,]*)(?![\w.])",
+    re.IGNORECASE,
+)
+"""As in `480 requests` and `step 195`."""
+LONGEST_ERROR, MOST_DIGITS = 120, 15
 
 
 def of_the_code(opened: Session, set_up: Page, whole: Page, seconds: float, compared: Collection[str]) -> Testimony:
@@ -145,8 +152,13 @@ def with_the_programs(testimony: Testimony, opened: Session, started: Sequence[S
 
 def with_the_log(testimony: Testimony, log: str) -> Testimony:
     last = anonymous(last_line(log)).strip()
+    counts: dict[str, int] = defaultdict(int)
+    for found in A_COUNT.finditer(log):
+        word, digits = (found["many"] or found["one"]).lower(), (found["before"] or found["after"]).replace(",", "")
+        counts[word] = max(counts[word], int(digits[:MOST_DIGITS]))
     return replace(
         testimony,
+        counts=dict(counts),
         tracebacks=log.count("Traceback (most recent call last)"),
         last_error=last[:LONGEST_ERROR] if AN_ERROR.match(last) else "",
     )

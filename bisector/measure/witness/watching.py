@@ -56,7 +56,8 @@ class Watching:
         return [seen]
 
     def without(self, check: Check, hidden: Sequence[str], uses_the_network: bool) -> Seen:
-        """It may not fetch them again: a download is no cache."""
+        """It may not fetch them again, since a download is no cache. And nothing is shared with it: what it does
+        without them, its author may never have meant to happen to the real files."""
         conditions = replace(check.plan.conditions, hidden=(*check.plan.hidden, *hidden))
         check = replace(check, plan=replace(check.plan, conditions=conditions))
         with self._opened(check, cut_off="from other machines" if uses_the_network else "wholly") as (opened, pages):
@@ -71,9 +72,17 @@ class Watching:
         self, check: Check, slowed: str = "", cut_off: CutOff | None = None, files: Sequence[str] | None = None
     ) -> Iterator[tuple[Session, Pages]]:
         self.processes += 1
-        setting, workload = replace(self.setting, timeout=SLOWER * self.setting.timeout), check.workload
-        more = {"while_waiting": self.while_waiting, "watched": self.compared, "cut_off": cut_off}
-        with session(self.subject, setting, workload, check.plan, **more) as opened:  # type: ignore[arg-type]
+        views = replace(self.setting.views, shared=()) if cut_off else self.setting.views
+        setting, workload = replace(self.setting, timeout=SLOWER * self.setting.timeout, views=views), check.workload
+        with session(
+            self.subject,
+            setting,
+            workload,
+            check.plan,
+            while_waiting=self.while_waiting,
+            watched=self.compared,
+            cut_off=cut_off,
+        ) as opened:
             folder = Path(opened.view.need.scratch, ledger.FOLDER)
             witness = protocol.Witness(str(folder), self._modules, slowed)
             watch = Watch(pattern=check.metric.pattern, stopwatch=check.may_time_itself, witness=witness)

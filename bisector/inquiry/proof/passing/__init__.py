@@ -74,11 +74,14 @@ def _detours(evidence: Evidence) -> Iterator[detours.Detour]:
 def next_want(measured: CheckRecord, is_early: bool = True) -> Want | None:
     """`is_early` lets it begin before the blocks have their verdict, so that a mend loses few of them."""
     verdict = so_far.verdict(measured)
-    if measured.record.sitting.out_of_time or not so_far.may_pass(measured, verdict):
+    if measured.record.sitting.out_of_time:
         return None
     if detours.is_on_one(measured):
-        ending = detours.ending(measured, verdict)
+        is_settled = not so_far.needs_proof(measured, verdict) or measured.interim.verdict is not None
+        ending = None if is_settled else detours.ending(measured, verdict)
         return Note(ending) if ending else None
+    if not so_far.may_pass(measured, verdict):
+        return None
     if verdict is None and not (is_early and so_far.is_time_to_watch(measured)):
         return None
     if want := _witness(measured):

@@ -21,6 +21,7 @@ RESPONDS = 1.3
 IN_STEP = 1.15
 """When a clock ends a run, the counts of most functions fall by the same factor, within this."""
 FEWEST_TO_SPREAD = 4
+FEWEST_COUNTED = 5
 HALF = 0.5
 BETWEEN_PYTHONS = 3
 """Two versions of Python may step through a line two or three times as often as each other."""
@@ -94,6 +95,8 @@ def doubts(evidence: Evidence) -> Iterator[Doubt]:
     yield from _fewer_runs(evidence, math.inf if evidence.accepts(CutByAClock.kind) else may_differ_by)
     if so_far.seems_better(evidence.measured):
         yield from _quick_and_empty_handed(evidence)
+    elif may_differ_by == 1:
+        yield from _says_that_it_did_less(evidence)
 
 
 def _share_that_failed(seen: Testimony) -> float:
@@ -132,6 +135,18 @@ def _fewer_runs(evidence: Evidence, may_differ_by: float) -> Iterator[Doubt]:
         old, new = max(fewer, key=lambda pair: pair[0].seconds)
         counts = f"{old.completed:,} times with {good.candidate}, and {new.completed:,} with {bad.candidate}"
         yield LessWork(f"In {evidence.name}, {old.where or old.key} ran {counts}")
+
+
+def _says_that_it_did_less(evidence: Evidence) -> Iterator[Doubt]:
+    """For a loop that the witness cannot see, as in native code. A printed rate would be judged in its place."""
+    good, bad = evidence.good, evidence.bad
+    if bad.printed or any(figure.is_rate for figure in bad.figures) or evidence.accepts(CutByAClock.kind):
+        return
+    for word, before in good.counts.items():
+        after = bad.counts.get(word, before)
+        if before >= FEWEST_COUNTED and after < CUT * before and before > (1 + evidence.threshold) * after:
+            counts = f"{word} {before:,} with {good.candidate}, and {after:,} with {bad.candidate}"
+            yield CutByAClock(f"{evidence.name} takes as long with both, and says that it came to {counts}")
 
 
 def _quick_and_empty_handed(evidence: Evidence) -> Iterator[Doubt]:

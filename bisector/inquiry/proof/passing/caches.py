@@ -58,7 +58,8 @@ def _remembered_from_the_set_up(evidence: Evidence) -> Iterator[Doubt]:
 
 def mend(evidence: Evidence) -> Planned | None:
     plan, caches = evidence.measured.plan, evidence.account.caches
-    if not caches or evidence.accepts(Cached.kind):
+    # Starting from nothing could overwrite what is shared.
+    if not caches or evidence.accepts(Cached.kind) or evidence.measured.record.question.shared:
         return None
     message = (
         f"{evidence.name} makes {_names(evidence, caches)} again when that is missing, so it is a cache. The versions "

@@ -62,4 +62,6 @@ def _is_not_clearly_worse(measured: CheckRecord) -> bool:
     found, bar = so_far.changes(measured), so_far.bar(measured)
     if measured.plan.caches == "warm" and len(found) == 1:
         return found[0] < max(bar, ONE_BLOCK_SHOWS)
+    if measured.interim.ends_differ:
+        return so_far.seems_better(measured)
     return so_far.shows_nothing(measured) or (len(found) >= BLOCKS_TO_LET_GO and fmean(found) < bar)
