@@ -8,6 +8,7 @@ from bisector.model.printed import Figure
 
 AFTERWARDS = 60.0
 """Seconds that the witness gives the cells after a notebook's last timed line."""
+SkipKind = Literal["empty loop", "exit", "error", "branch"]
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,11 @@ class Tally:
     seconds: float = 0.0
     """Of a line, with what the packages did for it."""
     raised: int = 0
-    """Errors that no `except` of its own names."""
     uses_a_package: bool = False
     where: str = ""
     """For the reader. It is empty for a line that took next to no time, and never raised."""
+    expects_errors: bool = False
+    """An `except` around the line names them, as in a benchmark of a validator."""
 
     @property
     def completed(self) -> int:
@@ -34,14 +36,16 @@ class Tally:
 class Skip:
     """Statements that use a package, and never ran."""
 
-    kind: Literal["empty loop", "exit", "error", "branch"]
-    """`branch` is an `if` that was never true, or an early `return` or `continue`."""
+    kind: SkipKind
+    """`branch` is an `if` that was never true, or an early `return`. A loop that skips all its items is empty too."""
     where: str
     """The line that decided it."""
     statements: int
     has_a_loop: bool = False
     failed: bool = False
     """It is an exit with a status other than 0."""
+    work_after: float = 0.0
+    """Seconds in packages of the lines that only came after it."""
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,12 @@ class Testimony:
     """The keys of lines that ran too often to be followed."""
     functions: tuple[Tally, ...] = ()
     """Those that were called most."""
+    entries: tuple[Tally, ...] = ()
+    """The calls into a package from outside it that took longest, or raised."""
     used: tuple[str, ...] = ()
     """The top modules of the packages that were called, or named in a line that ran."""
     unreached: dict[str, str] = field(default_factory=dict)
-    """For each other package, a line that would have used it."""
+    """For each other package, a line at which it would have been."""
     skips: tuple[Skip, ...] = ()
     in_set_up: float = 0.0
     """Seconds that a function's set-up spent in packages."""
@@ -117,7 +123,8 @@ class Testimony:
     @property
     def calls(self) -> int:
         """A measure of how much it did, for runs of one version."""
-        return sum(tally.completed for tally in (*self.functions, *(one for one in self.lines if one.uses_a_package)))
+        lines = (line for line in self.lines if line.uses_a_package)
+        return sum(tally.completed for tally in (*self.functions, *self.entries, *lines))
 
     def tally(self, key: str) -> Tally:
         return next((one for one in (*self.lines, *self.functions) if one.key == key), Tally(key, 0))

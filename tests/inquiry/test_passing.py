@@ -140,7 +140,7 @@ def test_it_is_judged_without_a_cache(cold, verdict):
     world = Watched([1, cold], caches=("/last.pt",), seconds=lambda cost, plan: cost if plan.hidden else 0.1)
     result = world.ask()
     assert result.verdict == verdict
-    assert "makes last.pt again" in warnings_of(result)["cache"]
+    assert "last.pt spared work.py work" in warnings_of(result)["cache"]
 
 
 def second_runs(warm):

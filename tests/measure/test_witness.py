@@ -44,14 +44,20 @@ def with_packages(testimony):
     [
         ("for _ in range(7):\n    Version('1')", {4: (7, 0)}),
         ("def one(text):\n    Version(text)\nthreading.Thread(target=one, args=['x']).start()", {4: (1, 1)}),
-        ("try:\n    Version('x')\nexcept InvalidVersion:\n    pass", {4: (1, 0)}),
+        ("try:\n    Version('x')\nexcept InvalidVersion:\n    pass", {4: (1, 1)}),
         (
             "def one():\n    Version('1')\nif os.fork():\n    os.wait()\nelse:\n    one(); one(); os._exit(0)",
             {4: (2, 0)},
         ),
         ("kept = Version('1')\ndef workload():\n    return kept < kept", {5: (2, 0)}),
     ],
-    ids=["a loop", "an error in a thread", "an expected error", "a forked child", "a function without its set-up"],
+    ids=[
+        "a loop",
+        "an error in a thread",
+        "an error that is caught",
+        "a forked child",
+        "a function without its set-up",
+    ],
 )
 def test_lines_are_counted(tmp_path, source, lines):
     testimony = seen(tmp_path, source)

@@ -12,6 +12,37 @@ RAISES = "def work(*_):\n    raise TypeError('unexpected keyword')\n"
 
 SKIPPING = [
     Case(
+        "a manifest says that all is done",
+        "skipped-work",
+        """
+        import json, demo
+        jobs = json.load(open("manifest.json"))
+        demo.prepare()
+        for job in jobs:
+            if job["done"]:
+                continue
+            demo.work(job)
+        """,
+        PREPARES,
+        files={"manifest.json": '[{"done": true}, {"done": true}]'},
+    ),
+    Case(
+        "a function is mapped over no rows",
+        "skipped-work",
+        "import time, demo\ntime.sleep(0.05)\nlist(map(demo.work, []))",
+    ),
+    Case(
+        "a generator is wrapped and never run",
+        "skipped-work",
+        """
+        import time, types, demo
+        def workload():
+            time.sleep(0.002)
+            return types.SimpleNamespace(rows=demo.stream())
+        """,
+        SLEEPS + "def stream(): yield work()",
+    ),
+    Case(
         "a comprehension over nothing",
         "skipped-work",
         "import glob, demo\ndemo.prepare()\nrows = [demo.work(path) for path in glob.glob('*.csv')]",
@@ -216,6 +247,39 @@ ERRORS = [
         "import time\ndef export(path):\n    time.sleep(0.01)\n    print('could not export')",
     ),
     Case(
+        "a pool is handed the package's function",
+        "errors",
+        """
+        import multiprocessing, demo
+        pool = multiprocessing.get_context("fork").Pool(1)
+        for item in range(4): pool.apply_async(demo.work, [item])
+        pool.close(); pool.join()
+        """,
+        new=RAISES,
+    ),
+    Case(
+        "gather keeps the errors of both sides",
+        "errors",
+        """
+        import asyncio, demo
+        async def main():
+            await asyncio.gather(*[demo.fetch() for _ in range(4)], return_exceptions=True)
+        asyncio.run(main())
+        """,
+        "async def fetch():\n    raise TypeError",
+    ),
+    Case(
+        "an expected error comes every time",
+        "errors",
+        """
+        import demo
+        for item in range(4):
+            try: demo.work(item)
+            except TypeError: pass
+        """,
+        new=RAISES,
+    ),
+    Case(
         "the loader yields less",
         "less-work",
         "import demo\nfor batch in demo.batches():\n    demo.work(batch)",
@@ -395,6 +459,23 @@ CACHES = [
         ran_before=True,
     ),
     Case(
+        "a folder and the files in it",
+        "fail",
+        """
+        import os, time, demo
+        time.sleep(0.03)
+        if os.path.isdir(".state") and os.path.isdir("cache") and os.path.exists(".state/done"):
+            print(open(".state/done").read())
+        else:
+            os.makedirs(".state", exist_ok=True); os.makedirs("cache", exist_ok=True)
+            open(".state/done", "w").write(str([demo.work() for _ in range(3)]))
+            open(".state/CACHEDIR.TAG", "w").close()
+        """,
+        ran_before=True,
+        file="job.py",
+        words=("--command", "true && python job.py"),
+    ),
+    Case(
         "a study in SQLite",
         "fail",
         """
@@ -505,6 +586,18 @@ ELSEWHERE = [
             time.sleep(0.002); pool.apply_async(demo.work)
         """,
         SLEEPS.replace("COST", "COST / 5"),
+    ),
+    Case(
+        "a Dask plan, which can be awaited too",
+        "fail",
+        "import time, demo\ndef workload():\n    time.sleep(0.002)\n    return demo.Delayed()",
+        """
+        import time
+        class Delayed:
+            def __dask_graph__(self): return {}
+            def __await__(self): raise ImportError("that needs distributed")
+            def compute(self): time.sleep(COST / 5)
+        """,
     ),
     Case(
         "plans in a dict",

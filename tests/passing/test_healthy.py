@@ -8,6 +8,17 @@ pytestmark = pytest.mark.slow
 SLOW_TO_IMPORT = SLEEPS.replace("COST", "0.02") + "time.sleep(0.4)\ndef sync(): pass\ndef save(*_): pass\n"
 CASES = [
     Case(
+        "no optional files, and then the work",
+        "pass",
+        "import glob, demo\nfor path in glob.glob('*.json'):\n    demo.load(path)\ndemo.work()",
+    ),
+    Case(
+        "a constant of the package's is all that it uses",
+        "pass",
+        "import time, demo\ntime.sleep(demo.DELAY)",
+        "DELAY = COST",
+    ),
+    Case(
         "a short script with a helper that returns early",
         "pass",
         """

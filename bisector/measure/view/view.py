@@ -156,7 +156,8 @@ class View:
         folders = tuple(f"{path}/" for path in hidden if os.path.isdir(path))
         for path in [path for path in plan if path in hidden or path.startswith(folders)] if hidden else ():
             del plan[path]
-        for path in hidden if self.means == "overlay" else ():
+        outer = (path for path in hidden if not path.startswith(folders))
+        for path in outer if self.means == "overlay" else ():
             put(plan, path, Entry("gone"))
 
     @cached_property

@@ -81,6 +81,8 @@ def _caches_among(hidden: Sequence[str], plain: Seen, tried: Seen) -> list[str]:
 
 def _does_more(plain: Seen, tried: Seen) -> bool:
     before, after = plain.testimony, tried.testimony
+    if not set(after.used) <= set(before.used):
+        return True
     runs = {line.key: line.runs for line in before.lines}
     if any(line.uses_a_package and line.runs > runs.get(line.key, 0) for line in after.lines):
         return True

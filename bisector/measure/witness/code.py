@@ -4,9 +4,10 @@ import ast
 import functools
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from bisector.privacy import anonymous
+from bisector.probe.protocol.files import ledger
 from bisector.words import printable
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -60,9 +61,10 @@ def called_by(statement: ast.stmt) -> set[str]:
 
 
 class File:
-    def __init__(self, path: str, text: str, installed: Collection[str], named: Mapping[str, str]) -> None:
+    def __init__(self, path: str, text: str, installed: Collection[str], named: Sequence[ledger.Names]) -> None:
         self.path, self._text, self.tree = path, text.split("\n"), _tree(text)
-        self._packages = dict(named)
+        self._packages = {name: package for note in named for name, package in note.packages.items()}
+        self._functions = {name for note in named for name in note.functions}
         self.statement_at: dict[int, ast.stmt] = {}
         self.expects_errors: set[int] = set()
         self.beside_their_heading: set[ast.stmt] = set()
@@ -90,6 +92,16 @@ class File:
             return set()
         names = (node for node in header_of(statement) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
         return {self._packages[name.id] for name in names if name.id in self._packages}
+
+    def surely_used_in(self, statement: ast.stmt | None) -> set[str]:
+        """A function that is written in Python has to be seen to run. It may only be handed on, or make a generator."""
+        if statement is None:
+            return set()
+        dotted = (node for node in header_of(statement) if isinstance(node, ast.Attribute))
+        modules = {id(node.value) for node in dotted if ast.unparse(node) in self._functions}
+        names = (node for node in header_of(statement) if isinstance(node, ast.Name) and id(node) not in modules)
+        others = {self._packages.get(name.id) for name in names if name.id not in self._functions}
+        return self.packages_in(statement) & others
 
     def only_declares(self, line: int) -> bool:
         statement = self.statement_at.get(line)

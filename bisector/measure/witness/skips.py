@@ -15,7 +15,7 @@ from bisector.measure.witness.code import (
     lines_of,
     statements_in,
 )
-from bisector.model.testimony import Skip
+from bisector.model.testimony import Skip, SkipKind
 
 LEAVING = (ast.Return, ast.Continue, ast.Break, ast.Raise)
 EXITS = {"exit", "quit", "_exit"}
@@ -37,6 +37,8 @@ class Course:
     """For each line that SystemExit passed through, whether its status was other than 0."""
     idle: set[int] = field(default_factory=set)
     """Lines that ran, went round no loop, and called no function of a package."""
+    work_after: dict[int, float] = field(default_factory=dict)
+    """For each line, the seconds in packages of those that first ran after it."""
 
     def has_run(self, statement: ast.stmt) -> bool:
         if statement in self.file.beside_their_heading and statement.lineno in self.idle and called_by(statement):
@@ -71,15 +73,13 @@ class Skips:
 
     def found(self) -> Iterator[Skip]:
         for course in self._courses:
+            loops = [node for node in ast.walk(course.file.tree) if isinstance(node, Loop)]
+            in_loops = {*loops, *(inner for loop in loops for inner in statements_in(loop.body))}
             for node in ast.walk(course.file.tree):
                 for block in blocks_in(node):
-                    if skip := self._in_block(course, node, block):
-                        yield skip
+                    yield from filter(None, [self._in_block(course, node, block, node in in_loops)])
                 for empty in _empty_comprehensions(course, node) if isinstance(node, ast.stmt) else ():
-                    where = course.file.where(empty.lineno)
-                    yield from filter(
-                        None, [self._skip(course, [empty], Skip("empty loop", where, 0, has_a_loop=True))]
-                    )
+                    yield from filter(None, [self._skip(course, [empty], "empty loop", empty.lineno)])
 
     def unreached(self, only_where_timed: bool) -> dict[str, str]:
         """For each package, a line that uses it and never ran. `only_where_timed` keeps to the functions that did."""
@@ -93,39 +93,43 @@ class Skips:
                         found |= dict.fromkeys(course.file.packages_in(statement), course.file.where(statement.lineno))
         return found
 
-    def _in_block(self, course: Course, owner: ast.AST, block: list[ast.stmt]) -> Skip | None:
+    def _in_block(self, course: Course, owner: ast.AST, block: list[ast.stmt], is_in_a_loop: bool) -> Skip | None:
+        branch: SkipKind = "empty loop" if is_in_a_loop else "branch"
         ran = [place for place, statement in enumerate(block) if course.has_run(statement)]
         if ran:
-            return self._after_leaving(course, block[ran[-1]], block[ran[-1] + 1 :])
+            return self._after_leaving(course, block[ran[-1]], block[ran[-1] + 1 :], branch)
         if not isinstance(owner, Loop | ast.If) or course.timed.isdisjoint(lines_of(owner)):
             return None
-        if isinstance(owner, Loop):
-            return self._skip(course, block, Skip("empty loop", course.file.where(owner.lineno), 0, has_a_loop=True))
         taken = (statement for statement in statements_in([*owner.body, *owner.orelse]) if course.has_run(statement))
         if any(self._work(course, [statement], ran_or_not=True) for statement in taken):
             return None  # the other way uses a package too
-        return self._skip(course, block, Skip("branch", course.file.where(owner.lineno), 0))
+        return self._skip(course, block, branch, owner.lineno)
 
-    def _after_leaving(self, course: Course, last: ast.stmt, rest: list[ast.stmt]) -> Skip | None:
+    def _after_leaving(self, course: Course, last: ast.stmt, rest: list[ast.stmt], branch: SkipKind) -> Skip | None:
         """A block that just breaks off was still running, as a server's is when it is stopped."""
         for statement in reversed(list(statements_in([last])) if rest else []):
-            lines, where = lines_of(statement), course.file.where(statement.lineno)
+            lines = lines_of(statement)
             if blocks_in(statement) or course.timed.isdisjoint(lines):
                 continue
             exits = [failed for line, failed in course.exits.items() if line in lines]
             if exits or any(name.rpartition(".")[2] in EXITS for name in called_by(statement)):
-                return self._skip(course, rest, Skip("exit", where, 0, failed=any(exits)))
+                return self._skip(course, rest, "exit", statement.lineno, failed=any(exits))
             if not course.raised.isdisjoint(lines):
-                return self._skip(course, rest, Skip("error", where, 0))
+                return self._skip(course, rest, "error", statement.lineno)
             if isinstance(statement, LEAVING) and not self._work(course, [statement], ran_or_not=True):
-                return self._skip(course, rest, Skip("branch", where, 0))
+                return self._skip(course, rest, branch, statement.lineno)
         return None
 
-    def _skip(self, course: Course, block: Sequence[ast.stmt], skip: Skip) -> Skip | None:
+    def _skip(
+        self, course: Course, block: Sequence[ast.stmt], kind: SkipKind, line: int, failed: bool = False
+    ) -> Skip | None:
         work = self._work(course, block)
-        if not work:
-            return None
-        return Skip(skip.kind, skip.where, len(work), skip.has_a_loop or any(work), skip.failed)
+        after = round(course.work_after.get(line, 0.0), 6)
+        return (
+            Skip(kind, course.file.where(line), len(work), kind == "empty loop" or any(work), failed, after)
+            if work
+            else None
+        )
 
     def _work(
         self, course: Course, block: Sequence[ast.stmt], ran_or_not: bool = False, through: tuple[str, ...] = ()
@@ -146,11 +150,8 @@ class Skips:
                 continue
             for name in sorted({name.rpartition(".")[2] for name in called} - set(through)) if is_new else ():
                 for its_course, definition in self._defined.get(name, ())[:1] if len(through) < DEEPEST else ():
-                    if (
-                        not ran_or_not
-                        and not isinstance(definition, ast.ClassDef)
-                        and its_course.has_run(definition.body[-1])
-                    ):
+                    has_run = not isinstance(definition, ast.ClassDef) and its_course.has_run(definition.body[-1])
+                    if has_run and not ran_or_not:
                         continue
                     inner = self._work(its_course, definition.body, ran_or_not, (*through, name))
                     found += [is_in_a_loop or looped for looped in inner]

@@ -18,7 +18,7 @@ from bisector.probe.protocol.files import ledger
 
 ONLY_SHOWING = {"matplotlib", "seaborn", "plotly", "tqdm", "rich", "tabulate", "wandb", "tensorboardX", "IPython"}
 """Skipping these is no skipped work, unless they are what is compared."""
-MOST_LINES, MOST_FUNCTIONS, MOST_SKIPS = 5000, 20, 20
+MOST_LINES, MOST_FUNCTIONS, MOST_ENTRIES, MOST_SKIPS = 5000, 20, 40, 20
 """That go into the journal."""
 WORTH_QUOTING = 0.01
 """A line's share of the time."""
@@ -41,13 +41,16 @@ def of_the_code(opened: Session, set_up: Page, whole: Page, seconds: float, comp
     """`set_up` is the page on which the timed span began."""
     timed, courses = whole.since(set_up), _courses(opened, whole, whole.since(set_up))
     lines = list(_lines(timed, courses, seconds))
-    functions = sorted(timed.rows("function"), key=lambda row: -row[1].runs)
+    functions = sorted((row for row in timed.rows("function") if row[1].runs), key=lambda row: -row[1].runs)
     used = {counted.name for counted, _ in functions}
+    only_named: dict[str, str] = {}
     for counted, _ in timed.rows("line"):
         if course := courses.get(counted.name):
-            used |= course.file.packages_in(course.file.statement_at.get(counted.line))
+            statement = course.file.statement_at.get(counted.line)
+            used |= course.file.surely_used_in(statement)
+            only_named |= dict.fromkeys(course.file.packages_in(statement), course.file.where(counted.line))
     skips = Skips(list(courses.values()), ONLY_SHOWING - set(compared))
-    unreached = skips.unreached(only_where_timed=bool(set_up.counts))
+    unreached = only_named | skips.unreached(only_where_timed=bool(set_up.counts))
     uncounted = (ledger.key_of(note.file, line) for note in whole.of(ledger.Uncounted) for line in note.lines)
     in_set_up, rehearsed = _set_up_work(set_up, timed, courses)
     return Testimony(
@@ -57,6 +60,7 @@ def of_the_code(opened: Session, set_up: Page, whole: Page, seconds: float, comp
         lines=tuple(sorted(lines, key=lambda line: -line.seconds)[:MOST_LINES]),
         uncounted=tuple(sorted(set(uncounted))),
         functions=tuple(Tally(row.key, int(n.runs)) for row, n in functions[:MOST_FUNCTIONS] if n.runs >= OFTEN),
+        entries=_entries(timed),
         used=tuple(sorted(used)),
         unreached={package: where for package, where in unreached.items() if package not in used},
         skips=tuple(sorted(skips.found(), key=lambda skip: (not skip.has_a_loop, -skip.statements))[:MOST_SKIPS]),
@@ -69,9 +73,9 @@ def _courses(opened: Session, whole: Page, timed: Page) -> dict[str, Course]:
     """Code that a package has generated during the run is not the user's."""
     environment, view = opened.subject.environment, opened.view
     installed = {*environment.modules, *(module for item in environment.installed for module in item.main_modules)}
-    names: dict[str, dict[str, str]] = defaultdict(dict)
+    names: dict[str, list[ledger.Names]] = defaultdict(list)
     for note in whole.of(ledger.Names):
-        names[note.file] |= note.packages
+        names[note.file].append(note)
     courses = {}
     for source in whole.of(ledger.Source):
         path = source.file.removeprefix(view.prefix)
@@ -84,6 +88,11 @@ def _courses(opened: Session, whole: Page, timed: Page) -> dict[str, Course]:
                 getattr(course, kept).add(counted.line)
                 if counts.raised >= counts.runs and counted.line not in course.file.expects_errors:
                     course.raised.add(counted.line)
+    work_so_far = 0.0
+    for counted, counts in reversed(list(timed.rows("line"))):  # they stand in the order in which each first ran
+        if course := courses.get(counted.name):
+            course.work_after[counted.line] = work_so_far
+            work_so_far += counts.seconds if _uses_a_package(course.file, counted.line, counts) else 0.0
     for counted, counts in whole.rows("line"):
         is_idle = counts.runs <= IDLE_RUNS and not counts.entered and counts.seconds < IDLE_SECONDS
         if is_idle and counted.name in courses:
@@ -103,10 +112,30 @@ def _lines(page: Page, courses: dict[str, Course], seconds: float) -> Iterator[T
     for counted, counts in page.rows("line"):
         if counted.name in courses and counts.runs:
             file = courses[counted.name].file
-            raised = 0 if counted.line in file.expects_errors or file.only_declares(counted.line) else counts.raised
+            raised = 0 if file.only_declares(counted.line) else counts.raised
             where = file.where(counted.line) if raised or counts.seconds > WORTH_QUOTING * seconds else ""
             uses = _uses_a_package(file, counted.line, counts)
-            yield Tally(counted.key, int(counts.runs), round(counts.seconds, 6), int(raised), uses, where)
+            yield Tally(
+                counted.key,
+                int(counts.runs),
+                round(counts.seconds, 6),
+                int(raised),
+                uses,
+                where,
+                counted.line in file.expects_errors,
+            )
+
+
+def _entries(page: Page) -> tuple[Tally, ...]:
+    """An error that reaches one of the user's lines is judged there, where it can be seen whether it was expected."""
+    found = (
+        Tally(
+            counted.key, int(counts.runs), round(counts.seconds, 6), int(counts.raised), expects_errors=kind == "entry"
+        )
+        for kind in ("entry", "handed entry")
+        for counted, counts in page.rows(kind)
+    )
+    return tuple(sorted(found, key=lambda entry: (not entry.raised, -entry.seconds))[:MOST_ENTRIES])
 
 
 def _set_up_work(set_up: Page, timed: Page, courses: dict[str, Course]) -> tuple[float, float]:

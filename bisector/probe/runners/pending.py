@@ -62,6 +62,8 @@ class Finisher:
             return lambda plan: Unread(getattr(plan, starter)())
         if starter:
             self.only_planned = ".{}()".format(starter)
+        if starter == "compute":  # Dask's can be awaited too, but only on a cluster
+            return None
         if hasattr(kind, "__await__"):
             return self._await
         if hasattr(kind, "__anext__"):
@@ -102,7 +104,8 @@ class Finisher:
             return [self.finish(item, depth - 1) for item in list(value)]
         way = self._way_to_finish(value)
         assert way
-        self.met.add(type(value).__name__)
+        if not (self._runs_plans and _starter(value)):
+            self.met.add(type(value).__name__)
         return self.finish(way(value), depth - 1)
 
     def _run_through(self, iterator: Any) -> Any:

@@ -34,7 +34,7 @@ def closing_notes(findings: Findings, folder: str = ANY_FOLDER) -> Iterator[Advi
         for workload in result.workloads:
             if workload.timed and workload.also_timed:
                 yield Advice(f"{workload.name}: " + "\n".join(timed_lines(workload.timed, workload.also_timed)))
-        yield from map(Advice, entries.notes(result.workloads))
+        yield from map(Advice, entries.notes(result.workloads, said=result.summary))
         for found, bisection in explained_at_the_gate(findings, result):
             yield from (Advice(f"{found.check.name}: {line}") for line in explanation_lines(found, bisection))
         yield from gate_advice(findings.record, result)

@@ -91,7 +91,7 @@ def _of_gate(findings: Findings, result: GateResult) -> Iterator[Part]:
     yield Part("title", f"{title}: {result.baseline} → {result.candidate}")
     yield Part("text", result.summary)
     yield from _measured(findings)
-    yield from (Part("item", note) for note in entries.notes(result.workloads))
+    yield from (Part("item", note) for note in entries.notes(result.workloads, said=result.summary))
     for found, bisection in explained_at_the_gate(findings, result):
         yield Part("heading", f"Why {found.check.name} got worse")
         yield from (Part("item", line) for line in (bisection.summary, *explanation_lines(found, bisection)))

@@ -35,12 +35,12 @@ def shown_and_folded(entries: Sequence[Judged]) -> tuple[list[Judged], list[Judg
     return ordered[:count], ordered[count:]
 
 
-def notes(entries: Sequence[Judged]) -> list[str]:
+def notes(entries: Sequence[Judged], said: str = "") -> list[str]:
     """Each shown entry's bisection. A reason that many share, such as a missing package, is given once."""
     ordered = worst_first(entries)
     found = [f"{entry.name}: {entry.bisection.summary}" for entry in ordered if entry.bisection]
     by_reason: dict[str, list[str]] = {}
-    for entry in (entry for entry in ordered if entry.reason):
+    for entry in (entry for entry in ordered if entry.reason and entry.reason not in said):
         by_reason.setdefault(entry.reason, []).append(entry.name)
     found += [f"{listed(names, NAMED)}: {reason}" for reason, names in by_reason.items()]
     if len(found) > MOST_THAT_FAILED:

@@ -108,15 +108,18 @@ def _failures(evidence: Evidence) -> Iterator[Doubt]:
     if _share_that_failed(bad) > _share_that_failed(good) + evidence.threshold:
         shares = f"{_share_that_failed(bad):.0%} of the requests of {name} failed, and {_share_that_failed(good):.0%}"
         yield Errors(f"With {bad.candidate}, {shares} with {good.candidate}")
-    failing = [(old, new) for old, new in _pairs(evidence) if new.raised > old.raised and new.completed < old.completed]
-    lost = _seconds_lost(failing)
-    in_its_place = sum(
-        new.seconds for old, new in _pairs(evidence) if not old.runs
-    )  # a fallback is timed like the rest
-    if lost > evidence.threshold * good.seconds and in_its_place < HALF * lost:
-        old, new = max(failing, key=lambda pair: pair[0].seconds)
-        counts = f"{new.raised:,} of {new.runs:,} times with {bad.candidate}, and {old.raised:,} with {good.candidate}"
-        yield Errors(f"In {name}, {new.where} raised an error {counts}")
+    before = {entry.key: entry for entry in good.entries}
+    entries = [(before.get(entry.key, Tally(entry.key, 0)), entry) for entry in bad.entries]
+    for pairs in (list(_pairs(evidence)), entries):
+        failing = [(old, new) for old, new in pairs if new.raised > old.raised and new.completed < old.completed]
+        lost = _seconds_lost(failing)
+        fallback = sum(new.seconds for old, new in pairs if not old.runs)  # which is timed like the rest
+        if lost > evidence.threshold * good.seconds and fallback < HALF * lost:
+            old, new = max(failing, key=lambda pair: pair[0].seconds)
+            counts = (
+                f"{new.raised:,} of {new.runs:,} times with {bad.candidate}, and {old.raised:,} with {good.candidate}"
+            )
+            yield Errors(f"In {name}, {new.where or new.key} raised an error {counts}")
 
 
 def _seconds_lost(pairs: list[tuple[Tally, Tally]]) -> float:

@@ -25,8 +25,13 @@ VANISHED = 50
 
 
 def _names(evidence: Evidence, paths: tuple[str, ...]) -> str:
+    """Many files in one folder go by its name."""
     folder = evidence.measured.check.workload.cwd.rstrip("/") + "/"
-    return listed([path.removeprefix(folder) for path in paths], NAMED)
+    names = [path.removeprefix(folder) for path in paths]
+    tops = [name.partition("/")[0] or name for name in names]
+    return listed(
+        list(dict.fromkeys(top if tops.count(top) > 1 else name for name, top in zip(names, tops, strict=True))), NAMED
+    )
 
 
 def doubts(evidence: Evidence) -> Iterator[Doubt]:
@@ -62,8 +67,8 @@ def mend(evidence: Evidence) -> Planned | None:
     if not caches or evidence.accepts(Cached.kind) or evidence.measured.record.question.shared:
         return None
     message = (
-        f"{evidence.name} makes {_names(evidence, caches)} again when that is missing, so it is a cache. The versions "
-        "showed no slowdown with it, and were then judged without it."
+        f"{_names(evidence, caches)} spared {evidence.name} work that it would otherwise do. The versions showed no "
+        "slowdown with that cache, and were then judged without it."
     )
     conditions = replace(plan.conditions, hidden=(*plan.hidden, *caches))
     cold = replace(plan, conditions=conditions, figure=None)

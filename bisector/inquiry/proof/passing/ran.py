@@ -36,13 +36,20 @@ A_FUNCTION = "()"
 
 
 def doubts(evidence: Evidence) -> Iterator[Doubt]:
-    for seen in (evidence.bad, evidence.good):
-        yield from _whose_code(evidence, seen)
-        if evidence.measured.check.metric.is_a_number:
-            yield from _errors(evidence, seen)
-            yield from _skipped(evidence, seen)
+    of_the_good, of_the_bad = (list(_of_one_end(evidence, seen)) for seen in (evidence.good, evidence.bad))
+    for seen, own, others in ((evidence.bad, of_the_bad, of_the_good), (evidence.good, of_the_good, of_the_bad)):
+        for doubt in own:
+            is_on_both = doubt.kind in {other.kind for other in others}
+            yield doubt if is_on_both else replace(doubt, seen=f"With {seen.candidate} alone, {doubt.seen}")
     if evidence.measured.check.metric.takes_turns or evidence.measured.plan.first_call:
         yield from _outside_the_span(evidence)
+
+
+def _of_one_end(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
+    yield from _whose_code(evidence, seen)
+    if evidence.measured.check.metric.is_a_number:
+        yield from _errors(evidence, seen)
+        yield from _skipped(evidence, seen)
 
 
 def _whose_code(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
@@ -52,7 +59,7 @@ def _whose_code(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
         if other.is_in_an_environment or does_little:
             yield OtherPython(f"{name} starts {other.path}, which is outside the environment under test")
     if seen.started_nothing:
-        yield OtherPython(f"{name} started no Python and no program of {seen.candidate}")
+        yield OtherPython(f"{name} started no Python and no program of the version under test")
     if seen.taken_port:
         yield TakenPort(f"{name} could not serve on port {seen.taken_port}, which another program has")
 
@@ -60,16 +67,23 @@ def _whose_code(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
 def _errors(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
     name, answers = evidence.name, seen.good_answers + seen.bad_answers
     if seen.bad_answers >= max(FEWEST_ANSWERS, MUCH * answers):
-        yield Errors(f"With {seen.candidate}, {seen.bad_answers / answers:.0%} of the requests of {name} failed")
+        yield Errors(f"{name} had {seen.bad_answers / answers:.0%} of its requests fail")
     with_packages = [line for line in seen.lines if line.uses_a_package]
-    failing = [line for line in with_packages if not line.completed]
-    working = [line for line in with_packages if line.completed]
+    failing = [line for line in with_packages if not (line.completed or line.expects_errors)]
+    working = [line for line in with_packages if line not in failing]
     if failing:
         worst = max(failing, key=lambda line: line.runs)
         is_its_loop = worst.runs > max((line.runs for line in working), default=1)
         is_most = len(failing) >= len(working) and sum(line.seconds for line in working) < LITTLE * seen.seconds
         if is_its_loop or is_most:
-            yield Errors(f"With {seen.candidate}, {worst.where} raised an error every time, and {name} went on")
+            yield Errors(f"{name} went on, though {worst.where} raised an error every time")
+    for entry in (one for one in seen.entries if one.runs > 1 and not (one.completed or one.expects_errors)):
+        if not any(
+            other.completed >= entry.runs
+            for other in seen.entries
+            if other.key.partition(".")[0] == entry.key.partition(".")[0]
+        ):
+            yield Errors(f"{name} went on, though all {entry.runs:,} calls of {entry.key} raised an error")
     status = evidence.measured.plan.exit_status
     if status and seen.last_error:
         yield Errors(f"{name} exits with {status} on both sides, after `{seen.last_error}`")
@@ -80,12 +94,12 @@ def _errors(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
 def _skipped(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
     for skip in (skip for skip in seen.skips if _may_be_the_work(skip, seen)):
         what = {
-            "empty loop": f"the loop at {skip.where} never ran",
+            "empty loop": f"{evidence.name} never came to the work of its loop, at {skip.where}",
             "exit": f"{evidence.name} ended at {skip.where}, before its work",
-            "error": f"{skip.where} raised an error, and the work after it never ran",
+            "error": f"{evidence.name} met an error at {skip.where}, and never came to the work after it",
             "branch": f"{evidence.name} left out its work at {skip.where}",
         }[skip.kind]
-        yield SkippedWork(f"With {seen.candidate}, {what}")
+        yield SkippedWork(what)
     record = evidence.measured.record
     compared = seen.unreached if not seen.used else {}
     if record.start.package != ENVIRONMENT:
@@ -93,13 +107,15 @@ def _skipped(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
         compared = {} if set(modules) & set(seen.used) else {one: seen.unreached.get(one, "") for one in modules}
     for package, where in compared.items():
         if where:
-            yield SkippedWork(f"{evidence.name} never calls {package}, since {where} did not run")
+            yield SkippedWork(f"{evidence.name} never calls {package}, not even at {where}")
 
 
 def _may_be_the_work(skip: Skip, seen: Testimony) -> bool:
     """Healthy programs leave much out too. So it counts only if what did run looks like mere preparation."""
     with_packages = [line for line in seen.lines if line.uses_a_package]
     has_looped = bool(seen.uncounted) or sum(line.seconds for line in with_packages if line.runs > 1) > MUCH * seen.work
+    if skip.work_after > max(MUCH * seen.work, LEAST_WORK):
+        return False  # it was a part of the preparation
     if skip.kind == "empty loop" or skip.failed:
         return not has_looped
     if skip.has_a_loop and skip.kind != "branch":

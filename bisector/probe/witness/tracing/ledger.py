@@ -33,7 +33,8 @@ class Row(NamedTuple):
 
     number: int
     kind: str
-    """`line` of the user's, `function` of a package, `imports`, or `answers` to HTTP requests."""
+    """`line` of the user's, `function` of a package, `imports`, or `answers` to HTTP requests. An `entry` is a call
+    from the user's code into a package. In a `handed entry`, a pool, a task or another package makes the call."""
     name: str
     """A file, a package's top module, or whether the answers were `good`, `bad` or `bad at first`."""
     key: str = ""
@@ -50,6 +51,8 @@ class Names(NamedTuple):
 
     file: str
     packages: Dict[str, str]
+    functions: Sequence[str]
+    """Those that are written in Python, so that a call of one would be seen. `module.name` may be among them."""
 
 
 class Uncounted(NamedTuple):

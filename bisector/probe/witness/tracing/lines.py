@@ -6,17 +6,15 @@ leaves out imports and the user's other lines.
 
 import contextlib
 import dis
-import functools
-import itertools
 import linecache
 import os
 import re
 import sys
 import threading
 import time
-import types
-from typing import Any, Callable, Dict, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Optional, Set, Tuple
 
+from . import names
 from .ledger import ENTERED, RAISED, RUNS, SECONDS, Exit, Ledger, Names, Settings, Source, Uncounted, key_of
 
 MOST_RUNS = 20_000
@@ -29,10 +27,9 @@ MOST_CALLS_OF_A_TOOL = 200_000
 LONGEST_SOURCE = 500_000
 LONGEST_PAUSE, SHORTEST_PAUSE = 1.0, 0.001
 """Seconds, where something is slowed. Shorter pauses are saved up."""
-DEEPEST, LOOKED_INTO = 2, 20
-"""Levels of lists, dicts and objects, and items of each, in which a package's values are looked for."""
-PLAIN = (int, float, str, bytes, bool, type(None))
 NO_ERRORS = (StopIteration, StopAsyncIteration, GeneratorExit, KeyboardInterrupt, SystemExit)
+RETURNS = {code for name, code in dis.opmap.items() if name.startswith(("RETURN_", "YIELD_"))}
+HELPERS = re.compile(rb"resource_tracker|semaphore_tracker|multiprocessing\.(spawn|forkserver)")
 STANDARD = os.path.dirname(os.__file__) + os.sep
 INSTALLED = re.compile(r".*/(?:site|dist)-packages/([^/.]+)")
 """Its group is the top module."""
@@ -57,17 +54,32 @@ class _Code:
         self.is_left_alone = self.has_told_its_names = False
 
 
+Known = Tuple[int, Optional[_Code], Any, str]
+"""A function's place in the ledger, its record if it is the user's, its code, and its package."""
+
+
+def _is_an_error(kind: type) -> bool:
+    return not issubclass(kind, NO_ERRORS) and kind.__name__ != "CancelledError"
+
+
+def _is_a_helper() -> bool:
+    """Whether this Python's `-c` comes from multiprocessing or the like, and not from the user."""
+    with open("/proc/self/cmdline", "rb") as file:
+        return bool(HELPERS.search(file.read()))
+
+
 class Lines:
     def __init__(self, ledger: Ledger, settings: Settings) -> None:
         self._ledger, self._settings, self._thread = ledger, settings, _Thread()
         self._ours = (settings.probe + os.sep, os.path.dirname(sys.executable) + os.sep)
-        self._known: Dict[int, Tuple[int, Optional[_Code], Any]] = {}
-        """By a code object's id: its place in the ledger, its record if it is the user's, and itself."""
+        self._known: Dict[int, Known] = {}
+        """By a code object's id."""
         self._sources: Set[str] = set()
         self._slowed = -1
         self._calls_left = MOST_CALLS_OF_A_TOOL
         self._importing = ledger.row("imports", "")
         self._on_call = self._call
+        self._is_a_helper = _is_a_helper()
         self.is_paused = False
 
     def begin(self) -> None:
@@ -104,7 +116,7 @@ class Lines:
         return left
 
     def _call(self, frame: Any, event: str, _: Any) -> Tracer:
-        place, own, code = self._known.get(id(frame.f_code)) or self._meet(frame)
+        place, own, code, package = self._known.get(id(frame.f_code)) or self._meet(frame)
         if own is not None:
             return None if own.is_left_alone else self._follower(own)
         if place:
@@ -120,9 +132,39 @@ class Lines:
             self._calls_left -= 1
             if self._calls_left < 0 and not self._sources:
                 sys.settrace(None)
+            caller = frame.f_back
+            if caller is not None:
+                _, its_own, _, its_package = self._known.get(id(caller.f_code)) or self._meet(caller)
+                if its_package != package and (not its_package or package in self._settings.compared):
+                    return self._entered(frame, place, package, is_for_the_user=its_own is not None)
         return None
 
-    def _meet(self, frame: Any) -> Tuple[int, Optional[_Code], Any]:
+    def _entered(self, frame: Any, function: int, package: str, is_for_the_user: bool) -> Tracer:
+        """Follows a call from outside a package to its end. A pool or a task may keep its error from every line."""
+        name = frame.f_code.co_name
+        if name.startswith(("<", "__")) and name != "__call__":
+            return None
+        ledger, began, has_raised = self._ledger, _now(), False
+        place = ledger.row("entry" if is_for_the_user else "handed entry", package, package + "." + name)
+        ledger.counts[place + RUNS] += 1
+        if sys.version_info >= (3, 7):
+            frame.f_trace_lines = False
+
+        def follow(frame: Any, event: str, argument: Any) -> Tracer:
+            nonlocal has_raised
+            if event == "exception":
+                has_raised = _is_an_error(argument[0])
+                if argument[0] is GeneratorExit:  # closing a generator is no work, and it may never have begun
+                    ledger.counts[function + RUNS] -= 1
+            elif event == "return":
+                ledger.counts[place + SECONDS] += _now() - began
+                if has_raised and argument is None and frame.f_code.co_code[frame.f_lasti] not in RETURNS:
+                    ledger.counts[place + RAISED] += 1
+            return follow
+
+        return follow
+
+    def _meet(self, frame: Any) -> Known:
         code, module = frame.f_code, frame.f_globals.get("__name__")
         file, place, own = code.co_filename, 0, None
         package = self._package_of(module, file)
@@ -133,12 +175,12 @@ class Lines:
             if file not in self._sources:
                 self._sources.add(file)
                 self._ledger.note(Source(file, "".join(linecache.getlines(file))[:LONGEST_SOURCE]))
-        self._known[id(code)] = place, own, code
-        return place, own, code
+        self._known[id(code)] = place, own, code, package
+        return place, own, code, package
 
     def _is_the_users(self, file: str, module: object) -> bool:
         if file.startswith("<"):
-            return file in ("<string>", "<stdin>") and module == "__main__"
+            return module == "__main__" and not (file == "<string>" and self._is_a_helper)
         return not INSTALLED.match(file) and not file.startswith((STANDARD, *self._ours))
 
     def _package_of(self, module: object, file: str) -> str:
@@ -193,7 +235,7 @@ class Lines:
     def _note_exception(self, frame: Any, place: int, kind: type, value: Any) -> None:
         if issubclass(kind, SystemExit):
             self._ledger.note(Exit(frame.f_code.co_filename, frame.f_lineno, bool(getattr(value, "code", value))))
-        elif not issubclass(kind, NO_ERRORS) and kind.__name__ != "CancelledError":
+        elif _is_an_error(kind):
             self._ledger.counts[place + RAISED] += 1
 
     def _leave_alone(self, frame: Any, own: _Code) -> None:
@@ -216,38 +258,6 @@ class Lines:
         thread.last_slowed = _now()
 
     def _tell_names(self, frame: Any) -> None:
-        used = {name: frame.f_globals[name] for name in frame.f_code.co_names if name in frame.f_globals}
-        if type(frame.f_locals).__module__ == "builtins":  # a class body's may be the package's own kind of mapping
-            used.update(frame.f_locals)
-        packages = {name: package for name, value in used.items() for package in self._packages_of(value)[:1]}
+        packages, functions = names.in_a_frame(frame, self._package_of)
         if packages:
-            self._ledger.note(Names(frame.f_code.co_filename, {str(name): packages[name] for name in packages}))
-
-    def _packages_of(self, value: Any, depth: int = DEEPEST) -> List[str]:
-        """Its own, or those of what it holds. It asks the value nothing, since that could run code."""
-        kind = type(value)
-        modules: List[object]
-        if issubclass(kind, types.ModuleType):
-            modules = [_attributes(value).get("__name__")]
-        elif kind in (types.FunctionType, types.BuiltinFunctionType):
-            modules = [value.__module__, type(getattr(value, "__self__", None)).__module__]
-        else:
-            bases = type.__getattribute__(value if issubclass(kind, type) else kind, "__mro__")
-            modules = [type.__getattribute__(base, "__module__") for base in bases]
-        names = (module for module in modules if isinstance(module, str) and module in sys.modules)
-        found = (self._package_of(name, str(_attributes(sys.modules[name]).get("__file__"))) for name in names)
-        own = list(filter(None, found))
-        if own or not depth or issubclass(kind, (types.ModuleType, type, types.FunctionType)):
-            return own
-        held = value.values() if kind is dict else value if kind in (list, tuple) else _attributes(value).values()
-        held = [value.func, *value.args] if kind is functools.partial else list(itertools.islice(held, LOOKED_INTO))
-        return [package for item in held if type(item) not in PLAIN for package in self._packages_of(item, depth - 1)]
-
-
-def _attributes(module: Any) -> Dict[str, Any]:
-    """Not `vars`, which would wake a lazy module."""
-    try:
-        attributes: Dict[str, Any] = object.__getattribute__(module, "__dict__")
-    except (AttributeError, TypeError):
-        return {}
-    return attributes if type(attributes) is dict else {}
+            self._ledger.note(Names(frame.f_code.co_filename, packages, functions))
