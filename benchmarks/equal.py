@@ -10,6 +10,7 @@ import json
 import sys
 import tempfile
 import textwrap
+from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.against import CHECKOUT
@@ -18,6 +19,7 @@ from benchmarks.bench import BISECTOR, call, table
 DATA = "numpy==2.2.6 pandas==2.2.3 scikit-learn==1.6.1 polars==1.31.0"
 TOOLS = "black==25.1.0 pyflakes==3.3.2 jinja2==3.1.6 jsonschema==4.24.0 flask==3.1.1 requests==2.32.4"
 SUITES = "numpy==2.2.6 jinja2==3.1.6 pytest==8.4.1 pytest-benchmark==5.1.0"
+PASS = "no_regression"
 LOCKS = {"old": "0.6.1", "new": "0.7.0"}
 TORCH, JAX = "torch==2.6.0 numpy==2.2.6", "jax==0.8.0"
 FRAME = "import numpy as np, pandas as pd\nframe = pd.DataFrame({'k': np.arange(2e5) % 99, 'v': np.arange(2e5)})\n"
@@ -192,7 +194,7 @@ GATES = {
 
 
 def gate(name, checkout):
-    """Its verdict, or its doubt, and its seconds."""
+    """Its verdict or its doubt, its seconds, and the witness's among those."""
     pins, file, text = GATES[name]
     with tempfile.TemporaryDirectory() as folder:
         locks = {f"{side}.txt": "\n".join([*pins.split(), f"mccabe=={version}"]) for side, version in LOCKS.items()}
@@ -207,11 +209,13 @@ def gate(name, checkout):
     if not done.stdout:
         sys.exit(done.stderr)
     result = json.loads(done.stdout)
-    built = max(event["at"] for event in map(json.loads, journal.splitlines()) if event["event"] == "built")
+    events = list(map(json.loads, journal.splitlines()))
+    built = max(event["at"] for event in events if event["event"] == "built")
+    watching = sum(event["at"] - before["at"] for before, event in pairwise(events) if event["event"] == "testified")
     seconds = result["cost"]["seconds"] - built
     print(name, f"{seconds:.0f} s", result["cost"]["processes"], result["summary"], file=sys.stderr, flush=True)
     doubts = (judged.get("doubt") for judged in result["workloads"])
-    return next(filter(None, doubts), result["verdict"]), seconds
+    return next(filter(None, doubts), result["verdict"]), seconds, watching
 
 
 def main():
@@ -230,19 +234,12 @@ def main():
         names = [name for name in GATES if not options.names or any(part in name for part in options.names)]
         for number, name in enumerate(names):
             found = {checkout: gate(name, checkout) for checkout in checkouts[:: -1 if number % 2 else 1]}
-            rows.append([name, *(part for checkout in checkouts for part in found[checkout])])
-    totals = [
-        "all",
-        f"{sum(row[1] == 'no_regression' for row in rows)} of {len(rows)} pass",
-        sum(row[2] for row in rows),
-    ]
-    totals += (
-        [f"{sum(row[3] == 'no_regression' for row in rows)} pass", sum(row[4] for row in rows)]
-        if options.against
-        else []
-    )
-    heading = ["gate", "now", "seconds", *([options.against, "seconds"] if options.against else [])]
-    table(heading, [[f"{cell:.0f}" if isinstance(cell, float) else cell for cell in row] for row in (*rows, totals)])
+            rows.append([name, *found[CHECKOUT], *(found[earlier][:2] if options.against else ())])
+    _, *columns = zip(*rows, strict=True)
+    totals = (sum(cells) if isinstance(cells[0], float | int) else f"{cells.count(PASS)} pass" for cells in columns)
+    heading = ["gate", "now", "seconds", "for the witness", *([options.against, "seconds"] if options.against else [])]
+    rows.append(["all", *totals])
+    table(heading, [[cell if isinstance(cell, str) else f"{cell:.1f}" for cell in row] for row in rows])
 
 
 if __name__ == "__main__":

@@ -144,3 +144,9 @@ def test_a_secret_in_a_quoted_line_is_masked(tmp_path):
     [line] = [line for line in seen(tmp_path, source).lines if line.uses_a_package]
     assert line.where.startswith("`api_key")
     assert "abcdefgh" not in line.where
+
+
+def test_a_workload_with_no_files_of_its_own_takes_one_process(tmp_path):
+    source = START + "import importlib.metadata\nimportlib.metadata.version('packaging'); os.listdir('/proc')"
+    workload = Workload("w.py", str(tmp_path / "w.py"), "w.py", source, None, str(tmp_path))
+    assert WitnessTask((Check(workload),), (SIDE,), setting(tmp_path))().testified.processes == 1

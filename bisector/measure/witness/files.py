@@ -11,11 +11,11 @@ from pathlib import Path
 from bisector.cache import MARK
 from bisector.measure.view import View
 from bisector.measure.view.layer import is_under, parents
-from bisector.measure.view.overlay import listing
+from bisector.measure.view.overlay import KERNELS, listing
 from bisector.model.question import Workload
 from bisector.probe.protocol.files import ledger
 
-SYSTEM = ("/etc", "/usr", "/lib", "/bin", "/run", "/var/lib", "/nix")
+SYSTEM = ("/etc", "/usr", "/lib", "/bin", "/run", "/var/lib", "/nix", *KERNELS)
 CODE = (".py", ".pyc", ".sh")
 CACHE_TAG = "CACHEDIR.TAG"
 """Tools mark their cache folders with it, also those that are no Python and whose files we cannot follow."""

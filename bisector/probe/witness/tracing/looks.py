@@ -6,12 +6,13 @@ import functools
 import importlib
 import linecache
 import os
+import re
 import sys
 import time
 from typing import Any, Callable, Container, Dict, Set
 
 from .ledger import Ledger, Look
-from .lines import INSTALLED, STANDARD
+from .lines import STANDARD
 
 WATCHED = {
     "read": (("builtins", "open"), ("io", "open"), ("os", "open")),
@@ -21,6 +22,7 @@ WATCHED = {
 ABILITIES = ("supports_fd", "supports_dir_fd", "supports_follow_symlinks", "supports_effective_ids")
 """shutil looks for os's functions in these sets."""
 NO_DATA = ("/proc/", "/sys/", "/dev/", STANDARD)
+IN_PACKAGES = re.compile(r"/(site|dist)-packages/")
 CODE = (".py", ".pyc", ".pyi", ".so")
 ONLY_PREPARING, FRAMES_TO_THEM = {"makedirs", "mkdir", "resolve"}, 5
 """These ask for a folder, and nothing depends on the answer."""
@@ -64,12 +66,9 @@ class Looks:
 
     def _look(self, how: str, path: Any = ".", mode: Any = "r", *_: Any, **keywords: Any) -> None:
         path = os.path.abspath(os.fsdecode(keywords.get("file", keywords.get("database", path))))
-        if (
-            path.startswith(NO_DATA)
-            or path.endswith(CODE)
-            or INSTALLED.match(path)
-            or keywords.get("dir_fd") is not None
-        ):
+        if (path + os.sep).startswith(NO_DATA) or IN_PACKAGES.search(path + os.sep) or path.endswith(CODE):
+            return
+        if keywords.get("dir_fd") is not None:
             return
         if how == "read" and ("w" in mode or "x" in mode if isinstance(mode, str) else mode & os.O_TRUNC):
             how = "emptied"
