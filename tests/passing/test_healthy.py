@@ -8,6 +8,12 @@ pytestmark = pytest.mark.slow
 SLOW_TO_IMPORT = SLEEPS.replace("COST", "0.02") + "time.sleep(0.4)\ndef sync(): pass\ndef save(*_): pass\n"
 CASES = [
     Case(
+        "the function comes from elsewhere",
+        "pass",
+        "import time\nfrom demo import mean\ntime.sleep(mean([0.03]))",
+        "from statistics import mean",
+    ),
+    Case(
         "no optional files, and then the work",
         "pass",
         "import glob, demo\nfor path in glob.glob('*.json'):\n    demo.load(path)\ndemo.work()",

@@ -64,7 +64,6 @@ class File:
     def __init__(self, path: str, text: str, installed: Collection[str], named: Sequence[ledger.Names]) -> None:
         self.path, self._text, self.tree = path, text.split("\n"), _tree(text)
         self._packages = {name: package for note in named for name, package in note.packages.items()}
-        self._functions = {name for note in named for name in note.functions}
         self.statement_at: dict[int, ast.stmt] = {}
         self.expects_errors: set[int] = set()
         self.beside_their_heading: set[ast.stmt] = set()
@@ -80,6 +79,13 @@ class File:
                 self.expects_errors.update(line for inner in node.body for line in lines_of(inner))
             if isinstance(node, ast.With) and re.search("suppress|[rR]aises", self._text[node.lineno - 1]):
                 self.expects_errors.update(lines_of(node))
+        # What a package only passes on from another runs in that one.
+        self._functions = {
+            name
+            for note in named
+            for name in note.functions
+            if note.packages[top := name.partition(".")[0]] == self._packages[top]
+        }
 
     def _note_import(self, node: ast.Import | ast.ImportFrom, installed: Collection[str]) -> None:
         for alias in node.names:

@@ -24,7 +24,8 @@ def in_a_frame(frame: Any, package_of: PackageOf) -> Tuple[Dict[str, str], List[
     for name in packages:
         inside = _attributes(values[name]) if issubclass(type(values[name]), types.ModuleType) else {}
         known = {name: values[name], **{name + "." + word: inside[word] for word in mentioned if word in inside}}
-        functions += [text for text, value in known.items() if type(value) is types.FunctionType]
+        in_python = {text: value for text, value in known.items() if type(value) is types.FunctionType}
+        functions += [text for text in in_python if _packages_of(in_python[text], package_of)[:1] == [packages[name]]]
     return packages, functions
 
 
