@@ -71,6 +71,17 @@ def test_it_supplies_what_it_has_and_stays_as_it_is(user, base):
     assert base.state() == before
 
 
+@pytest.mark.parametrize("means", ["", "landlock"])
+def test_bytecode_of_a_module_that_only_the_workload_imports_is_kept(user, base, means):
+    base.house.add("heavy", "5.0", costing(1), more={"heavy/late.py": ""})
+    before = base.install()
+    user.house.history([1, 5])
+    user.write("work.py", "import demo, heavy.late\nprint('cost', demo.cost())\n")
+    assert gate(user, base, "1.0", "1.1", "--package", "demo", BISECTOR_VIEW=means).code == 1
+    assert any(user.cache.glob(f"wheels/*{base.path}/lib/*/site-packages/heavy/__pycache__/late.*.pyc"))
+    assert base.state() == before
+
+
 def test_what_a_candidate_cannot_share_is_installed_and_can_be_to_blame(user, base):
     base.house.add("heavy", "5.0", costing(1))
     base.install()

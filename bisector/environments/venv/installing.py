@@ -63,6 +63,8 @@ class Installer:
         key = digest(without_comments, wheel, files, spec.python, spec.request.glibc, GUARD, *over)
         folder, cached = self.uv.cache.get("environments", key, make, is_sound)
         environment = self._describe(spec, divided, folder, key)
+        if layers:
+            environment = replace(environment, mounts=(*environment.mounts, str(bytecode)))
         if candidate.borrowed:
             environment = with_borrowed(environment, candidate)
         if self.target.device == "gpu":
