@@ -92,8 +92,7 @@ def _agrees_with_a_clock(printed: Sequence[Figure], outcomes: Sequence[Outcome],
     if all(figure.is_own for figure in printed):
         return True
     for figure, outcome in zip(printed, outcomes, strict=True):
-        seconds = outcome.wall[0] + (outcome.imported.wall if outcome.imported else 0.0)
-        if figure.has_unit and min(figure.values) * (1 - figure.rounding) > LONGER_THAN_THE_RUN * seconds:
+        if figure.has_unit and min(figure.values) * (1 - figure.rounding) > LONGER_THAN_THE_RUN * outcome.whole_run:
             return False
     never_varies = len(printed) > 2 and all(len({figure.values for figure in printed[side::2]}) == 1 for side in (0, 1))
     if not never_varies or printed[0].rounding > EXACT:

@@ -49,8 +49,7 @@ def growth(
     aside: Aside, measured: CheckRecord, good: Candidate, bad: Candidate, processes: int = PROCESSES_TO_JUDGE
 ) -> float | None:
     """The factor, if it is clearly worse."""
-    of_each = ([outcome for outcome in measured.ran if outcome.candidate == end.id] for end in (good, bad))
-    before, after = (list(filter(None, map(aside.value, outcomes))) for outcomes in of_each)
+    before, after = (list(filter(None, map(aside.value, measured.ran_with(end.id)))) for end in (good, bad))
     if not measured.check.metric.takes_turns or min(len(before), len(after)) < processes:
         return None
     usual = median(before)

@@ -152,6 +152,11 @@ class Outcome:
     """Why a suite's benchmark never began. Trying again would not help."""
 
     @property
+    def whole_run(self) -> float:
+        """A script's seconds, with its import."""
+        return self.wall[0] + (self.imported.wall if self.imported else 0.0)
+
+    @property
     def used_an_accelerator(self) -> bool:
         return self.device not in (None, "cpu")
 

@@ -411,6 +411,10 @@ class CheckRecord:
         """That candidate's processes which ran to their end."""
         return [outcome for outcome in self.outcomes if outcome.candidate == candidate and outcome.status == "ok"]
 
+    def ran_with(self, candidate: str) -> list[Outcome]:
+        """That candidate's part of `ran`."""
+        return [outcome for outcome in self.ran if outcome.candidate == candidate]
+
     def verdict(self, stage: Stage) -> Verdict | None:
         return self.record.verdicts.get((stage, self.check.number))
 

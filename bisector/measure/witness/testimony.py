@@ -39,7 +39,8 @@ LONGEST_ERROR, MOST_DIGITS = 120, 15
 
 def of_the_code(opened: Session, set_up: Page, whole: Page, seconds: float, compared: Collection[str]) -> Testimony:
     """`set_up` is the page on which the timed span began."""
-    timed, courses = whole.since(set_up), _courses(opened, whole, whole.since(set_up))
+    timed = whole.since(set_up)
+    courses = _courses(opened, whole, timed)
     lines = list(_lines(timed, courses, seconds))
     functions = sorted((row for row in timed.rows("function") if row[1].runs), key=lambda row: -row[1].runs)
     used = {counted.name for counted, _ in functions}

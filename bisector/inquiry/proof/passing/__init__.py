@@ -122,7 +122,7 @@ def _witness(measured: CheckRecord) -> Witness | None:
         return again if len(measured.accounts) < MOST_TURNS else None
     if key := amount.to_slow(evidence):
         return Witness((measured.check,), ends[:1], slowed=key)
-    mended = {kind for mend in MENDS if mend(evidence) for kind in ran.MENDED + caches.MENDED}
+    mended = ran.MENDED + caches.MENDED if any(mend(evidence) for mend in MENDS) else ()
     is_in_doubt = amount.is_unclear(evidence) or any(doubt.kind not in mended for doubt in _barring(evidence))
     return again if is_in_doubt and not evidence.account.is_alone else None
 

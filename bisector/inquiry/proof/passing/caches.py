@@ -11,7 +11,6 @@ from bisector.inquiry.proof.passing.evidence import Evidence
 from bisector.inquiry.worse import CLEARLY, LEAST_GROWTH, first_call
 from bisector.model.doubts import Cached, Doubt, WorkInSetUp
 from bisector.model.events import Planned
-from bisector.model.measurement import Outcome
 from bisector.model.result import Notice
 from bisector.words import duration_text, listed
 
@@ -93,15 +92,9 @@ def detours(evidence: Evidence) -> Iterator[Detour]:
         yield Detour(replace(whole, caches="warm"), Notice(Cached.kind, message))
 
 
-def _of_each_end(evidence: Evidence) -> list[list[Outcome]]:
-    return [
-        [one for one in evidence.measured.ran if one.candidate == seen.candidate]
-        for seen in (evidence.good, evidence.bad)
-    ]
-
-
 def _hides_a_slower_first_call(evidence: Evidence) -> bool:
-    good, bad = (list(filter(None, map(first_call, outcomes))) for outcomes in _of_each_end(evidence))
+    of_each = (evidence.measured.ran_with(seen.candidate) for seen in (evidence.good, evidence.bad))
+    good, bad = (list(filter(None, map(first_call, outcomes))) for outcomes in of_each)
     later = evidence.typical_call(evidence.bad)
     if not (good and bad and later and so_far.seems_better(evidence.measured)):
         return False

@@ -75,7 +75,7 @@ def _import_slows_the_whole(evidence: Evidence) -> bool:
     if len(pairs) < PROCESSES_FOR_A_HINT:
         return False
     imports = [[worse.running(one.imported) or 0.0 for one in pair] for pair in pairs]
-    wholes = [[one.wall[0] + (one.imported.wall if one.imported else 0.0) for one in pair] for pair in pairs]
+    wholes = [[one.whole_run for one in pair] for pair in pairs]
     least = max(worse.LEAST_GROWTH, evidence.threshold * median(good for good, _ in wholes))
     has_grown = (
         median(bad - good for good, bad in imports) > least and min(bad - good for good, bad in imports) > least / 2
