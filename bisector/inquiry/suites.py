@@ -23,8 +23,6 @@ from bisector.words import listed
 FEWEST_TO_SCREEN = 2
 """One benchmark shares its processes with nothing."""
 HINTS_OF_RARE_CALLS = 2
-MOST_CALLS_IN_A_LOOK = 10_000
-"""Alone, a very quick benchmark is called for half a second. A suite may have hundreds of those."""
 
 
 def discovery(record: Record) -> Want | None:
@@ -167,4 +165,4 @@ def _longer_look(measured: CheckRecord) -> Effort:
     """As many calls as it would make alone, before it could pass."""
     if are_too_slow_for_a_long_block(measured.looks[-1].outcomes, LONG_BLOCK_SECONDS):
         return Effort(thorough=True)
-    return Effort(brief=True, long_seconds=LONG_BLOCK_SECONDS, enough_calls=MOST_CALLS_IN_A_LOOK)
+    return Effort(brief=True, long_seconds=LONG_BLOCK_SECONDS)

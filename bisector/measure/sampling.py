@@ -9,8 +9,8 @@ from typing import Self
 from bisector.measure.session import Session
 from bisector.model.measurement import Effort
 from bisector.model.metrics.duration import THREADED
-from bisector.probe.protocol import Called, Sample, Span
-from bisector.stats.blocks import quantile
+from bisector.probe.protocol import Called, Sample, Samples, Span
+from bisector.stats.blocks import EARLY_SHARE, LATE_SHARE, quantile
 
 # Samples and turns
 SAMPLE = 0.001
@@ -95,8 +95,8 @@ class Allowance:
     most_seconds: float
     """Enough with any number of calls."""
 
-    def is_used(self, calls: int, seconds: float) -> bool:
-        return seconds >= self.most_seconds or (seconds >= self.seconds and calls >= self.calls)
+    def share_used(self, calls: int, seconds: float) -> float:
+        return max(seconds / self.most_seconds, min(seconds / self.seconds, calls / self.calls))
 
 
 QUICK = Allowance(calls=5, seconds=1.5, most_seconds=10)
@@ -134,6 +134,8 @@ class Sampler:
     """Of all calls but the first, less their waits for a core, so that a busy machine sees as many calls."""
     untimed: float = 0.0
     """Seconds that each call costs besides, for a benchmark that is set up anew every time."""
+    _linger: float = 0.0
+    """Of the turn that is under way."""
 
     @classmethod
     def after(cls, session: Session, first: Called | None) -> Self:
@@ -141,24 +143,28 @@ class Sampler:
             return cls(session, NO_FIRST_CALL)
         return cls(session, first.span, costs_more=first.left_running or first.sets_up)
 
-    def take(self, samples: int, core: int | None, look: float = 0.0) -> list[Span]:
+    def begin_turn(self, samples: int, core: int | None, look: float = 0.0) -> None:
         """`look` is for how many seconds, if a look is due."""
         look = look and min(max(look, SHORTEST_LOOK), LONGEST_LOOK)
         if look > LOOK_AGAIN * self.empty_look:
             self.looks_left, self.empty_look = LOOKS, math.inf
-        linger = look if self.looks_left else 0.0
-        reply = self.session.ask(Sample(samples, self.calls, core, linger))
+        self._linger = look if self.looks_left else 0.0
+        self.session.send(Sample(samples, self.calls, core, self._linger))
+
+    def end_turn(self) -> None:
+        reply = self.session.receive(Samples)
         if reply is None:
-            return []
-        if linger:
+            return
+        if self._linger:
             self.looks_left = self.looks_left - 1 if reply.works_between_calls else 0
             self.works_between_calls = reply.works_between_calls and not self.looks_left
-            self.empty_look = math.inf if reply.works_between_calls else look
+            self.empty_look = math.inf if reply.works_between_calls else self._linger
         spans = list(reply.spans)
         self.calls_made += len(spans) * self.calls
         self.untimed = reply.untimed
         self.seconds += sum(span.running + self.untimed for span in spans) * self.calls
-        return spans
+        self.turns.append(spans)
+        self.levels.append(_level(spans))
 
     def threaded(self) -> bool:
         spans = _joined(self.turns[-TURNS_TO_SEE_THREADS:])
@@ -205,16 +211,20 @@ def take_turns(samplers: Sequence[Sampler], order: random.Random, effort: Effort
         paces = dict(zip(samplers, _paces(list(latest.values())), strict=True))
         # A thread that is moved onto a core where its own helper spins stalls them both.
         threaded = any(sampler.threaded() for sampler in live)
-        core = None if threaded else first_core + rounds_done // ROUNDS_ON_A_CORE
+        at_once = not threaded and _may_run_at_once(live, effort)
         one_round = sum(max(level, TURN) for level in latest.values()) if rounds_done else 0.0
         for sampler in order.sample(live, len(live)):
             _grow_batch(sampler, paces[sampler], early=rounds_done < EARLY_ROUNDS)
             samples = _tidy_count(TURN / (paces[sampler] * sampler.calls))
-            if turn := sampler.take(min(samples, MOST_SAMPLES_IN_A_TURN), core, one_round):
-                sampler.turns.append(turn)
-                sampler.levels.append(_level(turn))
-                latest[sampler] = sampler.levels[-1] + sampler.untimed
+            # Sides that run at once swap cores in every round, so that a slower core falls on each alike.
+            step = (rounds_done + live.index(sampler)) % len(live) if at_once else rounds_done // ROUNDS_ON_A_CORE
+            sampler.begin_turn(min(samples, MOST_SAMPLES_IN_A_TURN), None if threaded else first_core + step, one_round)
+            if not at_once:
+                sampler.end_turn()
+        for sampler in live if at_once else ():
+            sampler.end_turn()
         live = _live(samplers)
+        latest |= {sampler: sampler.levels[-1] + sampler.untimed for sampler in live}
         if not live or any(_crashed(sampler) or sampler.works_between_calls for sampler in samplers):
             break
         if _enough(live, effort, other_timed_out=len(live) < len(samplers)):
@@ -274,15 +284,21 @@ def _obviously_differ(warm: Sequence[Sequence[Span]]) -> bool:
     return min(span.running for span in slow) > OBVIOUS * _level(fast)
 
 
-def _long_enough(samplers: Sequence[Sampler], effort: Effort) -> bool:
+def _share_of_a_long_block(samplers: Sequence[Sampler], effort: Effort) -> float:
+    """That is done. From 1 on, the block is long enough."""
     calls, seconds = min(sampler.calls_made for sampler in samplers), max(sampler.seconds for sampler in samplers)
-    if 0 < effort.enough_calls <= calls:
-        return True
-    return LONG.is_used(calls, seconds) and (calls >= LONG_IF_SLOW or seconds >= effort.long_seconds)
+    return min(LONG.share_used(calls, seconds), max(calls / LONG_IF_SLOW, seconds / effort.long_seconds))
+
+
+def _may_run_at_once(samplers: Sequence[Sampler], effort: Effort) -> bool:
+    """A long look's early and late calls are compared closely, in turns. Those between only have to meet rare ones."""
+    if not (effort.long and effort.brief and samplers) or any(sampler.session.on_gpu for sampler in samplers):
+        return False
+    return EARLY_SHARE < _share_of_a_long_block(samplers, effort) < 1 - LATE_SHARE
 
 
 def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) -> bool:
-    if effort.long and not other_timed_out and not _long_enough(samplers, effort):
+    if effort.long and not other_timed_out and _share_of_a_long_block(samplers, effort) < 1:
         return False
     cold = max(sampler.cold_turns() for sampler in samplers)
     warm = {sampler: _warm(sampler, cold) for sampler in samplers}
@@ -308,7 +324,7 @@ def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) 
             and (seconds >= BRIEF_SECONDS or _precise(samplers, effort.precision))
         ):
             return True
-        return BRIEF.is_used(calls, seconds)
+        return BRIEF.share_used(calls, seconds) >= 1
 
     # The usual end.
     whole_cycles = all(count % CYCLE == 0 for count in counts) or calls > MANY_CALLS

@@ -175,8 +175,6 @@ class Effort:
     """The standard error to aim for. More turns are cheaper than more processes."""
     long_seconds: float = 0.0
     """For each side, in which to make hundreds of calls and see work that comes late or seldom. Zero for none."""
-    enough_calls: int = 0
-    """A long look at quick calls ends after this many. Zero for no such end."""
     brief: bool = False
     """A look at one of many benchmarks. The next look needs no processes of its own, so few calls will do."""
 

@@ -15,13 +15,18 @@ MS = 0.001
 class Process:
     """Stands in for a session. `cost` is the seconds of a call, or a function of its number, from 0."""
 
-    def __init__(self, cost, others=0.0, fails=None):
+    def __init__(self, cost, others=0.0, fails=None, on_gpu=False):
         self.cost = cost if callable(cost) else lambda _: cost
-        self.others, self.fails = others, fails
+        self.others, self.fails, self.on_gpu = others, fails, on_gpu
         self.made, self.failure, self.cores, self.log = 1, None, [], []
+        self.command, self.company, self.others_at_work = None, [], []
 
-    def ask(self, command):
-        samples, calls, core, _ = command
+    def send(self, command):
+        self.command = command
+        self.others_at_work.append(sum(process.command is not None for process in self.company) - 1)
+
+    def receive(self, _):
+        (samples, calls, core, _), self.command = self.command, None
         if self.fails:
             self.failure = SimpleNamespace(status=self.fails)
             return None
@@ -38,7 +43,7 @@ class Process:
 def measure(*sides, seed=0, **effort):
     processes = [side if isinstance(side, Process) else Process(side) for side in sides]
     for process in processes:
-        process.log = processes[0].log
+        process.log, process.company = processes[0].log, processes
     samplers = [Sampler(process, Span(process.cost(0))) for process in processes]
     take_turns(samplers, random.Random(seed), Effort(**effort))
     return samplers
@@ -154,3 +159,28 @@ def test_a_warm_up_that_never_ends_does_not_hold_the_block_for_ever():
 @pytest.mark.parametrize(("seconds", "least", "most"), [(0.002, 400, 420), (0.01, 200, 220), (0.02, 175, 190)])
 def test_a_long_block_makes_hundreds_of_calls_within_its_time(seconds, least, most):
     assert all(least <= side.calls_made <= most for side in measure(seconds, seconds, long_seconds=3.5))
+
+
+def rounds_at_once(sides):
+    return [any(found) for found in zip(*(side.session.others_at_work for side in sides), strict=True)]
+
+
+@pytest.mark.parametrize("seconds", [2e-7, 3e-5, 0.002, 0.02])
+def test_a_suites_long_look_makes_the_calls_of_a_long_block(seconds):
+    alone, in_a_suite = (measure(seconds, seconds, long_seconds=3.5, brief=brief)[0] for brief in (False, True))
+    assert in_a_suite.calls_made == pytest.approx(alone.calls_made, rel=0.05)
+
+
+def test_the_middle_of_a_long_look_runs_at_once_on_cores_that_are_swapped():
+    one, other = sides = measure(10 * MS, 10 * MS, long_seconds=3.5, brief=True)
+    at_once = rounds_at_once(sides)
+    assert not any(at_once[:24] + at_once[-24:])
+    assert all(at_once[26:-26])
+    assert all(mine != its for mine, its in zip(one.session.cores[26:-26], other.session.cores[26:-26], strict=True))
+    assert one.session.cores[26:-27] == other.session.cores[27:-26]
+
+
+@pytest.mark.parametrize(("process", "brief"), [({}, False), ({"others": 0.5}, True), ({"on_gpu": True}, True)])
+def test_a_block_of_its_own_threads_and_a_gpu_always_take_turns(process, brief):
+    sides = measure(10 * MS, Process(10 * MS, **process), long_seconds=3.5, brief=brief)
+    assert not any(rounds_at_once(sides))
