@@ -193,9 +193,14 @@ GATES = {
 }
 
 
+RUN_BY_HAND = {"function: a Polars plan": ".collect()"}
+"""What an earlier commit gets at the end of the workload, so that it times the same work."""
+
+
 def gate(name, checkout):
     """Its verdict or its doubt, its seconds, and the witness's among those."""
     pins, file, text = GATES[name]
+    text += "" if checkout == CHECKOUT else RUN_BY_HAND.get(name, "")
     with tempfile.TemporaryDirectory() as folder:
         locks = {f"{side}.txt": "\n".join([*pins.split(), f"mccabe=={version}"]) for side, version in LOCKS.items()}
         files = {"rows.csv": ROWS, **CODE, **locks, **({file: textwrap.dedent(text) + "\n"} if file else {})}
