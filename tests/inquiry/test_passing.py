@@ -124,6 +124,15 @@ def test_no_pass_comes_of_a_budget_that_ends(stop):
     assert not result.lacks_a_workload
 
 
+@pytest.mark.parametrize(("accept", "doubt"), [((), "unjudged"), (("unjudged",), None)])
+def test_a_budget_that_ends_between_the_blocks_and_their_proof_is_a_doubt(accept, doubt):
+    world, record = second_runs(warm=5), started("gate", [SCRIPT], accept=accept)
+    world.run(record, until=lambda want: isinstance(want, wants.Measure) and want.check.plan.caches == "warm")
+    record.add(0, events.BudgetEnded())
+    result = world.run(record)
+    assert (result.verdict, result.workloads[0].doubt, result.lacks_a_workload) == ("inconclusive", doubt, bool(doubt))
+
+
 def test_counts_that_differ_by_chance_are_no_doubt():
     assert Watched([1, 1], seen=({}, steps(88)), slowed=steps(109)).ask().verdict == "no_regression"
 

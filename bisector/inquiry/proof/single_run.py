@@ -39,7 +39,7 @@ def _fails_where_it_should_work(measured: CheckRecord) -> bool:
 def _only_its_first_call_may_be_slower(measured: CheckRecord) -> bool:
     record = measured.record
     verdict = measured.verdict(record.first_stage) or measured.verdict(ENDS)
-    if verdict is None or verdict.answer == "regression" or record.sitting.out_of_time:
+    if verdict is None or verdict.answer == "regression" or (verdict.is_open and record.sitting.out_of_time):
         return False
     timed = [[outcome for outcome in measured.completed(end.id) if outcome.warmup] for end in record.ends()]
     if not all(timed):

@@ -67,7 +67,7 @@ def _only_the_first_works(first: float, later: float, device: str | None) -> boo
 def _judge_the_first_call(measured: CheckRecord) -> Planned | None:
     """Only once the later calls have shown no slowdown: they may be tiny, and still be what the user came about."""
     verdict = measured.verdict(measured.record.first_stage)
-    if verdict is None or verdict.answer == "regression" or measured.record.sitting.out_of_time:
+    if verdict is None or verdict.answer == "regression" or (verdict.is_open and measured.record.sitting.out_of_time):
         return None
     times = [_first_and_later(measured.completed(end.id)) for end in measured.record.ends()]
     if not all(times) and not (times[-1] and verdict.answer != "improvement"):

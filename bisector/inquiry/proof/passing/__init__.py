@@ -17,7 +17,7 @@ from bisector.inquiry.proof.passing import amount, caches, detours, ran, rest, s
 from bisector.inquiry.proof.passing.evidence import Evidence
 from bisector.inquiry.stages.blocks import wanted_block
 from bisector.inquiry.wants import Note, Want, Witness
-from bisector.model.doubts import Doubt, Unwitnessed
+from bisector.model.doubts import Doubt, Unjudged, Unwitnessed
 from bisector.model.events import Decided
 from bisector.model.evidence import Answer, Verdict
 from bisector.model.measurement import MemoryNeed
@@ -46,7 +46,13 @@ def standing(measured: CheckRecord, verdict: Verdict) -> Standing:
         return Standing("inconclusive", barring)
     evidence = Evidence.of(measured)
     is_proved = evidence and not (_witness(measured) or detours.is_on_one(measured) or next(_detours(evidence), None))
-    return Standing(verdict.answer if is_proved else "inconclusive")
+    if is_proved:
+        return Standing(verdict.answer)
+    was_cut_short = measured.record.sitting.out_of_time and (not verdict.is_open or detours.is_on_one(measured))
+    if was_cut_short and Unjudged.kind not in measured.record.question.accept:
+        seen = f"{measured.check.workload.name} showed no slowdown, and the time ran out before the rest of the proof"
+        return Standing("inconclusive", Unjudged(seen))
+    return Standing("inconclusive")
 
 
 def doubt(measured: CheckRecord) -> Doubt | None:

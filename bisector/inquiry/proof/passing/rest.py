@@ -7,7 +7,7 @@ from statistics import median
 
 from bisector.inquiry import figures, printed, worse
 from bisector.inquiry.proof.passing import so_far
-from bisector.inquiry.proof.passing.detours import Detour, is_on_one, was_taken
+from bisector.inquiry.proof.passing.detours import Detour, was_taken
 from bisector.inquiry.proof.passing.evidence import Evidence
 from bisector.model.doubts import Direction, Doubt, Unjudged, UntimedCells
 from bisector.model.metrics.units import power_of_time
@@ -28,8 +28,6 @@ def doubts(evidence: Evidence) -> Iterator[Doubt]:
         moved, advice = ("rose", "leave out") if higher_is_better else ("fell", "add")
         yield Direction(f"The number is in {unit} and {moved}, which was taken as better: {advice} --higher-is-better")
     if measured.record.sitting.out_of_time:
-        if is_on_one(measured) and measured.plan.caches != "warm":
-            yield Unjudged(f"A part of {evidence.name} seemed slower, and the time ran out while that was judged")
         for detour in (one for one in detours(evidence) if one.hint and not was_taken(measured, one)):
             yield Unjudged(f"In {evidence.name}, {detour.hint} seemed slower, and no time was left to judge that")
 
