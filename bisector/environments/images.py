@@ -132,6 +132,7 @@ def environment_of_image(name: str, package: str, recipe: Recipe, activity: Acti
         image=name,
         image_id=image.id,
         digest=digest_of(image),
+        image_sites=tuple(folder for folder in python.search_path if folder.endswith("-packages")),
         links={"Repository": recipe.repository} if recipe.repository else {},
         tag=recipe.tag,
     )

@@ -78,7 +78,7 @@ def what_ran(opened: Session, facts: Facts) -> Outcome:
     assert opened.workload
     process, calls, origins = facts.process, facts.calls, facts.process.origins
     dropped = re.search(rf"^{re.escape(opened.workload.path)}:\d+: {NEVER_AWAITED}", opened.log, re.MULTILINE)
-    has_a_guard = bool(opened.subject.environment.mounts)  # a ready-made image has none
+    is_a_venv = bool(opened.subject.environment.mounts)  # an image may hold the package in other Pythons too
     witnessed = Witnessed(
         finished_by_us=tuple(calls.finished_by_us),
         only_planned=calls.only_planned,
@@ -87,7 +87,7 @@ def what_ran(opened: Session, facts: Facts) -> Outcome:
         uncalled_workload=process.uncalled_workload,
         only_computed=process.only_computed,
         never_awaited=dropped["name"] if dropped else "",
-        child_loaded=origins.child_loaded if has_a_guard else None,
+        child_loaded=origins.child_loaded if is_a_venv else None,
         passed_over=origins.passed_over,
         strays=origins.strays,
         uninstalled=origins.uninstalled,

@@ -161,6 +161,8 @@ class Environment:
     image_id: str = ""
     """What is run: a tag can move in the middle of a run."""
     digest: str = ""
+    image_sites: tuple[str, ...] = ()
+    """Of a ready-made image: the folders in which its Python finds packages."""
     mounts: tuple[str, ...] = ()
     """Folders that a container or a compute node must see to use it."""
     notes: tuple[str, ...] = ()

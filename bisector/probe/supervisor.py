@@ -48,7 +48,7 @@ class Pipe:
 def main(address: str) -> None:
     channel = socket.socket(socket.AF_UNIX)
     channel.connect(address)
-    guard.watch_this_python()  # a ready-made image has no guard of its own
+    guard.watch_this_python()  # a ready-made image may have no folder from which a .pth file is read
     if guard.RECEIVED in os.environ:
         from .witness import receiving
 

@@ -100,6 +100,28 @@ def test_ready_made_images_with_a_missing_tag_and_an_old_python(user, base_image
 
 @pytest.mark.docker
 @pytest.mark.slow
+@pytest.mark.parametrize(("has_data", "code", "doubt"), [(False, 4, "skipped-work"), (True, 1, None)])
+def test_the_witness_sees_the_children_in_a_ready_made_image(user, base_image, repository, has_data, code, doubt):
+    for version, cost in (("1.0", 1), ("1.1", 5)):
+        make_image(base_image, f"{repository}:{version}", release(version, cost))
+    user.write("data/rows" if has_data else "data/.keep", "")
+    user.write("done", "1")
+    user.write(
+        "train.py",
+        """import demo, glob, os, time
+time.sleep(0.2)
+if not os.path.exists("done") or not open("done").read():
+    for name in glob.glob("data/*"):
+        time.sleep(demo.cost() / 5)
+    open("done", "w").write("1")""",
+    )
+    ends = "--baseline", "1.0", "--candidate", "1.1", "--package", "demo", "--image", f"{repository}:{{version}}"
+    done = user.measure("gate", "--command", "PYTHONPATH=src python3 train.py", *ends, "--threshold", "50%")
+    assert (done.code, done.json["workloads"][0].get("doubt")) == (code, doubt), done.err
+
+
+@pytest.mark.docker
+@pytest.mark.slow
 def test_a_changed_base_image_is_a_suspect(user, base_image, repository, shared_cache):
     for tag, cost in (("old", "1"), ("new", "3")):
         make_image(base_image, f"{repository}:{tag}", archive({"etc/cost": cost}))

@@ -18,7 +18,7 @@ GUARD = text_of("guard.py")
 def add_guard(venv: Path) -> None:
     site = site_of(venv)
     (site / "_bisector_guard.py").write_text(GUARD, encoding="utf-8")
-    (site / "_bisector_guard.pth").write_text("import _bisector_guard; _bisector_guard.install()\n")
+    (site / "_bisector_guard.pth").write_text(text_of("guard.pth"))
 
 
 def _left_shared(file: os.DirEntry[str], venv: Path) -> bool:

@@ -173,6 +173,10 @@ class DockerTransport:
             if os.path.isdir(folder) and not any(map(Path(folder).is_relative_to, made.mounts)):
                 add(folder, folder, read_only=True)
         add(files.FOLDER, files.FOLDER, read_only=True)
+        # In a folder of its own, the guard watches the children, and has no say in where they find the package.
+        for site in made.image_sites:
+            add(files.path_of("guard.py"), f"{site}/_bisector_guard/__init__.py", read_only=True)
+            add(files.path_of("guard.pth"), f"{site}/_bisector_guard.pth", read_only=True)
         for source, target, mode in (text.rsplit(":", 2) for text in self.mounts):
             add(source, target, read_only=True) if mode == "ro" else add_as_viewed(os.path.realpath(source), target)
         return list(mounts.values())

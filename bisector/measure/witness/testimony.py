@@ -176,7 +176,7 @@ def with_the_programs(testimony: Testimony, opened: Session, started: Sequence[S
         testimony = replace(testimony, stranger=Stranger(path, round(longest.seconds, 3), longest.is_in_an_environment))
     names_one = any(Path(environment.executable).with_name(name).exists() for name in opened.workload.programs)
     has_started_one = whole.pids != {opened.pid} or names_one or len(others) < len(started)
-    can_tell = bool(opened.workload.shell and environment.mounts)  # the Pythons of a ready-made image leave no ledger
+    can_tell = bool(opened.workload.shell and environment.mounts)  # a ready-made image's programs are out of our reach
     return replace(testimony, started_nothing=can_tell and not has_started_one)
 
 

@@ -3,8 +3,8 @@
 It also notes the variables that the workload sets, which may be secrets. In an environment's first process, it
 loads the parts of the probe that watch for the view's sake. In a child of the witness's process, it starts the witness.
 
-A copy of this file is in each venv, where a .pth file loads it, so it also acts in the workload's children. It does
-nothing outside a measurement. It imports only what a bare interpreter has loaded already.
+A copy of this file is in each venv and each ready-made image, where `guard.pth` loads it, so it also acts in the
+workload's children. It does nothing outside a measurement. It imports only what a bare interpreter has loaded already.
 """
 
 import os

@@ -32,7 +32,11 @@ PACKAGE_CALLS, SECOND_PROCESS = package_calls.CALLS, package_calls.SECOND
 RESULT_PRINTED, RESULT_PARTS, RESULT_NUMBERS = "printed", "parts.json", "numbers"
 
 
+def path_of(name: str) -> str:
+    """Of a file in `environment/`, to be run in an environment or put into one."""
+    return os.path.join(FOLDER, "environment", name)
+
+
 def text_of(name: str) -> str:
-    """The text of a file in `environment/`, to be run in an environment or copied into one."""
-    with open(os.path.join(FOLDER, "environment", name), encoding="utf-8") as file:
+    with open(path_of(name), encoding="utf-8") as file:
         return file.read()
