@@ -207,7 +207,7 @@ def take_turns(samplers: Sequence[Sampler], order: random.Random, effort: Effort
     latest = {sampler: max(_level([sampler.first]), TURN if sampler.costs_more else 0) for sampler in samplers}
     first_core = order.randrange(MOST_CORES)
     live = _live(samplers)
-    for rounds_done in range(2 * MOST_ROUNDS if effort.long else MOST_ROUNDS):
+    for rounds_done in range(MOST_ROUNDS * (2 * effort.stretch if effort.long else 1)):
         paces = dict(zip(samplers, _paces(list(latest.values())), strict=True))
         # A thread that is moved onto a core where its own helper spins stalls them both.
         threaded = any(sampler.threaded() for sampler in live)
@@ -287,7 +287,8 @@ def _obviously_differ(warm: Sequence[Sequence[Span]]) -> bool:
 def _share_of_a_long_block(samplers: Sequence[Sampler], effort: Effort) -> float:
     """That is done. From 1 on, the block is long enough."""
     calls, seconds = min(sampler.calls_made for sampler in samplers), max(sampler.seconds for sampler in samplers)
-    return min(LONG.share_used(calls, seconds), max(calls / LONG_IF_SLOW, seconds / effort.long_seconds))
+    share = min(LONG.share_used(calls, seconds), max(calls / LONG_IF_SLOW, seconds / effort.long_seconds))
+    return share / effort.stretch
 
 
 def _may_run_at_once(samplers: Sequence[Sampler], effort: Effort) -> bool:

@@ -175,6 +175,8 @@ class Effort:
     """The standard error to aim for. More turns are cheaper than more processes."""
     long_seconds: float = 0.0
     """For each side, in which to make hundreds of calls and see work that comes late or seldom. Zero for none."""
+    stretch: int = 1
+    """A long block goes on for this many times its calls and its seconds."""
     brief: bool = False
     """A look at one of many benchmarks. The next look needs no processes of its own, so few calls will do."""
 

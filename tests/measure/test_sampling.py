@@ -184,3 +184,9 @@ def test_the_middle_of_a_long_look_runs_at_once_on_cores_that_are_swapped():
 def test_a_block_of_its_own_threads_and_a_gpu_always_take_turns(process, brief):
     sides = measure(10 * MS, Process(10 * MS, **process), long_seconds=3.5, brief=brief)
     assert not any(rounds_at_once(sides))
+
+
+@pytest.mark.parametrize("seconds", [3e-5, 0.004, 0.02])
+def test_a_stretched_block_makes_twice_the_calls(seconds):
+    plain, stretched = (measure(seconds, seconds, long_seconds=3.5, stretch=stretch)[0] for stretch in (1, 2))
+    assert stretched.calls_made == pytest.approx(2 * plain.calls_made, rel=0.05)

@@ -13,7 +13,13 @@ from statistics import median
 from typing import Self
 
 from bisector.inquiry.stages.bisection import Bisection
-from bisector.inquiry.stages.blocks import ERRORS_IN_A_THRESHOLD, earlier_blocks, known_warmup, wanted_block
+from bisector.inquiry.stages.blocks import (
+    ERRORS_IN_A_THRESHOLD,
+    STRETCH_AFTER_A_HINT,
+    earlier_blocks,
+    known_warmup,
+    wanted_block,
+)
 from bisector.inquiry.wants import Trial, Want
 from bisector.model.comparison import Compared
 from bisector.model.evidence import Observation
@@ -171,7 +177,8 @@ class Trials:
             may_cut=not by_mean and not measured.plan.long,
             warmup=known_warmup(measured),
             precision=self.bisection.later_threshold / ERRORS_IN_A_THRESHOLD,
-            long_seconds=self.block_seconds / 2 if measured.plan.long else 0.0,
+            long_seconds=self.block_seconds / 2 / STRETCH_AFTER_A_HINT if measured.plan.long else 0.0,
+            stretch=STRETCH_AFTER_A_HINT,
         )
         is_of_a_commit = any(variant.commit for variant in pair)
         ends_at = self.so_far.commit_ends_at if is_of_a_commit else self.so_far.ways_end_at

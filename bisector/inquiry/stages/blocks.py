@@ -29,6 +29,8 @@ LONG_BLOCK_SECONDS = 3.5
 """For each side: time for the 150th call of 20 ms, which even a quick gate can afford."""
 LONG_BLOCK_SHARE = 1 / 20
 """Of the run so far, for each side, where that is more. Both together then add a tenth."""
+STRETCH_AFTER_A_HINT = 2
+"""A slowdown that began in the last calls of a long block takes in most calls of one that is twice as long."""
 FEWEST_CALLS_WORTH_IT = 100
 """Fewer would not meet every fiftieth call twice, and so would add little to a usual block."""
 
@@ -172,4 +174,5 @@ def _effort(measured: CheckRecord, batch: Batch, long: bool) -> Effort:
         warmup=known_warmup(measured),
         precision=measured.check.threshold / ERRORS_IN_A_THRESHOLD,
         long_seconds=_long_block_seconds(measured) if long else 0.0,
+        stretch=STRETCH_AFTER_A_HINT if measured.plan.long else 1,
     )
