@@ -49,6 +49,7 @@ def test_it_cannot_tell_or_cannot_run(user):
     done = user.measure(*gate, "1.1", "--budget", "1ms", "--inconclusive", "pass")
     assert done.code == 0
     assert done.json["verdict"] == "inconclusive"
+    assert "The budget ended" in done.warnings()["budget"]
     assert user.measure(*gate, "1.2").code == 4
 
 

@@ -14,7 +14,7 @@ from bisector.model.events import Finished
 from bisector.model.evidence import Answer, Verdict
 from bisector.model.metrics.result import tolerance_of
 from bisector.model.record import CheckRecord, Record
-from bisector.model.result import GateResult, Judged
+from bisector.model.result import GateResult, Judged, Notice
 from bisector.model.stage import CANDIDATES, ENDS
 from bisector.model.timing import timing_of
 
@@ -35,6 +35,8 @@ def conclude_gate(record: Record) -> Finished:
         unsettled = (notice for notice in bisection.warnings if notice.kind == "unsettled")
         warnings += [replace(notice, message=f"{name}: {notice.message}") for notice in unsettled]
     warnings += cautions.about_run(record)
+    if record.sitting.out_of_time and not record.sitting.interrupted and "inconclusive" in verdicts:
+        warnings.append(Notice("budget", "The budget ended before every workload was judged. Give a larger --budget."))
     answers = filter(None, (bisection.cost.seconds_to_answer for _, bisection in bisections))
     result = GateResult(
         verdict=next((answer for answer in WORST_FIRST if answer in verdicts), "no_regression"),
