@@ -134,7 +134,7 @@ def test_secrets_are_in_no_name(read):
     ("line", "message"),
     [
         ("true\nuv run demo", "Line 2 of the command has `uv run`"),
-        ("/usr/bin/python3 work.py", "Write plain `python`"),
+        ("/usr/bin/python3 work.py", "Write plain `python3`"),
         ("$(pwd)/venv/bin/python work.py", "Write plain `python`"),
         ("python wrok.py", "There is no wrok.py"),
         ("python -m timeit -s 'import demo'", "no statement"),
