@@ -8,7 +8,7 @@ from bisector.model.printed import Figure
 
 AFTERWARDS = 60.0
 """Seconds that the witness gives the cells after a notebook's last timed line."""
-SkipKind = Literal["empty loop", "exit", "error", "branch"]
+SkipKind = Literal["empty loop", "empty folder", "exit", "error", "branch"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Skip:
     kind: SkipKind
     """`branch` is an `if` that was never true, or an early `return`. A loop that skips all its items is empty too."""
     where: str
-    """The line that decided it."""
+    """The line that decided it, or the empty folder's name."""
     statements: int
     has_a_loop: bool = False
     failed: bool = False

@@ -31,6 +31,34 @@ SKIPPING = [
         "skipped-work",
         "import time, demo\ntime.sleep(0.05)\nlist(map(demo.work, []))",
     ),
+    *(
+        Case(
+            f"the user's function and no files: {line}",
+            "skipped-work",
+            f"""
+            import concurrent.futures, functools, glob, multiprocessing, demo
+            def load(path):
+                return demo.work(path)
+            demo.prepare()
+            paths, threads = glob.glob("*.csv"), concurrent.futures.ThreadPoolExecutor()
+            {line}
+            """,
+            PREPARES,
+        )
+        for line in (
+            "rows = list(map(load, paths))",
+            "rows = multiprocessing.Pool(2).map(functools.partial(load), paths)",
+            "rows = [threads.submit(load, path) for path in paths]",
+        )
+    ),
+    Case(
+        "a tool is given a folder that was never filled",
+        "skipped-work",
+        "",
+        SLEEPS + "import glob, sys\ndef main():\n    for path in glob.glob(sys.argv[1] + '/*'): work()\n",
+        files={"data/.gitkeep": ""},
+        words=("--command", "demo data"),
+    ),
     Case(
         "a generator is wrapped and never run",
         "skipped-work",
@@ -657,6 +685,16 @@ ELSEWHERE = [
         """,
         files={"benchmarks/bench.py": "import time, demo\ndef time_a(): time.sleep(0.001)\ndef time_b(): demo.work()"},
         words=("--workload", "benchmarks"),
+    ),
+    Case(
+        "calls get slower just before a long block ends",
+        "fail",
+        demo="""
+        import time
+        calls = []
+        def work():
+            calls.append(1); time.sleep(0.002 if len(calls) < 370 else COST / 15)
+        """,
     ),
     Case(
         "a suite's benchmark gets slow late",

@@ -19,6 +19,26 @@ CASES = [
         "import glob, demo\nfor path in glob.glob('*.json'):\n    demo.load(path)\ndemo.work()",
     ),
     Case(
+        "a package maps the user's function without calling it",
+        "pass",
+        "import demo\ndef step(row):\n    return demo.work(row)\ndemo.Rows().map(step)",
+        SLEEPS + "class Rows:\n    def map(self, function): work()\n",
+    ),
+    Case(
+        "a tool fills the empty folder that it is given",
+        "pass",
+        "",
+        SLEEPS + "import os, sys\ndef main():\n    os.listdir('out'); open('out/report', 'w').write(str(work()))\n",
+        files={"out/.gitkeep": ""},
+        words=("--command", "demo out"),
+    ),
+    Case(
+        "no checkpoint to resume from, and then the work",
+        "pass",
+        "import os, demo\nfound = os.listdir('checkpoints')\ndemo.work(found)",
+        files={"checkpoints/.gitkeep": ""},
+    ),
+    Case(
         "a constant of the package's is all that it uses",
         "pass",
         "import time, demo\ntime.sleep(demo.DELAY)",

@@ -60,6 +60,13 @@ def called_by(statement: ast.stmt) -> set[str]:
     return {ast.unparse(node.func) for node in header_of(statement) if isinstance(node, ast.Call)}
 
 
+def named_by(statement: ast.stmt) -> set[str]:
+    """What it calls, and what it only hands on, as in `pool.submit(load, path)`."""
+    calls = (node for node in header_of(statement) if isinstance(node, ast.Call))
+    handed = (value for call in calls for value in (*call.args, *(keyword.value for keyword in call.keywords)))
+    return called_by(statement) | {value.id for value in handed if isinstance(value, ast.Name)}
+
+
 class File:
     def __init__(self, path: str, text: str, installed: Collection[str], named: Sequence[ledger.Names]) -> None:
         self.path, self._text, self.tree = path, text.split("\n"), _tree(text)

@@ -22,6 +22,7 @@ CACHE_TAG = "CACHEDIR.TAG"
 TESTED = re.compile(r"""(?:\[|\btest) +(?:! +)?-[defrs] +["']?([^\s"'$;\]]+)""")
 """As in `[ -f features.npy ] || python prepare.py`."""
 MOST_IN_A_FOLDER = 5000
+A_PATH = re.compile(r"[\w./-]+")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,15 @@ class Files:
 
     def was_read(self, path: str) -> bool:
         return any(look.path == path and look.how == "read" for look in self.looks)
+
+    def empty_inputs(self) -> Iterator[str]:
+        """The names that the workload gives to folders that it looks through, which hold no file and get none."""
+        for name in dict.fromkeys(A_PATH.findall(" ".join([self.workload.source, *self.workload.args]))):
+            folder = os.path.realpath(os.path.join(self.view.need.cwd, name))
+            is_near = any(is_under(folder, top) for top in self.view.need.working) and os.path.isdir(folder)
+            if is_near and folder in self._listed and not any(is_under(path, folder) for path in self.written):
+                files = (file for _, _, files in os.walk(folder, followlinks=True) for file in files)
+                yield from [name] if all(file.startswith(".") for file in files) else []
 
     def leaves_a_cache(self) -> bool:
         asked = {look.path for look in self._first_looks if look.how != "emptied"}

@@ -1,6 +1,7 @@
 """The user's code beside the lines that ran: what it would have asked of a package, and left out."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,12 +14,15 @@ from bisector.measure.witness.code import (
     called_by,
     header_of,
     lines_of,
+    named_by,
     statements_in,
 )
 from bisector.model.testimony import Skip, SkipKind
 
 LEAVING = (ast.Return, ast.Continue, ast.Break, ast.Raise)
 EXITS = {"exit", "quit", "_exit"}
+MAPS = re.compile(r"(\w*_|i|star)?map(_\w+)?")
+"""As `map`, a pool's `imap_unordered` and tqdm's `thread_map` do, these call their first argument for each item."""
 DEEPEST = 3
 """Calls from one function of the user's to the next that are followed."""
 
@@ -78,8 +82,25 @@ class Skips:
             for node in ast.walk(course.file.tree):
                 for block in blocks_in(node):
                     yield from filter(None, [self._in_block(course, node, block, node in in_loops)])
-                for empty in _empty_comprehensions(course, node) if isinstance(node, ast.stmt) else ():
-                    yield from filter(None, [self._skip(course, [empty], "empty loop", empty.lineno)])
+                if isinstance(node, ast.stmt):
+                    for empty in (*_empty_comprehensions(course, node), *self._empty_maps(course, node)):
+                        yield from filter(None, [self._skip(course, [empty], "empty loop", empty.lineno)])
+
+    def _empty_maps(self, course: Course, statement: ast.stmt) -> Iterator[ast.stmt]:
+        """The call that each would have made. A package's own `map`, or a decorator, may compile the function."""
+        calls = (node for node in header_of(statement) if isinstance(node, ast.Call) and node.args)
+        for call in calls if not course.timed.isdisjoint(lines_of(statement)) else ():
+            is_a_map = MAPS.fullmatch(ast.unparse(call.func).rpartition(".")[2])
+            if is_a_map and not course.file.packages_in(ast.Expr(call.func)) - self._ignored:
+                names = (node for node in ast.walk(call.args[0]) if isinstance(node, ast.Name))
+                for name in (name for name in names if self._was_never_called(name.id)):
+                    yield ast.copy_location(ast.Expr(ast.Call(name, [], [])), statement)
+
+    def _was_never_called(self, name: str) -> bool:
+        found = self._defined.get(name, ())
+        return bool(found) and not any(
+            definition.decorator_list or any(map(course.has_run, definition.body)) for course, definition in found
+        )
 
     def unreached(self, only_where_timed: bool) -> dict[str, str]:
         """For each package, a line that uses it and never ran. `only_where_timed` keeps to the functions that did."""
@@ -148,7 +169,9 @@ class Skips:
             if is_new and course.file.packages_in(statement) - self._ignored:
                 found.append(is_in_a_loop)
                 continue
-            for name in sorted({name.rpartition(".")[2] for name in called} - set(through)) if is_new else ():
+            for name in (
+                sorted({name.rpartition(".")[2] for name in named_by(statement)} - set(through)) if is_new else ()
+            ):
                 for its_course, definition in self._defined.get(name, ())[:1] if len(through) < DEEPEST else ():
                     has_run = not isinstance(definition, ast.ClassDef) and its_course.has_run(definition.body[-1])
                     if has_run and not ran_or_not:

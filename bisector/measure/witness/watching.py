@@ -14,7 +14,7 @@ from bisector.measure.witness import testimony
 from bisector.measure.witness.files import Files
 from bisector.measure.witness.pages import Page, Pages
 from bisector.model.question import Check
-from bisector.model.testimony import AFTERWARDS, Leftover, Testimony
+from bisector.model.testimony import AFTERWARDS, Leftover, Skip, Testimony
 from bisector.probe import protocol
 from bisector.probe.protocol import Facts, Finish, FirstCall, Linger, Loaded, Tail, Watch
 from bisector.probe.protocol.files import ledger
@@ -134,6 +134,7 @@ class Watching:
         told = replace(
             self._with_what_it_printed(testimony.with_the_log(told, opened.log), check, opened, facts),
             leftover=Leftover(tail.name, round(tail.seconds, 4), tail.has_ended) if tail.name else None,
+            skips=(*told.skips, *(Skip("empty folder", name, 0) for name in files.empty_inputs())),
             files_written=len(files.in_the_working_folder()),
             leaves_a_cache=files.leaves_a_cache(),
             afterwards=round(afterwards.span.wall, 4) if afterwards else None,

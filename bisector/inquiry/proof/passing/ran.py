@@ -95,6 +95,7 @@ def _skipped(evidence: Evidence, seen: Testimony) -> Iterator[Doubt]:
     for skip in (skip for skip in seen.skips if _may_be_the_work(skip, seen)):
         what = {
             "empty loop": f"{evidence.name} never came to the work of its loop, at {skip.where}",
+            "empty folder": f"{evidence.name} looked through {skip.where}, which holds no file",
             "exit": f"{evidence.name} ended at {skip.where}, before its work",
             "error": f"{evidence.name} met an error at {skip.where}, and never came to the work after it",
             "branch": f"{evidence.name} left out its work at {skip.where}",
@@ -122,6 +123,8 @@ def _may_be_the_work(skip: Skip, seen: Testimony) -> bool:
         return not has_looped and seen.work < MUCH * seen.seconds
     if seen.work >= LITTLE * seen.seconds:
         return False
+    if skip.kind == "empty folder":
+        return True
     is_all_it_did = seen.work > max(LEAST_WORK, MUCH * (seen.seconds - seen.importing))  # beside a long import
     return (skip.has_a_loop and not has_looped) or (skip.statements >= len(with_packages) and not is_all_it_did)
 
