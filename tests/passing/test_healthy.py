@@ -33,6 +33,14 @@ CASES = [
         words=("--command", "demo out"),
     ),
     Case(
+        "one of a tool's folders is empty",
+        "pass",
+        "",
+        SLEEPS + "import glob, sys\ndef main():\n    [work() for top in sys.argv[1:] for _ in glob.glob(top + '/*')]\n",
+        files={"src/a.txt": "", "more/.gitkeep": ""},
+        words=("--command", "demo src more"),
+    ),
+    Case(
         "no checkpoint to resume from, and then the work",
         "pass",
         "import os, demo\nfound = os.listdir('checkpoints')\ndemo.work(found)",

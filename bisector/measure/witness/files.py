@@ -44,14 +44,16 @@ class Files:
     def was_read(self, path: str) -> bool:
         return any(look.path == path and look.how == "read" for look in self.looks)
 
-    def empty_inputs(self) -> Iterator[str]:
-        """The names that the workload gives to folders that it looks through, which hold no file and get none."""
+    def empty_inputs(self) -> list[str]:
+        """The names of the folders that the workload names, looks through and does not write to, if all are empty."""
+        inputs = {}
         for name in dict.fromkeys(A_PATH.findall(" ".join([self.workload.source, *self.workload.args]))):
             folder = os.path.realpath(os.path.join(self.view.need.cwd, name))
             is_near = any(is_under(folder, top) for top in self.view.need.working) and os.path.isdir(folder)
             if is_near and folder in self._listed and not any(is_under(path, folder) for path in self.written):
-                files = (file for _, _, files in os.walk(folder, followlinks=True) for file in files)
-                yield from [name] if all(file.startswith(".") for file in files) else []
+                inputs[name] = folder
+        walks = (step for folder in inputs.values() for step in os.walk(folder, followlinks=True))
+        return list(inputs) if all(file.startswith(".") for _, _, files in walks for file in files) else []
 
     def leaves_a_cache(self) -> bool:
         asked = {look.path for look in self._first_looks if look.how != "emptied"}

@@ -169,9 +169,8 @@ class Skips:
             if is_new and course.file.packages_in(statement) - self._ignored:
                 found.append(is_in_a_loop)
                 continue
-            for name in (
-                sorted({name.rpartition(".")[2] for name in named_by(statement)} - set(through)) if is_new else ()
-            ):
+            functions = {name.rpartition(".")[2] for name in named_by(statement)} - set(through)
+            for name in sorted(functions) if is_new else ():
                 for its_course, definition in self._defined.get(name, ())[:1] if len(through) < DEEPEST else ():
                     has_run = not isinstance(definition, ast.ClassDef) and its_course.has_run(definition.body[-1])
                     if has_run and not ran_or_not:

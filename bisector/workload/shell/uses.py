@@ -161,10 +161,8 @@ def without_installing(text: str, name: str) -> tuple[str, tuple[str, ...]]:
         if INSTALLING.match(line):
             left_out.append(command)
         elif other := OTHER_ENVIRONMENT.match(line):
-            is_a_path = "/" in other[0]
-            step = (
-                f"Write plain `{base_name(other[0])}`" if is_a_path else "Take that out, and keep the rest of the line"
-            )
+            plain = f"Write plain `{base_name(other[0])}`"
+            step = plain if "/" in other[0] else "Take that out, and keep the rest of the line"
             raise InputError(
                 f"Line {command.line} of {name} has `{anonymous(other[0])}`, which may run outside the version "
                 f"under test. {step}."
