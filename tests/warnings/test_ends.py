@@ -60,7 +60,7 @@ def test_a_lock_whose_index_answers_and_whose_group_is_asked_for(user, index):
     write_locks(user, index)
     user.write("pyproject.toml", "[project]\nname = 'app'\nversion = '0'")
     done = gate(user, "old/poetry.lock", "new/poetry.lock", "--with", ".[lint]", *LISTING_ONLY, sources=index.options)
-    assert list(done.warnings()) == ["not-installed"]
+    assert list(done.warnings()) == ["not-installed", "budget"]
 
 
 def write_conda_environment(user, name, demo, blas):
