@@ -56,13 +56,17 @@ def header_of(statement: ast.stmt) -> Iterator[ast.AST]:
             yield from ast.walk(child)
 
 
+def calls_in(statement: ast.stmt) -> Iterator[ast.Call]:
+    return (node for node in header_of(statement) if isinstance(node, ast.Call))
+
+
 def called_by(statement: ast.stmt) -> set[str]:
-    return {ast.unparse(node.func) for node in header_of(statement) if isinstance(node, ast.Call)}
+    return {ast.unparse(call.func) for call in calls_in(statement)}
 
 
 def named_by(statement: ast.stmt) -> set[str]:
     """What it calls, and what it only hands on, as in `pool.submit(load, path)`."""
-    calls = (node for node in header_of(statement) if isinstance(node, ast.Call))
+    calls = calls_in(statement)
     handed = (value for call in calls for value in (*call.args, *(keyword.value for keyword in call.keywords)))
     return called_by(statement) | {value.id for value in handed if isinstance(value, ast.Name)}
 

@@ -12,6 +12,7 @@ from bisector.measure.witness.code import (
     Loop,
     blocks_in,
     called_by,
+    calls_in,
     header_of,
     lines_of,
     named_by,
@@ -88,9 +89,10 @@ class Skips:
 
     def _empty_maps(self, course: Course, statement: ast.stmt) -> Iterator[ast.stmt]:
         """The call that each would have made. A package's own `map`, or a decorator, may compile the function."""
-        calls = (node for node in header_of(statement) if isinstance(node, ast.Call) and node.args)
-        for call in calls if not course.timed.isdisjoint(lines_of(statement)) else ():
-            is_a_map = MAPS.fullmatch(ast.unparse(call.func).rpartition(".")[2])
+        if course.timed.isdisjoint(lines_of(statement)):
+            return
+        for call in calls_in(statement):
+            is_a_map = call.args and MAPS.fullmatch(ast.unparse(call.func).rpartition(".")[2])
             if is_a_map and not course.file.packages_in(ast.Expr(call.func)) - self._ignored:
                 names = (node for node in ast.walk(call.args[0]) if isinstance(node, ast.Name))
                 for name in (name for name in names if self._was_never_called(name.id)):
