@@ -46,11 +46,13 @@ class Files:
 
     def empty_inputs(self) -> list[str]:
         """The names of the folders that the workload names, looks through and does not write to, if all are empty."""
+        listed = set(filter(self._is_near, self._listed))
+        if not listed:  # as with most workloads, whose words then need not be tried as paths
+            return []
         inputs = {}
         for name in dict.fromkeys(A_PATH.findall(" ".join([self.workload.source, *self.workload.args]))):
             folder = os.path.realpath(os.path.join(self.view.need.cwd, name))
-            is_near = any(is_under(folder, top) for top in self.view.need.working) and os.path.isdir(folder)
-            if is_near and folder in self._listed and not any(is_under(path, folder) for path in self.written):
+            if folder in listed and os.path.isdir(folder) and not any(is_under(path, folder) for path in self.written):
                 inputs[name] = folder
         walks = (step for folder in inputs.values() for step in os.walk(folder, followlinks=True))
         return list(inputs) if all(file.startswith(".") for _, _, files in walks for file in files) else []
@@ -107,8 +109,10 @@ class Files:
             return False
         if os.path.exists(os.path.join(path, "pyvenv.cfg")):
             return False
-        is_near = any(is_under(path, folder) for folder in view.need.working)
-        return is_near or not (view.in_a_container or any(is_under(path, folder) for folder in SYSTEM))
+        return self._is_near(path) or not (view.in_a_container or any(is_under(path, folder) for folder in SYSTEM))
+
+    def _is_near(self, path: str) -> bool:
+        return any(is_under(path, folder) for folder in self.view.need.working)
 
     def group_of(self, path: str) -> tuple[str, str]:
         """Files of one kind under one folder, as a data set's are, stand or fall together."""
