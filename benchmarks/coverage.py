@@ -53,8 +53,7 @@ def series(script, first):
 
 def attempt(script, version):
     with parts_for(script, version) as parts:
-        parts.builds.start(parts.lister.axis(ListEnds()).candidates, earlier={})
-        [(name, built)] = parts.builds.results(while_waiting=lambda: None)
+        [(name, built)] = parts.builds.prepare(parts.lister.axis(ListEnds()).candidates, earlier={})
         if isinstance(built, Unusable):
             raise built
         check = replace(parts.lister.question.checks[0], metric=metric_named(r"output:sum (\S+)"))

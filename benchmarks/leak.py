@@ -12,10 +12,10 @@ import math
 import sys
 from itertools import pairwise
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 
 from bisector import journal
-from bisector.stats.blocks import paired_change
+from bisector.stats.blocks import paired_changes
 
 
 def _root_mean_square(values):
@@ -27,7 +27,7 @@ def main():
     for folder in map(Path, sys.argv[1:]):
         record = journal.read(folder)
         blocks = [block for block in record.blocks if block.interleaved]
-        within += [paired_change(*block.outcomes, record.checks[0].metric) for block in blocks]
+        within += [median(paired_changes(*block.outcomes, record.checks[0].metric)) for block in blocks]
         levels = [math.log(fmean(block.outcomes[0].wall)) for block in blocks]
         between += [later - earlier for earlier, later in pairwise(levels)]
     paired, apart = _root_mean_square(within), _root_mean_square(between)

@@ -15,10 +15,14 @@ from typing import TypeVar
 
 import psutil
 
+from bisector.spare_time import Spare, SpareTime
+
 T = TypeVar("T")
 
 POLL = 0.2
 """Seconds between two looks at whether work is still wanted. It bounds how long Ctrl-C takes to reach a thread."""
+POLL_OF_SPARE_WORK = 0.02
+"""The same for work that a timing may be waiting to see stand still."""
 TIME_TO_CLEAN_UP = 1.0
 """Seconds that stopped threads get to end their processes. One that waits on the network is then left behind."""
 KEPT_OUTPUT = 200_000
@@ -45,6 +49,7 @@ class Activity:
         self.tasks: list[Task] = []
         self._threads: list[threading.Thread] = []
         self._stopped = threading.Event()
+        self.spare_time = SpareTime()
 
     @contextlib.contextmanager
     def doing(self, text: str, total: int = 0, announce: bool = False) -> Iterator[Task]:
@@ -57,8 +62,10 @@ class Activity:
         finally:
             self.tasks.remove(task)
 
-    def start(self, work: Callable[[], T], slots: threading.Semaphore | None = None) -> Future[T]:
-        """Do the work in the background, once one of the `slots` is free.
+    def start(
+        self, work: Callable[[], T], slots: threading.Semaphore | None = None, spare: Spare | None = None
+    ) -> Future[T]:
+        """Do the work in the background, once one of the `slots` is free. As a `spare`, only in spare time.
 
         This is no ThreadPoolExecutor, because Python waits for those threads at exit, however long they are stuck.
         """
@@ -66,7 +73,10 @@ class Activity:
 
         def run() -> None:
             try:
-                with slots or contextlib.nullcontext():
+                with (
+                    slots or contextlib.nullcontext(),
+                    self.spare_time.doing(spare) if spare else contextlib.nullcontext(),
+                ):
                     self.check()
                     future.set_result(work())
             except BaseException as error:
@@ -77,9 +87,9 @@ class Activity:
         self._threads.append(thread)
         return future
 
-    def check(self) -> None:
-        """Long work calls this every POLL seconds or so."""
-        if self._stopped.is_set():
+    def check(self, tools: int | None = None) -> None:
+        """Long work calls this every POLL seconds or so, with the process group of any `tools` that work for it."""
+        if self._stopped.is_set() or not self.spare_time.may_go_on(tools):
             raise Cancelled
 
     def stop(self) -> None:
@@ -87,6 +97,7 @@ class Activity:
         if self._stopped.is_set():
             return
         self._stopped.set()
+        self.spare_time.drop_all()
         give_up = time.monotonic() + TIME_TO_CLEAN_UP
         for thread in list(self._threads):
             thread.join(max(give_up - time.monotonic(), 0))
@@ -106,6 +117,7 @@ class Activity:
         One that takes more than `seconds` is ended, and TimeoutError is raised.
         """
         give_up = time.monotonic() + seconds
+        poll = POLL_OF_SPARE_WORK if self.spare_time.is_ours else POLL
         self.check()
         with subprocess.Popen(
             command,
@@ -119,9 +131,9 @@ class Activity:
             try:
                 while True:
                     with contextlib.suppress(subprocess.TimeoutExpired):
-                        output = process.communicate(timeout=POLL)[0]
+                        output = process.communicate(timeout=poll)[0]
                         return process.returncode, output[-kept:].decode(errors="replace")
-                    self.check()
+                    self.check(None if may_prompt else process.pid)
                     if time.monotonic() > give_up:
                         raise TimeoutError
             except BaseException:

@@ -1,24 +1,27 @@
-"""Builds candidates side by side, and downloads the next ones ahead of time."""
+"""Builds candidates side by side, and downloads and builds the next ones ahead of time."""
 
 import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from bisector.activity import POLL, Activity
 from bisector.environments.gpu.frameworks import versions_in
 from bisector.environments.sizes import Weight, already_fetched, weigh
 from bisector.environments.venv.building import VenvBuilder
+from bisector.environments.venv.import_check import Imports
 from bisector.errors import BisectorError, Unusable
 from bisector.measure.session import Subject
 from bisector.model.candidate import Candidate, Side
 from bisector.model.events import Built
 from bisector.packages.index.files import File
 from bisector.packages.index.prefetch import Downloads
+from bisector.probe.protocol import TryImports
+from bisector.spare_time import Spare
 from bisector.versions.ordering.changes import other_pins
 from bisector.versions.sources import Suppliers
 
@@ -28,50 +31,127 @@ MOST_AT_ONCE = 4
 """More only queue for the disk."""
 
 
+@dataclass(frozen=True)
+class _Made:
+    built: Built
+    untried: Imports | None
+    """Those that were put off."""
+
+
+@dataclass(frozen=True)
+class _Job:
+    future: Future[_Made]
+    spare: Spare | None = None
+    """For a build that began before it was wanted."""
+
+
 class Builds:
     def __init__(self, suppliers: Suppliers, venvs: VenvBuilder, downloads: Downloads, activity: Activity) -> None:
         self._suppliers, self._venvs, self._downloads, self._activity = suppliers, venvs, downloads, activity
-        cores = len(os.sched_getaffinity(0))
-        self._slots = threading.Semaphore(min(max(cores, LEAST_AT_ONCE), MOST_AT_ONCE))
-        self._running: dict[str, Future[Built]] = {}
+        self._cores = min(max(len(os.sched_getaffinity(0)), LEAST_AT_ONCE), MOST_AT_ONCE)
+        self._slots = threading.Semaphore(self._cores)
+        self._jobs: dict[str, _Job] = {}
         self._imported: set[str] = set()
+        self._untried: dict[str, Imports] = {}
+        self._imports_need_mending = False
+        """One that was put off has failed with the dependencies of its own day, as its neighbours then may."""
         self.ready: dict[str, Subject] = {}
         """The environments that this process has built or checked. One on record may have been pruned since."""
 
-    def start(self, candidates: Sequence[Candidate], earlier: Mapping[str, Built]) -> None:
-        for candidate in candidates:
-            if candidate.id not in self.ready and candidate.id not in self._running:
-                build = partial(self._build, candidate, earlier.get(candidate.id))
-                self._running[candidate.id] = self._activity.start(build, self._slots)
+    def prepare(
+        self,
+        candidates: Sequence[Candidate],
+        earlier: Mapping[str, Built],
+        while_waiting: Callable[[], None] = lambda: None,
+        may_put_off: bool = False,
+    ) -> Iterator[tuple[str, Built | Unusable]]:
+        """Each build as it ends, until all of these are ready or have failed. `while_waiting` may raise to stop.
 
-    def results(self, while_waiting: Callable[[], None]) -> Iterator[tuple[str, Built | Unusable]]:
-        """Each build as it ends, until none is running. `while_waiting` may raise to stop waiting."""
-        while self._running:
-            while_waiting()
-            ended, _ = wait(self._running.values(), POLL, FIRST_COMPLETED)
-            for name in [name for name, build in self._running.items() if build in ended]:
-                try:
-                    built = self._running.pop(name).result()
-                except Unusable as error:
-                    yield name, error
-                else:
-                    self.ready[name] = Subject(name, built.environment)
-                    yield name, built
+        With `may_put_off`, a new environment's imports are left for its first process to try.
+        """
+        left = {candidate.id: candidate for candidate in candidates}
+        with self._activity.spare_time.given():
+            while left := {name: one for name, one in left.items() if not self._is_ready(name, may_put_off)}:
+                for name in (name for name in left if name not in self._jobs):
+                    build = partial(self._build, left[name], earlier.get(name), may_put_off)
+                    self._jobs[name] = _Job(self._activity.start(build, self._slots))
+                while_waiting()
+                wait([self._jobs[name].future for name in left], POLL, FIRST_COMPLETED)
+                for name in [name for name in left if self._jobs[name].future.done()]:
+                    result = self._result(name)
+                    if isinstance(result, Unusable):
+                        del left[name]
+                    if result:
+                        yield name, result
 
-    def _build(self, candidate: Candidate, earlier: Built | None) -> Built:
-        began = time.monotonic()
+    def _is_ready(self, name: str, may_be_untried: bool) -> bool:
+        return name in self.ready and (may_be_untried or name not in self._untried)
+
+    def _result(self, name: str) -> Built | Unusable | None:
+        """None for a build ahead that has met an error: standing still may have been the cause."""
+        job = self._jobs.pop(name)
+        if job.spare and job.future.exception():
+            return None
+        before, was_untried = self.ready.pop(name, None), self._untried.pop(name, None)
+        try:
+            made = job.future.result()
+        except Unusable as error:
+            return error
+        self.ready[name] = Subject(name, made.built.environment)
+        self._imports_need_mending |= bool(was_untried) and before != self.ready[name]
+        if made.untried:
+            self._untried[name] = made.untried
+        return made.built
+
+    def build_ahead(self, upcoming: Sequence[Candidate], earlier: Mapping[str, Built], cores_in_use: int) -> None:
+        """As many as there are idle cores, in spare time. A download that is under way is left to give way."""
+        at_work = cores_in_use + sum(not job.future.done() for job in self._jobs.values())
+        new = [one for one in upcoming if one.id not in self.ready and one.id not in self._jobs]
+        for candidate in filter(self._may_be_built_ahead, new[: max(self._cores - at_work, 0)]):
+            build, spare = partial(self._build, candidate, earlier.get(candidate.id), True), Spare()
+            self._jobs[candidate.id] = _Job(self._activity.start(build, spare=spare), spare)
+
+    def _may_be_built_ahead(self, candidate: Candidate) -> bool:
+        """Only a wheel from an index: a build of source may take minutes, or ask for a passphrase."""
+        files = self._files([candidate]) if self._can_put_off(candidate) else []
+        return any(file.is_wheel and not self._downloads.is_on_its_way(file) for file in files)
+
+    def drop_builds_ahead(self, but: Collection[str] = ()) -> None:
+        for name, job in list(self._jobs.items()):
+            if job.spare and name not in but:
+                self._activity.spare_time.drop(job.spare)
+                if not job.future.done():
+                    del self._jobs[name]
+
+    def untried(self, name: str) -> TryImports | None:
+        check, imports = self._venvs.check_import, self._untried.get(name)
+        return check.command(imports) if check and imports else None
+
+    def has_imported(self, name: str) -> None:
+        if (imports := self._untried.pop(name, None)) and self._venvs.check_import:
+            self._venvs.check_import.passed(imports)
+
+    def _can_put_off(self, candidate: Candidate) -> bool:
+        """A measured process in a container cannot write the environment's bytecode."""
+        return not (candidate.image or self._imports_need_mending)
+
+    def _build(self, candidate: Candidate, earlier: Built | None, may_put_off: bool) -> _Made:
+        began, put_off = time.monotonic(), list[Imports]()
+        venvs = replace(self._venvs, put_off=put_off) if may_put_off and self._can_put_off(candidate) else self._venvs
         supplier = self._suppliers.of_candidate(candidate)
-        environment, cached = supplier.build(candidate, self._venvs)
+        environment, cached = supplier.build(candidate, venvs)
         if earlier and earlier.environment.installed != environment.installed and candidate.source.swappable:
             # The index has moved on since this run began. New blocks must measure what the old ones did.
             pins = other_pins(Side(candidate, earlier.environment))
-            environment, cached = supplier.build(replace(candidate, pins=tuple(pins.values()), exact=True), self._venvs)
-        return Built(candidate.id, environment, cached, round(time.monotonic() - began, 2))
+            environment, cached = supplier.build(replace(candidate, pins=tuple(pins.values()), exact=True), venvs)
+        untried = next((imports for imports in put_off if imports.environment.key == environment.key), None)
+        return _Made(Built(candidate.id, environment, cached, round(time.monotonic() - began, 2)), untried)
 
     def write_bytecode(self, candidate: Candidate, subject: Subject) -> None:
         """For an environment that was made from that candidate's. Raises Unusable."""
-        if subject.environment.key not in self._imported:
-            self._venvs.try_import(candidate, subject.environment)
+        check, imports = self._venvs.check_import, self._venvs.imports_of(candidate, subject.environment)
+        if check and imports.modules and subject.environment.key not in self._imported:
+            check(candidate.id, imports)
             self._imported.add(subject.environment.key)
 
     def weigh_dependencies(self, candidates: Sequence[Candidate]) -> list[list[Weight]]:

@@ -37,18 +37,22 @@ class SearchProgress:
 
 
 def search_progress(want: Measure, record: Record, ready: Collection[str]) -> SearchProgress:
-    first, *others = want.blocks
-    measuring = f"{want.purpose}: {first.pair[0].id} against {first.pair[1].id}"
-    if others:
-        measuring += f" and {len(others)} more"
     return SearchProgress(
-        measuring=measuring,
-        is_measuring=all(candidate.id in ready for block in want.blocks for candidate in block.pair),
+        measuring=_measuring(want),
+        is_measuring=all(candidate.id in ready for candidate in want.candidates),
         range_left=(want.range_left[0].id, want.range_left[-1].id),
         suspects=len(want.range_left) - 1,
         seconds_left=_seconds_left(want, record, ready),
         until=_until(want, record),
     )
+
+
+def _measuring(want: Measure) -> str:
+    if want.glance:
+        return f"glance: {want.glance.candidate.id}"
+    first, *others = want.blocks
+    more = f" and {len(others)} more" if others else ""
+    return f"{want.purpose}: {first.pair[0].id} against {first.pair[1].id}{more}"
 
 
 def _until(want: Measure, record: Record) -> str:

@@ -21,6 +21,7 @@ from bisector.journal.folder import RunFolder
 from bisector.journal.lines import Line
 from bisector.measure.block import BlockTask
 from bisector.measure.executors import Executor, run_one
+from bisector.measure.glance import GlanceTask
 from bisector.measure.profile import ProfileTask
 from bisector.measure.session import OutOfTime, Setting
 from bisector.measure.suites.benchmarks import DiscoveryTask
@@ -80,6 +81,9 @@ class Scheduler:
             self.on_progress(None)
 
     def _meet(self, want: wants.Want) -> None:
+        if not isinstance(want, wants.Note):
+            in_question = want.range_left + want.upcoming if isinstance(want, wants.Measure) else ()
+            self.builds.drop_builds_ahead(but=[candidate.id for candidate in in_question])
         match want:
             case wants.Note():
                 self.note(want.event)
@@ -153,11 +157,18 @@ class Scheduler:
 
     # Building
 
-    def _prepare(self, candidates: Sequence[Candidate]) -> bool:
-        """Returns whether all of them are ready, once nothing is being built any more."""
+    def _prepare(
+        self, candidates: Sequence[Candidate], ahead: Sequence[Candidate] = (), may_put_off: bool = False
+    ) -> bool:
+        """Returns whether all of them are ready. By then nothing is being built, or it stands still."""
         self._check_budget()
-        self.builds.start(candidates, self.record.built)
-        for name, result in self.builds.results(while_waiting=self._check_budget):
+        measured = self._measured_builds()
+
+        def while_waiting() -> None:
+            self._check_budget()
+            self.builds.build_ahead(ahead, measured, cores_in_use=0)
+
+        for name, result in self.builds.prepare(candidates, measured, while_waiting, may_put_off):
             if isinstance(result, Unusable):
                 self.cache.verify()
                 self.folder.add_output(name, "building", result.output)
@@ -168,6 +179,12 @@ class Scheduler:
                 self.note(result)
             self.folder.write_lock(name, self.journal.published.built[name].environment.lock)
         return all(candidate.id in self.builds.ready for candidate in candidates)
+
+    def _measured_builds(self) -> dict[str, events.Built]:
+        """Those that must stay as they are. One that has only had a glance may still prove not to import."""
+        only_glanced = {event.outcome.candidate for _, event in self.record.glances}
+        only_glanced -= {outcome.candidate for block in self.record.blocks for outcome in block.outcomes}
+        return {name: built for name, built in self.record.built.items() if name not in only_glanced}
 
     def _upcoming(self, want: wants.Measure) -> Sequence[Candidate]:
         if want.latest_is_upcoming:
@@ -180,11 +197,44 @@ class Scheduler:
     def _measure(self, want: wants.Measure) -> None:
         self._check_budget()
         self.on_progress(search_progress(want, self.record, self.builds.ready))
-        candidates = [candidate for block in want.blocks for candidate in block.pair]
-        self.builds.look_ahead(candidates, self._upcoming(want))
-        if not self._prepare(candidates):
+        self.builds.look_ahead(want.candidates, self._upcoming(want))
+        ahead = want.upcoming if want.builds_ahead else ()
+        # A command's children make the imports, and other metrics would count the writing of bytecode.
+        may_put_off = bool(want.glance) and want.check.metric.takes_turns and not want.check.workload.indirect
+        if not self._prepare(want.candidates, ahead, may_put_off):
             return
         self.on_progress(search_progress(want, self.record, self.builds.ready))
+        self.builds.build_ahead(ahead, self._measured_builds(), cores_in_use=1)
+        if want.glance:
+            self._glance(want, want.glance)
+        else:
+            self._blocks(want)
+
+    def _glance(self, want: wants.Measure, glance: wants.WantedGlance) -> None:
+        name, spare_time = glance.candidate.id, self.activity.spare_time.given
+        task = GlanceTask(
+            len(self.record.blocks),
+            want.check,
+            want.purpose,
+            (self.builds.ready[name],),
+            self._setting_now(),
+            together=False,
+            effort=want.effort,
+            earlier=want.earlier,
+            while_loading=spare_time,
+            yardstick=glance.yardstick,
+            untried=self.builds.untried(name),
+        )
+        with spare_time() if glance.yardstick.bears_company else contextlib.nullcontext():
+            result = run_one(self.executor, digest("glance", name), task)
+        self.cache.verify()
+        [outcome] = result.block.outcomes
+        if outcome.status == "ok":
+            self.builds.has_imported(name)
+        self.note(events.Glanced(want.check.number, outcome, result.block.seconds, result.block.processes))
+        self.folder.add_output(name, "a glance", result.output.get(name, ""))
+
+    def _blocks(self, want: wants.Measure) -> None:
         tasks = []
         for number, block in enumerate(want.blocks, len(self.record.blocks)):
             subjects = tuple(self.builds.ready[candidate.id] for candidate in block.pair)
@@ -199,6 +249,7 @@ class Scheduler:
                 block.memory,
                 want.effort,
                 want.earlier,
+                self.activity.spare_time.given if want.builds_ahead else contextlib.nullcontext,
             )
             # A job of an earlier sitting stands in for one of the same name, so that must be of the same kind.
             kind = want.check.number, want.check.metric.name, want.effort.long

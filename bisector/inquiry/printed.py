@@ -35,8 +35,7 @@ def next_choice(measured: CheckRecord) -> Planned | None:
     figures, bar = seen_at_the_ends(measured), math.log1p(check.threshold)
     if not any(figure.choice for figure in figures) or any(event.detour for event in has_chosen):
         return None
-    # The author's own stopwatch is what they came about. A library's log line need not be.
-    options = [figure for figure in figures if figure.choice or not any(other.is_own for other in figures)]
+    options = _options(figures)
     if len(options) == 1:
         return None if has_chosen else _follow(check, options[0].choice)
     if len(options[0].changes) != BLOCKS_TO_CHOOSE and (has_chosen or len(options[0].changes) < BLOCKS_TO_CHOOSE):
@@ -51,6 +50,17 @@ def next_choice(measured: CheckRecord) -> Planned | None:
     if better and better.choice and better.choice != check.plan.figure:
         return replace(_follow(check, better.choice), starts_over=True)
     return None
+
+
+def _options(figures: Sequence[Seen]) -> list[Seen]:
+    """The author's own stopwatch is what they came about. A library's log line need not be."""
+    return [figure for figure in figures if figure.choice or not any(other.is_own for other in figures)]
+
+
+def blocks_to_choose(measured: CheckRecord) -> int:
+    """Of the ends, before the search may leave them."""
+    has_several = measured.check.may_time_itself and len(_options(seen_at_the_ends(measured))) > 1
+    return BLOCKS_TO_CHOOSE if has_several else 1
 
 
 def to_follow(measured: CheckRecord) -> list[Choice | None]:

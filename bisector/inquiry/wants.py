@@ -6,7 +6,7 @@ from bisector.inquiry.stages.moves import Moves
 from bisector.model.candidate import Candidate, Installed, Side
 from bisector.model.events import Decided, Event
 from bisector.model.explaining import History, Variant
-from bisector.model.measurement import EarlierBlocks, Effort, MemoryNeed
+from bisector.model.measurement import EarlierBlocks, Effort, MemoryNeed, Yardstick
 from bisector.model.profile import Cause, Symbol
 from bisector.model.question import Check
 from bisector.model.stage import CANDIDATES, ENDS, Stage
@@ -160,6 +160,12 @@ class WantedBlock:
 
 
 @dataclass(frozen=True)
+class WantedGlance:
+    candidate: Candidate
+    yardstick: Yardstick
+
+
+@dataclass(frozen=True)
 class Measure(Want):
     check: Check
     blocks: tuple[WantedBlock, ...]
@@ -172,7 +178,7 @@ class Measure(Want):
     blocks_left: int
     """About how many this stage still takes."""
     upcoming: tuple[Candidate, ...]
-    """Likely to be wanted next, and so worth downloading meanwhile."""
+    """Likely to be wanted next, and so worth downloading or building meanwhile."""
     latest_is_upcoming: bool
     optional: bool = False
     ends_differ: bool = False
@@ -180,6 +186,14 @@ class Measure(Want):
     """These two are the search's, as in `Batch`."""
     seconds_allowed: float | None = None
     """For the rest of this stage, where that is limited."""
+    glance: WantedGlance | None = None
+    """In place of `blocks`."""
+    builds_ahead: bool = False
+    """The upcoming candidates may be built while its processes are loading."""
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [self.glance.candidate] if self.glance else [one for block in self.blocks for one in block.pair]
 
     def when_out_of_time(self) -> Want | None:
         return Note(self.so_far)

@@ -77,6 +77,8 @@ class BlockTask:
     """None until an earlier block has shown it."""
     effort: Effort = field(default_factory=Effort)
     earlier: EarlierBlocks = field(default_factory=EarlierBlocks)
+    while_loading: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext
+    """Entered while a function's set-up runs, when nothing is timed."""
     _contacts: list[Contact] = field(default_factory=list)
     """Those that this block is the first to find."""
     _reader: Reader = field(init=False)
@@ -183,7 +185,7 @@ class BlockTask:
         self, stack: contextlib.ExitStack, subject: Subject, alone: bool = False, pinned: bool = False
     ) -> Session:
         self._processes += 1
-        workload, metric = self.check.workload, self.check.metric
+        workload = self.check.workload
         opened = stack.enter_context(
             session(
                 subject,
@@ -195,18 +197,27 @@ class BlockTask:
                 watched=differing_modules(self.subjects),
             )
         )
-        watch = Watch(
+        watch = self._watch(subject, self._reader.result_folder(opened))
+        core = self.number // 2  # each core gets two blocks in a row, and so both orders of the sides
+        opened.load(workload, watch, Placement(core, alone, pinned, has_company=not alone and len(self.subjects) > 1))
+        return opened
+
+    def _watch(self, subject: Subject, result_folder: str) -> Watch:
+        metric = self.check.metric
+        return Watch(
             timed_imports=self._timed_imports(subject),
             bare=metric.ends_at_import,
             counters=metric.counts_compiles,
             memory=metric.watches_memory,
             pattern=metric.pattern,
             stopwatch=self.check.may_time_itself,
-            result_folder=self._reader.result_folder(opened),
+            result_folder=result_folder,
         )
-        core = self.number // 2  # each core gets two blocks in a row, and so both orders of the sides
-        opened.load(workload, watch, Placement(core, alone, pinned, has_company=not alone and len(self.subjects) > 1))
-        return opened
+
+    def _loaded(self, opened: Session) -> Loaded | None:
+        """A set-up on a card may autotune, and other metrics may measure the set-up itself."""
+        with self.while_loading() if self._takes_turns and not self._on_gpu else contextlib.nullcontext():
+            return opened.receive(Loaded)
 
     def _timed_imports(self, subject: Subject) -> Sequence[str]:
         """The package's. But if imports are the question and the workload names none of those, its own."""
@@ -224,7 +235,7 @@ class BlockTask:
             # Only the first process can show whether another would fit, and what both would download. And a set-up may
             # autotune: it times kernels and keeps the quickest, so it needs the card to itself.
             if self.memory is None or self._on_gpu or first.received:
-                loaded = setting_up.pop().receive(Loaded)
+                loaded = self._loaded(setting_up.pop())
                 if self._are_in_each_others_way([first]):
                     return None
                 if first.received:
@@ -237,7 +248,7 @@ class BlockTask:
                     return None
             sessions = [first, *(self._open(stack, subject) for subject in subjects[1:])]
             for opened in (*setting_up, *sessions[1:]):
-                opened.receive(Loaded)
+                self._loaded(opened)
                 if self._are_in_each_others_way(sessions):
                     return None
             outcomes = self._time(sessions, firsts)
@@ -274,7 +285,7 @@ class BlockTask:
         with contextlib.ExitStack() as stack:
             has_cached = self._watch_caches(subject)
             opened = self._open(stack, subject, alone=True)
-            loaded = opened.receive(Loaded)
+            loaded = self._loaded(opened)
             if self._takes_turns:
                 return self._time([opened])[0]
             spans = []
@@ -288,22 +299,27 @@ class BlockTask:
             outcome = self._outcome(opened, facts, spans)
         has_filled_caches = outcome.status == "ok" and has_cached()
         paid_once_only = has_filled_caches or (outcome.status == "ok" and facts and facts.process.compiled)
-        if paid_once_only and not is_repeat and all(span.wall <= BYTECODE_IS_NOTHING for span in spans):
+        if paid_once_only and not is_repeat and self._is_worth_repeating(outcome):
             again = self._alone(subject, is_repeat=True)
             return replace(again, cold=outcome.wall[0]) if has_filled_caches and outcome.wall else again
         return replace(outcome, warmup=tuple(map(rounded_span, spans)))
 
+    def _is_worth_repeating(self, outcome: Outcome) -> bool:
+        """For a process that paid for something which later ones will not."""
+        return all(seconds <= BYTECODE_IS_NOTHING for seconds in outcome.wall)
+
     def _watch_caches(self, subject: Subject) -> Callable[[], bool]:
-        """Tells afterwards whether this was the candidate's first process, and cached something for the later ones."""
+        """Tells of a process that ran to its end whether it was the first to, and cached something for later ones."""
         views, name = self.setting.views, subject.candidate
-        if self.check.starts_cold or not views.lessons.add("ran", f"{name} {self.check.workload.name}"):
+        lesson = f"{name} {self.check.workload.name}"
+        if self.check.starts_cold or lesson in views.lessons.about("ran"):
             return lambda: False
 
         def count() -> int:
             return sum(1 for _ in files_under(views.compile_caches(name)))
 
         before = count()
-        return lambda: count() > before
+        return lambda: views.lessons.add("ran", lesson) and count() > before
 
     def _outcome(self, opened: Session, facts: Facts | None, spans: Sequence[Span]) -> Outcome:
         self._output[opened.subject.candidate] = opened.log

@@ -95,6 +95,18 @@ class Timed:
 
 
 @dataclass(frozen=True)
+class Glanced:
+    """One candidate ran alone, to show on which side of a large step it lies. No verdict rests on that."""
+
+    check: int
+    outcome: Outcome
+    """A time-out, if it was cut."""
+    seconds: float
+    processes: int
+    event: Literal["glanced"] = "glanced"
+
+
+@dataclass(frozen=True)
 class EndsDiffer:
     """The search among the candidates has shown that, and goes on to find where."""
 
@@ -356,6 +368,7 @@ Event = (
     | Built
     | Failed
     | Timed
+    | Glanced
     | EndsDiffer
     | Confirmed
     | OtherStepsBegun

@@ -45,9 +45,24 @@ class Observation:
     mean: float
     cut_short: bool = False
     """One side timed out, so the true change is larger."""
+    least: float = 0.0
+    """The part of `typical` that this block shows whatever its noise was."""
+    levels: tuple[float, float] | None = None
+    """Each side's own value, as a `Reading` has it."""
 
     def value(self, statistic: Statistic) -> float:
         return self.typical if statistic == "typical" else self.mean
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What a glance showed: one process of one candidate, with no other to compare it with."""
+
+    point: int
+    level: float | None
+    """The log of its value, turned so that higher is worse. None if it gave none."""
+    cut_short: bool = False
+    """It was stopped, so its true level is higher."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +70,7 @@ class Evidence:
     size: int
     observations: tuple[Observation, ...] = ()
     untested: frozenset[int] = frozenset()
+    readings: tuple[Reading, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,6 +92,10 @@ class Policy:
     """The user is looking for a speed-up."""
     stops_if_hopeless: bool = False
     """A comparison ends early when its noise is too large for the blocks that it may still take."""
+    shortcuts: bool = False
+    """A large change may be located by glances, and shown by one block. Times must all come from one machine."""
+    blocks_at_the_ends: int = 1
+    """The fewest, however plain the first one is."""
 
 
 @dataclass(frozen=True)
@@ -165,6 +185,17 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class WantedReading:
+    """A glance that the search wants."""
+
+    point: int
+    fast: int
+    """The candidate whose times it will be held against."""
+    size: float
+    """How much worse than that one a slow candidate is."""
+
+
+@dataclass(frozen=True)
 class Batch:
     """The blocks to measure next."""
 
@@ -181,3 +212,5 @@ class Batch:
     """That has been shown, and `so_far.ends` says by how much."""
     has_answer: bool = False
     """The main step is confirmed, and no range that is left could hold a larger one."""
+    reading: WantedReading | None = None
+    """In place of `pairs`."""

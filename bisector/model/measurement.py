@@ -186,6 +186,18 @@ class Effort:
 
 
 @dataclass(frozen=True)
+class Yardstick:
+    """What the fast side's times mean for a glance."""
+
+    fast_up_to: float
+    """The level, as a `Reading` has it, up to which a process is plainly fast."""
+    cut_after: float = 0.0
+    """Seconds after which it is plainly slow, and is stopped. Zero to let it finish."""
+    bears_company: bool = False
+    """Its time would hold while something is built beside it."""
+
+
+@dataclass(frozen=True)
 class Contact:
     """A way in which one side's process reached the other's."""
 

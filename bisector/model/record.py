@@ -80,6 +80,8 @@ class Record:
     built: dict[str, events.Built] = field(default_factory=dict)
     failures: list[events.Failed] = field(default_factory=list)
     blocks: list[Block] = field(default_factory=list)
+    glances: list[tuple[int, events.Glanced]] = field(default_factory=list)
+    """Each with the place of the block that came next."""
     resumed_at: list[int] = field(default_factory=list)
     """For each resume, the place of the block that came next."""
     verdicts: dict[tuple[Stage, int], Verdict] = field(default_factory=dict)
@@ -131,6 +133,8 @@ class Record:
                 self.failures.append(event)
             case events.Timed():
                 self._add_block(event.block)
+            case events.Glanced():
+                self.glances.append((len(self.blocks), event))
             case events.Discovered() | events.Screened() | events.ScreeningEnded() | events.NotRun():
                 self._add_of_suite(event)
             case events.Decided():
@@ -308,11 +312,11 @@ class Record:
         trials = (block for explained in self.explained.values() for block in explained.trials)
         in_blocks = sum(block.processes for block in (*self.blocks, *trials))
         in_experiments = sum(tried.processes for tried in self.experiments.values())
-        untimed = events.Discovered | events.Testified
-        in_untimed = sum(event.processes for _, event in self.history if isinstance(event, untimed))
+        others = events.Discovered | events.Testified | events.Glanced
+        in_others = sum(event.processes for _, event in self.history if isinstance(event, others))
         return Cost(
             environments=len({built.environment.key for built in self.built.values()}),
-            processes=in_blocks + in_experiments + in_untimed,
+            processes=in_blocks + in_experiments + in_others,
             seconds=round(self.age, 1),
             built=sum(not built.cached for built in self.built.values()),
         )
@@ -354,7 +358,20 @@ class CheckRecord:
         return [block for _, block in self._that_count]
 
     @cached_property
+    def glances(self) -> list[Outcome]:
+        """Those that count. Each came after a block, whose plan it shares."""
+        own = ((place, event) for place, event in self.record.glances if event.check == self.check.number)
+        return [event.outcome for place, event in own if self._counts(place - 1)]
+
+    @cached_property
     def _that_count(self) -> list[tuple[int, Block]]:
+        return [(place, block) for place, block in self._placed_blocks if not block.shared and self._counts(place)]
+
+    def _counts(self, place: int) -> bool:
+        return any(start <= place < end for start, end in self._places_that_count)
+
+    @cached_property
+    def _places_that_count(self) -> list[list[float]]:
         spans: list[list[float]] = [[0, math.inf]]
         set_aside = spans
         for place, event in self.record.plans.get(self.check.number, ()):
@@ -362,8 +379,7 @@ class CheckRecord:
                 set_aside = [*spans[:-1], [spans[-1][0], place]]
             if event.starts_over:
                 spans = [*(set_aside if event.detour == "ends" else ()), [place, math.inf]]
-        own = ((place, block) for place, block in self._placed_blocks if not block.shared)
-        return [(place, block) for place, block in own if any(start <= place < end for start, end in spans)]
+        return spans
 
     @cached_property
     def like_blocks(self) -> list[Block]:

@@ -62,6 +62,7 @@ class Measured:
     value: float | None
     """The metric's median, for orientation: values from different blocks are not comparable."""
     blocks: int
+    """Zero for a candidate that only ran once, alone. Its ratio is then rough."""
     behaviour: str | None = None
     """In place of a ratio: `works` or `fails`, `same` or `differs`."""
 

@@ -24,6 +24,11 @@ def _queued(path: str) -> float:
     return 0.0
 
 
+def queued_by(process: int) -> float:
+    """Its main thread."""
+    return _queued("/proc/{}/schedstat".format(process))
+
+
 def queued_by_all_threads() -> float:
     return sum(_queued("/proc/self/task/{}/schedstat".format(task)) for task in os.listdir("/proc/self/task"))
 

@@ -9,7 +9,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Dict, Optional, Tuple, Union
 
-from . import processes, protocol
+from . import clock, processes, protocol
 from .environment import guard
 from .gpu.mappings import Children, use_of_a_card
 from .output import Output
@@ -84,8 +84,8 @@ def main(address: str) -> None:
 class Deadline:
     """The time limit of one command, which starts afresh at each call."""
 
-    def __init__(self, limit: float, progress: Progress) -> None:
-        self._progress, self._limit = progress, limit
+    def __init__(self, limit: float, progress: Progress, worker: int = 0, cut_after: float = 0.0) -> None:
+        self._progress, self._limit, self._worker, self._cut_after = progress, limit, worker, cut_after
         self._phase: "Phase" = "setup"
         self._restart(progress.read().position)
 
@@ -93,6 +93,7 @@ class Deadline:
         self._position = position
         self._call_began = self._last_look = time.monotonic()
         self._seconds_in_phase: Dict[str, float] = {}
+        self._queued_before = clock.queued_by(self._worker) if self._cut_after else 0.0
 
     def _look(self) -> float:
         """Book the time since the last look, and return when the present call passes its limit."""
@@ -112,6 +113,10 @@ class Deadline:
     def timeout(self) -> Optional[TimedOut]:
         """The reply to give if the limit has passed."""
         end_of_call = self._look()
+        if self._cut_after and self._phase == "call":
+            running = self._seconds_in_phase.get("call", 0.0) - (clock.queued_by(self._worker) - self._queued_before)
+            if running > self._cut_after:
+                return TimedOut("call", running)
         if self._last_look < end_of_call:
             return None
         return TimedOut(self._phase, self._seconds_in_phase.get(self._phase, 0.0))
@@ -146,6 +151,9 @@ class Supervisor:
         self.time_to_exit = TIME_TO_EXIT
         self.has_company = False
         """Another side's process is alive too."""
+        self.cut_after = 0.0
+        self.timed: type = protocol.Sample
+        """The command that may be cut."""
         self.survives_errors = False
         """It runs several benchmarks, and goes on to the next when one raises."""
         self.memory: Optional[int] = None
@@ -167,7 +175,8 @@ class Supervisor:
                 self.children.look()
             # A child that later calls use was there in the first call too, so samples are left in peace.
             watched = None if isinstance(command, protocol.Sample) else self.children
-            reply = self._relay(line, Deadline(request.limit, self.progress), watched)
+            cut_after = self.cut_after if isinstance(command, self.timed) else 0.0
+            reply = self._relay(line, Deadline(request.limit, self.progress, self.pid, cut_after), watched)
             if self._is_the_last(command, reply):
                 self.channel.sendall(wire.encode(Answer(self._with_what_we_saw(reply), self._last_words())))
                 return
@@ -178,6 +187,8 @@ class Supervisor:
     def _prepare_for(self, job: protocol.Load) -> None:
         self.output = Output(job.watch.pattern)
         self.has_company, self.time_to_exit = job.placement.has_company, job.time_to_exit
+        self.cut_after = job.watch.cut_after
+        self.timed = protocol.Sample if job.program.function or job.program.suite else protocol.FirstCall
         self.survives_errors = job.program.suite is not None and not job.program.suite.key
         self.memory = 0 if job.watch.memory else None
         self.children = Children(os.getpid(), self.pid) if job.on_gpu else None

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import importlib
 import os
 import resource
 import sys
@@ -52,6 +53,10 @@ class Worker:
 
     def load(self) -> Loaded:
         self._take_its_place()
+        if self.watch.untried:
+            from .environment.bytecode import borrow_from
+
+            borrow_from(self.watch.untried.donors)
         self._begin_watching()
         if self.program.suite:
             from .runners.suites.visits import Visits
@@ -238,6 +243,8 @@ class Worker:
 
     def _finish(self) -> Facts:
         process, calls = self.process_facts(), self.call_facts()
+        for module in self.watch.untried.modules if self.watch.untried else ():
+            importlib.import_module(module)  # the workload may have caught the error
         if not self.function:
             atexit._run_exitfuncs()  # where the first call has not
         with contextlib.suppress(Exception):

@@ -4,12 +4,16 @@ import math
 from dataclasses import dataclass, field
 
 from bisector.model.evidence import Observation, Ratio, Statistic
-from bisector.stats.interval import Estimate, Noise, estimate
+from bisector.stats.interval import Estimate, Noise, estimate, estimate_of_one
 
 OBVIOUS = math.log(2)
 """A doubling, which noise does not fake twice in a row."""
+LARGE = math.log(1.5)
+"""A change that one block can show beyond doubt, and that is worth looking for with glances."""
+LARGE_IN_BARS = 2
+"""Under a coarse threshold, a change must be this large too."""
 FEWEST_BLOCKS = 2
-"""One block has no spread, so it decides nothing. Two are enough when each shows an obvious change."""
+"""One block has no spread, so it decides only what is plain. Two are enough when each shows an obvious change."""
 BLOCKS_FOR_A_CHANGE = 3
 """For anything smaller, since two blocks can agree by luck."""
 
@@ -51,6 +55,10 @@ class Rule:
     least_blocks: int = 3
     """Blocks before "the same" may be said."""
 
+    @property
+    def large(self) -> float:
+        return max(LARGE, LARGE_IN_BARS * self.bar)
+
 
 @dataclass
 class Comparison:
@@ -61,6 +69,9 @@ class Comparison:
 
     def estimate(self, statistic: Statistic | None = None) -> Estimate:
         statistic = statistic or self.statistic
+        if len(self.found) == 1:
+            [only] = self.found
+            return estimate_of_one(only.value(statistic), only.typical - only.least, self.noise[statistic])
         return estimate([item.value(statistic) for item in self.found], self.noise[statistic])
 
     def ratio(self, threshold: float) -> Ratio:
@@ -82,6 +93,10 @@ class Comparison:
             if sign > 0 and sure_excess > 0 and self._change("typical") <= 0:
                 return "mean"
         return "typical"
+
+    def is_plain(self, sign: int) -> bool:
+        """Whether its only block shows a large change in that direction, whatever its noise was."""
+        return len(self.found) == 1 and self.statistic == "typical" and sign * self.found[0].least >= self.rule.large
 
     def _change(self, statistic: Statistic) -> int:
         """The sign of a change that has been shown, or 0."""

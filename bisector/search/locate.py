@@ -5,15 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bisector.model.evidence import Policy, Statistic
+from bisector.model.evidence import Policy, Statistic, WantedReading
+from bisector.search.compare import LARGE
 from bisector.search.tape import Pair, Tape
 from bisector.stats.interval import trimmed_mean
 from bisector.stats.posterior import Array, information, posterior
 
 SURE = 0.9
 """Confirming is the real test; this only decides when to try it."""
-NEW_ENVIRONMENT = 3.0
-"""What a block costs when a candidate has to be built for it, in blocks."""
+NEW_ENVIRONMENT = 2.0
+"""What building a candidate costs, in blocks."""
+GLANCE = 0.3
+"""What a glance costs. It is one brief process in place of two, and tries the new environment's import as well."""
+WORTH_BUILDING = 0.01
+"""A candidate is named as upcoming if this much of the posterior would be left to tell apart there."""
 SPAN_QUANTILES = (0.025, 0.975)
 """The range that is reported as left holds 95% of the posterior."""
 LEAST_SCALE = 1 / 8
@@ -43,6 +48,28 @@ BROKEN_REACH = 2
 
 
 @dataclass
+class Odds:
+    """Where a step of that size lies."""
+
+    points: list[int]
+    mass: Array
+    """For each gap between the points."""
+    size: float
+    scale: float
+    """The noise of a block."""
+    glance_scale: float = 0.0
+    """That of a glance. Zero where none may be taken."""
+
+    @property
+    def fast(self) -> int:
+        """The faster end is the cheaper partner, and never times out."""
+        return self.points[0 if self.size > 0 else -1]
+
+    def pair(self, point: int) -> Pair:
+        return min(point, self.fast), max(point, self.fast)
+
+
+@dataclass
 class Locator:
     tape: Tape
     policy: Policy
@@ -54,49 +81,89 @@ class Locator:
         """Two neighbours; or one candidate twice, when its level is neither end's."""
         low, high = self.span
         while True:
-            points = self.tape.points(low, high)
-            groups = self.tape.groups(self.statistic)
-            noise = self.tape.noise(self.statistic, size).deviation
-            scale = max(noise, LEAST_SCALE * abs(size))
-            mass = posterior(points, groups, size, scale, self.policy.favourite, self.policy.new_series)
+            odds = self._odds((low, high), size)
+            points, mass, groups = odds.points, odds.mass, self.tape.groups(self.statistic)
             start, end = np.searchsorted(np.cumsum(mass), SPAN_QUANTILES)
             self.span = points[int(start)], points[int(end) + 1]
-            # The faster end is the cheaper partner, and never times out.
-            pair_of = {point: (low, point) if size > 0 else (point, high) for point in points[1:-1]}
             best = int(mass.argmax())
             if mass[best] >= SURE:
-                seen = {point for pair in groups for point in pair}
+                seen = {point for pair in groups for point in pair} | self.tape.times.placed
                 untried = [point for point in points[best : best + 2] if point not in seen]
                 if not untried:
                     return points[best], points[best + 1]
-                self.tape.take([pair_of[point] for point in untried], "locate")
+                if odds.glance_scale and untried[0] not in self.tape.glanced:
+                    self._glance(odds, untried[0], untried[1:])
+                else:
+                    self.tape.take([odds.pair(point) for point in untried], "locate")
                 continue
 
+            noise = self.tape.noise(self.statistic, size).deviation
             blocks = min(SPARE_BLOCKS + _blocks_to_separate(size, noise), MOST_BLOCKS_AT_A_POINT)
             enough = blocks * self.policy.patience * self.policy.jobs
-            for point, pair in pair_of.items():
-                values = groups.get(pair)
+            for point in points[1:-1]:
+                values = groups.get(odds.pair(point))
                 if values and (len(values) >= enough or _between(values, size, noise)):
                     return point, point
-            chosen = self._choose(points, mass, size, scale)
-            upcoming = _next_midpoints(points, mass, chosen[0])
-            self.tape.take([pair_of[point] for point in chosen], "locate", upcoming)
+            self._measure_next(odds)
 
-    def _choose(self, points: list[int], mass: Array, size: float, scale: float) -> list[int]:
-        """The candidates to measure next, one for each job."""
+    def likely_first(self) -> list[int]:
+        """Where the search would begin, should the ends differ."""
+        odds = self._odds(self.span, LARGE)
+        return [_halfway(odds.points, odds.mass)] if len(odds.points) > 2 else []
+
+    def _odds(self, span: Pair, size: float) -> Odds:
+        points, times, policy = self.tape.points(*span), self.tape.times, self.policy
+        scale = max(self.tape.noise(self.statistic, size).deviation, LEAST_SCALE * abs(size))
+        odds = Odds(points, np.empty(0), size, scale)
+        rough = {}
+        if self._may_glance(odds):
+            odds.glance_scale, sign = max(times.noise, scale), math.copysign(1, size)
+            inside = (
+                (point, worse) for point, worse in times.above(odds.fast, abs(size)).items() if point in points[1:-1]
+            )
+            rough = {odds.pair(point): (sign * worse, odds.glance_scale) for point, worse in inside}
+        groups = self.tape.groups(self.statistic)
+        odds.mass = posterior(points, groups, size, scale, policy.favourite, policy.new_series, rough)
+        return odds
+
+    def _may_glance(self, odds: Odds) -> bool:
+        """A glance makes too few calls to show a change in the mean."""
+        times, is_large = self.tape.times, abs(odds.size) >= LARGE and self.statistic == "typical"
+        return self.policy.shortcuts and is_large and not times.have_misled and times.level(odds.fast) is not None
+
+    def _glance(self, odds: Odds, point: int, upcoming: list[int]) -> None:
+        self.tape.glance(WantedReading(point, odds.fast, abs(odds.size)), odds.pair(point), upcoming)
+
+    def _measure_next(self, odds: Odds) -> None:
+        """One candidate for each job."""
+        points, mass = odds.points, odds.mass
         if self.policy.jobs == 1:
-            return [self._best_for_its_cost(points, mass, size, scale)]
-        shares = np.arange(1, self.policy.jobs + 1) / (self.policy.jobs + 1)
-        chosen = [_at_share(points, mass, share) for share in shares]
-        most_repeats = math.ceil(1 + _blocks_to_separate(size, scale))
-        return [point for index, point in enumerate(chosen) if chosen[:index].count(point) < most_repeats]
+            point, by_a_glance = self._best_for_its_cost(odds)
+            if by_a_glance:
+                self._glance(odds, point, _next_midpoints(points, mass, point))
+                return
+            chosen = [point]
+        else:
+            shares = np.arange(1, self.policy.jobs + 1) / (self.policy.jobs + 1)
+            spread = [_at_share(points, mass, share) for share in shares]
+            most_repeats = math.ceil(1 + _blocks_to_separate(odds.size, odds.scale))
+            chosen = [point for index, point in enumerate(spread) if spread[:index].count(point) < most_repeats]
+        self.tape.take([odds.pair(point) for point in chosen], "locate", _next_midpoints(points, mass, chosen[0]))
 
-    def _best_for_its_cost(self, points: list[int], mass: Array, size: float, scale: float) -> int:
-        inner = np.asarray(points[1:-1])
-        built = np.isin(inner, [point for pair in self.tape.read for point in pair])
-        cost = np.where(built, 1.0, NEW_ENVIRONMENT / self._may_work(inner))
-        worth = information(mass, size, scale) / cost
-        return int(inner[worth.round(TIE_DIGITS).argmax()])
+    def _best_for_its_cost(self, odds: Odds) -> tuple[int, bool]:
+        """The candidate that teaches most for its cost, and whether it does so by a glance. Each gets one at most."""
+        inner = np.asarray(odds.points[1:-1])
+        built = np.isin(inner, [*self.tape.glanced, *(point for pair in self.tape.read for point in pair)])
+
+        def worth(scale: float, cost: float) -> Array:
+            whole_cost = np.where(built, cost, (NEW_ENVIRONMENT + cost) / self._may_work(inner))
+            found: Array = (information(odds.mass, odds.size, scale) / whole_cost).round(TIE_DIGITS)
+            return found
+
+        of_a_block = worth(odds.scale, 1.0)
+        of_a_glance = worth(odds.glance_scale, GLANCE) * ~built if odds.glance_scale else np.zeros(1)
+        by_a_glance = bool(of_a_glance.max() > of_a_block.max())
+        return int(inner[(of_a_glance if by_a_glance else of_a_block).argmax()]), by_a_glance
 
     def _may_work(self, points: Array) -> Array:
         """Broken releases come in runs, so the more of them are known, the further the search stays away."""
@@ -125,8 +192,13 @@ def _at_share(points: list[int], mass: Array, share: float) -> int:
     return points[1 + int(np.abs(before_each - share).argmin())]
 
 
+def _halfway(points: list[int], mass: Array) -> int:
+    return _at_share(points, mass, mass.sum() / 2)
+
+
 def _next_midpoints(points: list[int], mass: Array, chosen: int) -> list[int]:
-    """Where the search would look next, on either outcome."""
-    before_chosen = np.cumsum(mass)[points.index(chosen) - 1]
-    midpoints = [_at_share(points, mass, share) for share in (before_chosen / 2, (1 + before_chosen) / 2)]
-    return [point for point in midpoints if point != chosen]
+    """Where the search would look next on each outcome, the likelier first. An outcome may leave nothing to look at."""
+    place = points.index(chosen)
+    sides = [(points[: place + 1], mass[:place]), (points[place:], mass[place:])]
+    still_open = [(side, odds) for side, odds in sides if odds.sum() - odds.max() > WORTH_BUILDING]
+    return [_halfway(*side) for side in sorted(still_open, key=lambda side: -side[1].sum().round(TIE_DIGITS))]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
+from statistics import median
 
 from bisector.model.evidence import Answer, Batch, Evidence, OpenRange, Policy, Statistic, Step, Verdict
 from bisector.search.compare import OBVIOUS, Comparison, Rule
@@ -76,6 +77,14 @@ WORTH_SEARCHING = 0.8
 UNSETTLED_RANGE = 3
 """An undecided range is reported if it could hide a change this large."""
 
+# Sizes, as shares of a large step
+ASTRAY = 1 / 4
+"""A pair whose blocks show less does not hold the step. Whether it holds a small one can wait."""
+AS_FORETOLD = 1 / 2
+"""One block confirms a pair only if it shows this much of what was looked for."""
+STEADY = 1 / 2
+"""And only while no candidate's own processes differ by more than this."""
+
 BOUND_ERRORS = 1.65
 """Standard errors from an estimate to its one-sided 95% bound."""
 CLEAR_ERRORS = 2
@@ -112,6 +121,9 @@ class Search:
         self.tape = Tape(evidence, guess=min(NOISE_GUESS, FLOOR * self.bar))
         self.statistic: Statistic = "typical"
         self.steps: list[Step] = []
+        self.on_one_block: dict[Step, Comparison] = {}
+        self.left_before: set[Pair] = set()
+        """Pairs that seemed not to hold the step. If the search comes back to one, it is measured to the end."""
         self.unsettled: list[Pair] = []
         self.slope = False
         self.pending: list[Pair] = []
@@ -140,7 +152,8 @@ class Search:
         pairs, upcoming = tuple(wanted.pairs), tuple(wanted.upcoming)
         so_far = self._so_far()
         has_answer = self.policy.goal == "locate" and _has_answer(so_far)
-        return Batch(pairs, wanted.purpose, (low, high), upcoming, left, so_far, bool(self.direction), has_answer)
+        shown = bool(self.direction), has_answer
+        return Batch(pairs, wanted.purpose, (low, high), upcoming, left, so_far, *shown, wanted.reading)
 
     # Comparing one pair
 
@@ -154,16 +167,16 @@ class Search:
         purpose: str,
         most: int = MOST_BLOCKS,
         enough: Callable[[], bool] = lambda: False,
+        upcoming: Sequence[int] = (),
     ) -> int | None:
         """Add fresh blocks until the comparison is decided, `enough` says so, or `most` is reached."""
         self.undecided = comparison
-        middle = [sum(pair) // 2] if purpose == "endpoints" and pair[1] - pair[0] > 1 else []
         while (direction := comparison.direction()) is None and not enough():
             blocks_left = most * self.policy.patience - len(comparison.found)
             if blocks_left <= 0 or self._is_hopeless(comparison, blocks_left):
                 break
             count = min(self.policy.jobs, max(FIRST_BATCH, len(comparison.found)))
-            comparison.found += self.tape.take([pair] * count, purpose, middle)
+            comparison.found += self.tape.take([pair] * count, purpose, upcoming)
         return direction
 
     def _is_hopeless(self, comparison: Comparison, blocks_left: int) -> bool:
@@ -177,7 +190,7 @@ class Search:
 
     # Stage 1
 
-    def _endpoints(self, rule: Rule, both_ways: int) -> int | None:
+    def _endpoints(self, rule: Rule, both_ways: int, may_be_plain: bool = False) -> int | None:
         """After `both_ways` blocks it is enough to rule out the change that the user asked about."""
         ends = self.ends = self._begin(rule, BOTH)
         self.direction = 0
@@ -185,19 +198,26 @@ class Search:
         def ruled_out() -> bool:
             return len(ends.found) >= both_ways and ends.rules_out(self.asked)
 
-        direction = self._measure(ends, (0, self.last), "endpoints", enough=ruled_out)
+        def is_plain() -> bool:
+            may = may_be_plain and self.policy.shortcuts and self.policy.blocks_at_the_ends == 1
+            return may and ends.is_plain(self.asked)
+
+        whole = 0, self.last
+        upcoming = Locator(self.tape, self.policy, "typical", whole).likely_first()
+        direction = self._measure(ends, whole, "endpoints", MOST_BLOCKS, lambda: ruled_out() or is_plain(), upcoming)
+        direction = self.asked if is_plain() else direction
         self.statistic, self.direction = ends.statistic, direction or 0
         return 0 if direction is None and ruled_out() else direction
 
     def _judge(self) -> Verdict:
         rule = Rule(self.bar, floor=self.bar, risk=STEP_RISK / self.policy.checks, miss=GATE_MISS)
-        return self._verdict(_answer(self._endpoints(rule, both_ways=0)))
+        return self._verdict(_answer(self._endpoints(rule, both_ways=0, may_be_plain=True)))
 
     def _bisect(self) -> Verdict:
         whole = (0, self.last)
         rule = replace(self.rule, risk=ENDS_RISK, least_blocks=ENDS_BLOCKS)
-        for _ in range(ENDPOINT_TRIES * self.policy.patience):
-            direction = self._endpoints(rule, BOTH_WAYS_BLOCKS)
+        for attempt in range(ENDPOINT_TRIES * self.policy.patience):
+            direction = self._endpoints(rule, BOTH_WAYS_BLOCKS, may_be_plain=not attempt)
             assert self.ends
             if not direction:
                 self.unsettled = [whole] if direction is None else []
@@ -231,6 +251,7 @@ class Search:
             self.pending.remove(span)
             if change := self._account(span):
                 self._divide(span, change)
+            self._look_again()
 
     def _most_telling(self) -> Pair:
         """The pending range that moves furthest the way that the ends do. Of those that hardly do, the earliest."""
@@ -249,18 +270,65 @@ class Search:
             raise GaveUp
         self.locator = Locator(self.tape, self.policy, self.statistic, span)
         before, after = self.locator.locate(size)
-        self.pending += [part for part in ((after, span[1]), (span[0], before)) if part[0] < part[1]]
-        if before != after:
-            self.locator.span = before, after
-            bar = min(self.bar, LOWEST_BAR * max(abs(size), self.bar))
-            self._confirm((before, after), replace(self.rule, bar=bar), self.statistic, size)
+        rest = [part for part in ((after, span[1]), (span[0], before)) if part[0] < part[1]]
+        self.pending += rest
+        if before == after:
+            return
+        self.locator.span = pair = before, after
+        bar = min(self.bar, LOWEST_BAR * max(abs(size), self.bar))
+        comparison = self._begin(replace(self.rule, bar=bar), [self.statistic], size)
+        may_leave = bool(rest) and abs(size) >= self.rule.large and pair not in self.left_before
 
-    def _confirm(self, pair: Pair, rule: Rule, statistic: Statistic, size: float) -> None:
-        comparison = self._begin(rule, [statistic], size)
-        direction = self._measure(comparison, pair, "confirm")
+        def is_astray() -> bool:
+            """One block is enough to doubt glances. Against blocks it takes two, since it may be the wild one."""
+            shares = [item.value(self.statistic) / size for item in comparison.found]
+            return may_leave and len(shares) >= (1 if self.tape.times.placed else 2) and median(shares) < ASTRAY
+
+        direction = self._measure(
+            comparison, pair, "confirm", enough=lambda: is_astray() or self._is_plain(comparison, size)
+        )
+        if self._is_plain(comparison, size):
+            self.on_one_block[self._add_step(pair, comparison)] = comparison
+        elif is_astray() and not direction:
+            self.left_before.add(pair)
+            self.tape.times.distrust()
+            del self.pending[-len(rest) :]
+            self._divide(span, size)
+        else:
+            self._conclude(pair, comparison, direction)
+
+    def _is_plain(self, comparison: Comparison, size: float) -> bool:
+        """Whether one block has borne out what other processes foretold."""
+        if not (self.policy.shortcuts and comparison.is_plain(1 if size > 0 else -1)):
+            return False
+        shown = abs(comparison.found[0].typical)
+        return shown >= AS_FORETOLD * abs(size) and self.tape.times.widest_spread <= STEADY * shown
+
+    def _look_again(self) -> None:
+        """Later processes may show that times vary too much for one block. Its step then needs the usual number."""
+        for step, comparison in list(self.on_one_block.items()):
+            if not self._is_plain(comparison, comparison.found[0].typical):
+                self.locator.span = pair = step.before, step.after
+                direction = self._measure(comparison, pair, "confirm")
+                self.steps.remove(step)
+                del self.on_one_block[step]
+                self._conclude(pair, comparison, direction)
+                if not direction:
+                    self.tape.times.distrust()
+                    self.pending = self._between_steps()
+
+    def _between_steps(self) -> list[Pair]:
+        edges = [0, *sorted(edge for step in self.steps for edge in (step.before, step.after)), self.last]
+        return [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
+
+    def _add_step(self, pair: Pair, comparison: Comparison) -> Step:
+        self.steps.append(Step(*pair, comparison.ratio(self.policy.threshold), comparison.statistic))
+        self.blocks_at_last_step = self.tape.count
+        return self.steps[-1]
+
+    def _conclude(self, pair: Pair, comparison: Comparison, direction: int | None) -> None:
         if direction:
-            self.steps.append(Step(*pair, comparison.ratio(self.policy.threshold), statistic))
-            self.blocks_at_last_step = self.tape.count
+            self._add_step(pair, comparison)
         elif direction is None:
             found = comparison.estimate()
             if abs(found.centre) + found.margin(EACH_TAIL) > UNSETTLED_STEP * self.bar:
@@ -311,9 +379,8 @@ class Search:
     def _is_slope(self, rest: float) -> bool:
         """Whether fresh blocks show some of the unexplained change in each of two ranges with no step."""
         level = {point: found.centre for point, found in self.tape.levels(self.statistic, 0).items()}
-        edges = [0, *sorted(edge for step in self.steps for edge in (step.before, step.after)), self.last]
-        between_steps = [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
-        if not between_steps or any(edge not in level for edge in edges):
+        between_steps = self._between_steps()
+        if not between_steps or any(edge not in level for span in between_steps for edge in span):
             return False
         # Take the range that moves furthest the same way as the rest, and divide it where it has moved halfway.
         low, high = max(between_steps, key=lambda span: (level[span[1]] - level[span[0]]) * rest)
@@ -357,7 +424,8 @@ class Search:
             if hinted + screen.noise["typical"].deviation < self.bar:
                 continue
             if self._measure(screen, pair, "scan", MOST_SIDE_BLOCKS) != 0:
-                self._confirm(pair, strict, screen.statistic, screen.estimate().centre)
+                fresh = self._begin(strict, [screen.statistic], screen.estimate().centre)
+                self._conclude(pair, fresh, self._measure(fresh, pair, "confirm"))
         signs = {1 if step.ratio.estimate > 1 else -1 for step in self._marked_steps() if not step.within_a_gain}
         if self.asked in signs:
             return self._verdict(_answer(self.asked))
@@ -378,9 +446,15 @@ class Search:
         direction = self.asked if self.policy.goal == "scan" else self.direction
         answered = replace(verdict, answer=_answer(direction), blocks_wanted=None)
         if not answered.main_step:
-            return replace(verdict, unsettled=span)
+            return replace(verdict, unsettled=self._or_the_whole(span))
         spans = sorted({span, *self.unsettled, *(other for other in self.pending if not self._is_level(other))})
         return replace(answered, unsettled=spans[0], open_ranges=self._open_ranges(spans))
+
+    def _or_the_whole(self, span: Pair) -> Pair:
+        """The range in which the change lies. One that a wild block led to, and that holds little of it, is none."""
+        own, whole = self._level(span), self._level((0, self.last))
+        holds_little = own and whole and abs(own.centre) < abs(whole.centre) / 2
+        return (0, self.last) if holds_little else span
 
     def _open_ranges(self, spans: Sequence[Pair]) -> tuple[OpenRange, ...]:
         known = [(span, self._level(span)) for span in sorted(spans)]
@@ -401,7 +475,8 @@ class Search:
         return tuple(replace(step, within_a_gain=is_within_a_gain(step)) for step in steps)
 
     def _verdict(self, answer: Answer) -> Verdict:
-        ends = self.ends if self.ends and len(self.ends.found) > 1 else None
+        ends = self.ends if self.ends and (len(self.ends.found) > 1 or self.direction) else None
+        unsettled = min(self.unsettled, default=None)
         undecided = self.undecided if answer == "inconclusive" else None
         return Verdict(
             answer,
@@ -409,7 +484,7 @@ class Search:
             steps=self._marked_steps(),
             statistic=self.statistic,
             slope=self.slope,
-            unsettled=min(self.unsettled, default=None),
+            unsettled=self._or_the_whole(unsettled) if unsettled and answer == "inconclusive" else unsettled,
             detectable=round(math.exp(ends.estimate().margin(DETECTABLE_RISK)), DETECTABLE_DIGITS) if ends else None,
             blocks_wanted=undecided.blocks_wanted() if undecided else None,
             open_ranges=self._open_ranges(self.unsettled) if answer != "inconclusive" else (),

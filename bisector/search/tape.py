@@ -5,9 +5,10 @@ from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bisector.model.evidence import Evidence, Observation, Statistic
+from bisector.model.evidence import Evidence, Observation, Statistic, WantedReading
 from bisector.stats.interval import FAR_APART, Estimate, Noise, pool
 from bisector.stats.levels import levels
+from bisector.stats.lone import LoneTimes
 
 Pair = tuple[int, int]
 RECENT_COMPARISONS = 32
@@ -23,6 +24,7 @@ class Wanted(Exception):
     pairs: list[Pair]
     purpose: str
     upcoming: Sequence[int]
+    reading: WantedReading | None = None
 
 
 class Tape:
@@ -38,6 +40,9 @@ class Tape:
         self.count = 0
         self.broken: set[int] = set()
         """Candidates that the search has asked for and found untestable."""
+        self._readings = {reading.point: reading for reading in reversed(evidence.readings)}
+        self.glanced: set[int] = set()
+        self.times = LoneTimes()
 
     def take(self, pairs: Sequence[Pair], purpose: str, upcoming: Sequence[int] = ()) -> list[Observation]:
         """One more observation of each pair, leaving out pairs with an untestable candidate."""
@@ -56,8 +61,19 @@ class Tape:
             self.read.setdefault(pair, []).append(observation)
             if len(self.read[pair]) == 2:
                 self._repeated[pair] = self.read[pair]
+            self.times.add_block(observation)
         self.count += len(found)
         return found
+
+    def glance(self, wanted: WantedReading, pair: Pair, upcoming: Sequence[int] = ()) -> None:
+        """If a block of that pair is on record in its place, as in a run of an earlier release, that is read."""
+        if wanted.point in self._readings:
+            self.glanced.add(wanted.point)
+            self.times.add_glance(self._readings[wanted.point], wanted.fast)
+        elif self._unread[pair] or self._untested.intersection(pair):
+            self.take([pair], "locate")
+        else:
+            raise Wanted([], "locate", [point for point in upcoming if point not in self._untested], wanted)
 
     def groups(self, statistic: Statistic) -> dict[Pair, list[float]]:
         return {pair: [item.value(statistic) for item in found] for pair, found in self.read.items()}
@@ -74,7 +90,8 @@ class Tape:
         return pool(groups, self._guess)
 
     def levels(self, statistic: Statistic, origin: int) -> dict[int, Estimate]:
-        return levels(self.groups(statistic), origin, self.noise(statistic), self.noise(statistic, math.inf))
+        near, far = self.noise(statistic), self.noise(statistic, math.inf)
+        return levels(self.groups(statistic), origin, near, far, self.times.changes())
 
     def points(self, low: int, high: int) -> list[int]:
         return [point for point in range(low, high + 1) if point not in self.broken]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from statistics import fmean
 
-from bisector.model.evidence import Observation, Statistic
+from bisector.model.evidence import Observation, Reading, Statistic
 from bisector.model.measurement import Block, Outcome
 from bisector.model.metrics import Metric
 
@@ -20,6 +20,11 @@ ENOUGH_TO_CUT = 20
 """Among fewer samples, a lone slow one may be every tenth call."""
 EARLY_SHARE, LATE_SHARE = 1 / 8, 1 / 8
 """Of a long block: about the calls that a usual block makes, and as many from its end."""
+TURNS_FOR_QUARTILES = 4
+APART_NOISE = math.log(4 / 3)
+"""What two processes that took no turns may differ by for no reason, in all but a few blocks."""
+CROWDED = 0.1
+"""The share of its time that a main thread waits for a core, from which its helpers are held up too."""
 
 
 def quantile(values: Sequence[float], share: float = TYPICAL) -> float:
@@ -71,10 +76,6 @@ def paired_changes(first: Outcome, second: Outcome, metric: Metric) -> list[floa
     return [after - before for before, after in rounds]
 
 
-def paired_change(first: Outcome, second: Outcome, metric: Metric) -> float:
-    return quantile(paired_changes(first, second, metric), MEDIAN)
-
-
 def late_change(block: Block, metric: Metric, ids: Sequence[str]) -> tuple[float, float]:
     """A long block's log ratio in its early calls; and in its last calls or in the mean, whichever is the worse."""
     positions = {name: position for position, name in enumerate(ids)}
@@ -107,15 +108,42 @@ def observe(block: Block, metric: Metric, positions: dict[str, int]) -> Observat
     timeouts = [first.status, second.status].count("timeout")
     if timeouts == 2:
         return Observation(*pair, typical=0.0, mean=0.0)
+    levels = level_of(before["typical"], metric), level_of(after["typical"], metric)
     if timeouts == 1:
         at_least = metric.log_ratio(metric.longest_call(first), metric.longest_call(second))
-        return Observation(*pair, typical=at_least, mean=at_least, cut_short=True)
+        return Observation(*pair, at_least, at_least, True, _least([at_least]), levels)
 
     if block.interleaved and metric.takes_turns and first.turns and second.turns:
-        typical = paired_change(first, second, metric)
+        changes = paired_changes(first, second, metric)
     else:
-        typical = metric.log_ratio(before["typical"], after["typical"])
-    return Observation(*pair, typical, mean=metric.log_ratio(before["mean"], after["mean"]))
+        changes = [metric.log_ratio(before["typical"], after["typical"])]
+    least = 0.0 if any(_has_crowded_threads(outcome, metric) for outcome in block.outcomes) else _least(changes)
+    mean = metric.log_ratio(before["mean"], after["mean"])
+    return Observation(*pair, quantile(changes, MEDIAN), mean, least=least, levels=levels)
+
+
+def _least(changes: Sequence[float]) -> float:
+    """The change that three turns in four show. With too few turns for that, what is left after the usual noise."""
+    if len(changes) >= TURNS_FOR_QUARTILES:
+        low, high = quantile(changes, 0.25), quantile(changes, 0.75)
+    else:
+        low, high = min(changes) - APART_NOISE, max(changes) + APART_NOISE
+    return low if low > 0 else min(high, 0.0)
+
+
+def _has_crowded_threads(outcome: Outcome, metric: Metric) -> bool:
+    """Then a whole process can be several times slower than the next."""
+    return metric.is_threaded(outcome) and sum(outcome.queued) > CROWDED * sum(outcome.wall)
+
+
+def level_of(value: float, metric: Metric) -> float:
+    return metric.log_ratio(1.0, value)
+
+
+def reading(outcome: Outcome, metric: Metric, point: int) -> Reading:
+    """Of a process that ran alone."""
+    [summary] = summaries([outcome], metric)
+    return Reading(point, level_of(summary["typical"], metric) if summary else None, outcome.status == "timeout")
 
 
 def observations(blocks: Iterable[Block], metric: Metric, ids: Sequence[str]) -> list[Observation]:

@@ -14,6 +14,10 @@ FAR_APART = 0.5
 BORROWED = 4
 """Degrees of freedom that a comparison may take from the rest of the run. They are few, so that its own blocks
 soon outweigh them."""
+SHARE_THAT_VARIES = 0.04
+"""Of a large change's log, from one block to the next. The slow side's extra work feels the machine in its own way."""
+ERRORS_IN_A_DOUBT = 3
+"""What one block leaves in doubt is about the half-width of its interval."""
 ENVIRONMENT_BIAS = 0.005
 """Two builds of the same code differ by about this much, however often they are measured."""
 BIASES_IN_A_THRESHOLD = 8
@@ -102,3 +106,10 @@ def estimate(values: Sequence[float], noise: Noise) -> Estimate:
     borrowed = min(noise.freedom, BORROWED)
     variance = (squares + borrowed * noise.deviation**2) / (freedom + borrowed)
     return Estimate(trimmed_mean(values), math.sqrt(variance / len(values)), freedom + borrowed)
+
+
+def estimate_of_one(change: float, doubt: float, noise: Noise) -> Estimate:
+    """One block has no spread. `doubt` is the part of its change that may be noise, going by its own turns."""
+    return Estimate(
+        change, math.hypot(noise.deviation, SHARE_THAT_VARIES * change, doubt / ERRORS_IN_A_DOUBT), BORROWED
+    )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bisector.stats.levels import Groups
+from bisector.stats.levels import Groups, Rough
 
 Array = NDArray[np.float64]
 TAILS = 4
@@ -30,6 +30,7 @@ def posterior(
     scale: float,
     favourite: int | None = None,
     new_series: Sequence[int] = (),
+    rough: Rough | None = None,
 ) -> Array:
     """The probability that the step lies in each gap between consecutive `points`."""
     ends = np.asarray(points[1:])
@@ -37,9 +38,11 @@ def posterior(
     inside = [start for start in new_series if points[0] < start <= points[-1]]
     logs[np.searchsorted(ends, inside)] = math.log(NEW_SERIES_WEIGHT)
     logs[ends == favourite] = math.log(FAVOURITE_WEIGHT * len(ends))
-    for (before, after), values in groups.items():
+    found = [(pair, values, scale) for pair, values in groups.items()]
+    found += [(pair, [change], deviation) for pair, (change, deviation) in (rough or {}).items()]
+    for (before, after), values, spread in found:
         if points[0] <= before and after <= points[-1]:
-            odds = sum(_log_likelihood(v - size, scale) - _log_likelihood(v, scale) for v in values)
+            odds = sum(_log_likelihood(v - size, spread) - _log_likelihood(v, spread) for v in values)
             logs[(ends > before) & (ends <= after)] += odds
     mass: Array = np.exp(logs - logs.max())
     mass /= mass.sum()

@@ -1,5 +1,6 @@
 """Builds a candidate's venv: resolve, install, try the import, and fall back on a later day if that fails."""
 
+import contextlib
 import re
 import time
 from collections.abc import Callable
@@ -27,12 +28,11 @@ from bisector.environments.requirements import (
     with_places_of,
 )
 from bisector.environments.target import Needs, Target
-from bisector.environments.venv.import_check import ImportCheck
+from bisector.environments.venv.import_check import ImportCheck, Imports
 from bisector.environments.venv.installing import Installer
 from bisector.environments.venv.resolve import Cutoff, Request, cutoffs, resolve
 from bisector.environments.venv.specification import BaseImage, Specification
 from bisector.errors import Unusable
-from bisector.measure.session import Subject
 from bisector.model.candidate import Candidate, Environment
 from bisector.packages.index.download import LocalFile
 from bisector.packages.places import local_path
@@ -52,7 +52,7 @@ class AssumesSetuptools(Unusable):
 
 @dataclass(frozen=True)
 class Resolved:
-    """A lock that worked. The cache remembers it, so that a second run need not even resolve."""
+    """A lock that could be installed. The cache remembers it, so that a second run need not even resolve."""
 
     lock: str
     notes: list[str]
@@ -71,6 +71,8 @@ class VenvBuilder:
     base_image: Callable[[str], BaseImage] | None = None
     """Looks into an image by its name. None outside containers."""
     project_wheels: ProjectWheels = field(default_factory=ProjectWheels)
+    put_off: list[Imports] | None = None
+    """If given, imports are not tried but added to this, for the first measured process to try."""
 
     def python_for(self, candidate: Candidate) -> Interpreter:
         if existing := host_of(candidate) or self.target.base_env:
@@ -112,13 +114,8 @@ class VenvBuilder:
                 request.overrides = request.requirements[-1:] if stub else []
                 request.overrides += [pin for pin in candidate.pins or () if not path_of(pin)]
 
-            if resolved := self._recall(key):
-                environment, cached = self._install(spec, resolved.lock)
-                if not cached:
-                    self.try_import(candidate, environment)
-            else:
-                resolved, environment, cached = self._first_that_imports(spec)
-                self.uv.cache.remember(key, asdict(resolved))
+            resolved, environment, cached = self._as_before(spec, key) or self._first_that_imports(spec)
+            self.uv.cache.remember(key, asdict(resolved))
         return replace(environment, notes=tuple(resolved.notes), built_from_source=tuple(resolved.from_source)), cached
 
     def era(self, candidate: Candidate) -> Era:
@@ -184,6 +181,15 @@ class VenvBuilder:
         has_expired = resolved.expires is not None and time.time() > resolved.expires
         return None if has_expired and not self.uv.index.down() else resolved
 
+    def _as_before(self, spec: Specification, key: str) -> tuple[Resolved, Environment, bool] | None:
+        """None unless the cache remembers a lock, and that imports. It may not have been tried."""
+        if resolved := self._recall(key):
+            with contextlib.suppress(Unusable):
+                environment, cached = self._install(spec, resolved.lock)
+                self._prove_imports(spec.candidate, environment)
+                return resolved, environment, cached
+        return None
+
     def _first_that_imports(self, spec: Specification) -> tuple[Resolved, Environment, bool]:
         days = cutoffs(spec.candidate)
         tried: set[str] = set()
@@ -196,7 +202,7 @@ class VenvBuilder:
                     continue
                 tried.add(lock)
                 environment, cached = self._install(spec, lock)
-                self.try_import(spec.candidate, environment)
+                self._prove_imports(spec.candidate, environment)
             except Unusable as error:
                 if isinstance(error, AssumesSetuptools) and SETUPTOOLS not in spec.request.requirements:
                     spec.request.requirements.append(SETUPTOOLS)
@@ -243,18 +249,26 @@ class VenvBuilder:
     def _install(self, spec: Specification, lock: str) -> tuple[Environment, bool]:
         return Installer(self.uv, self.recipes, self.target).install(spec, lock)
 
-    def try_import(self, candidate: Candidate, environment: Environment) -> None:
+    def imports_of(self, candidate: Candidate, environment: Environment) -> Imports:
         companions = {companion.name for companion in self.recipes[candidate.package].companion}
         modules = [name for name in self.needs.imports if name in environment.modules]
         modules += [module for module, name in self.needs.inferred if name in companions]
-        if not (modules and self.check_import):
+        return Imports(environment, tuple(modules))
+
+    def _prove_imports(self, candidate: Candidate, environment: Environment) -> None:
+        imports = self.imports_of(candidate, environment)
+        if not (imports.modules and self.check_import) or imports.mark.exists():
+            return
+        if self.put_off is not None:
+            self.put_off.append(imports)
             return
         try:
-            self.check_import(Subject(candidate.id, environment), modules)
+            self.check_import(candidate.id, imports)
         except Unusable as error:
             if PART_OF_SETUPTOOLS_IS_MISSING.search(str(error)):
                 raise AssumesSetuptools(str(error), error.output) from None
             raise
+        self.check_import.passed(imports)
 
 
 def _is_source(requirement: str) -> bool:

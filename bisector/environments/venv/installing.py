@@ -47,7 +47,7 @@ class Installer:
 
         def make(folder: Path) -> None:
             self._fill(folder, spec, divided.to_install, afresh=bool(spoilt))
-            unshare(folder)
+            unshare(folder, self.uv.activity.check)
             add_guard(folder)
             if layers:
                 lay_over(folder, layers, bytecode)

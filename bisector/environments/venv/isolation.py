@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from bisector.cache import files_under
@@ -28,9 +29,10 @@ def _left_shared(file: os.DirEntry[str], venv: Path) -> bool:
     return (file.name.endswith((".so", ".a")) or ".so." in file.name) and file.stat().st_size > LARGE
 
 
-def unshare(venv: Path) -> None:
+def unshare(venv: Path, check: Callable[[], None] = lambda: None) -> None:
     """uv installs hard links into its cache. Give the venv its own copy of each file, or make that read-only."""
     for file in list(files_under(venv)):
+        check()
         stat = file.stat(follow_symlinks=False)
         if stat.st_nlink == 1:
             continue

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from bisector.environments.interpreter import Interpreter
 from bisector.model.candidate import Candidate
-from bisector.packages.index.files import moment
+from bisector.packages.index.files import by_version, moment
 from bisector.packages.index.listing import Index
 from bisector.packages.uv import ONLY_THE_USERS, Places, Uv, UvFailed
 from bisector.packages.wheels import best_file, for_one_python
@@ -110,11 +110,12 @@ def resolve(uv: Uv, request: Request, python: Interpreter | str, cutoff: str, as
     which = [sys.executable, f"--python-version={python}"] if isinstance(python, str) else [python.path]
     output = "pylock.toml" if as_pylock else "lock.txt"
     own_cutoffs: dict[str, str] = {}
+    newest: list[str] = []
     with uv.cache.scratch() as folder:
         if request.preferred:  # uv keeps the versions that it finds in its output file
             (folder / output).write_text(_earlier_lock(request.preferred, as_pylock))
         while True:
-            files = {"in": request.requirements, "constraints": request.constraints, "omit": request.omit}
+            files = {"in": request.requirements, "constraints": request.constraints + newest, "omit": request.omit}
             for name, lines in (files | {"overrides": request.overrides}).items():
                 (folder / name).write_text("\n".join(lines))
             options = ["in", "--constraints=constraints", "--excludes=omit", "--overrides=overrides"]
@@ -123,10 +124,15 @@ def resolve(uv: Uv, request: Request, python: Interpreter | str, cutoff: str, as
             try:
                 uv.compile("its dependencies do not resolve", folder, options, request.places)
             except UvFailed as failure:
-                before = copy.deepcopy((request, own_cutoffs))
-                _relax(" ".join(failure.output.split()), request, own_cutoffs, uv.index, minor, cutoff)
+                before, refusal = copy.deepcopy((request, own_cutoffs)), " ".join(failure.output.split())
+                _relax(refusal, request, own_cutoffs, uv.index, minor, cutoff)
+                for name in sorted(request.from_source - before[0].from_source):
+                    newest += _only_the_newest(uv.index, name, minor, "" if name in request.any_day else cutoff)
                 if (request, own_cutoffs) == before:
-                    raise
+                    if not newest:
+                        raise
+                    named = [line for line in newest if line in refusal] or newest
+                    newest = [line for line in newest if line not in named]
             else:
                 return re.sub(
                     r"-[rc] (in|constraints)\b|--override overrides", "bisector", (folder / output).read_text()
@@ -154,6 +160,17 @@ def _relax(refusal: str, request: Request, own_cutoffs: dict[str, str], index: I
         else:
             own_cutoffs.pop(name, None)
             request.from_source.add(name)
+
+
+def _only_the_newest(index: Index, name: str, python: str, cutoff: str) -> list[str]:
+    """A constraint to try first, for a package that is built from source.
+
+    If it needs another that has no wheel, uv would otherwise run the setup.py of each earlier release, to avoid that.
+    """
+    out = [file for file in index.files(name) if not file.yanked and (not cutoff or file.uploaded <= cutoff)]
+    releases = [number for number, files in by_version(out).items() if best_file(files, python)]
+    finals = [number for number in releases if not number.is_prerelease]
+    return [f"{name}>={max(finals).public}"] if finals else []
 
 
 def _has_wheel(index: Index, pin: str, name: str, python: str) -> bool:

@@ -1,10 +1,12 @@
-"""Each measured candidate against the first, from every block of a check."""
+"""Each measured candidate against the first, from every block and glance of a check."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import median
 
 from bisector.inquiry.behaviour import judge_of
+from bisector.inquiry.stages.glances import readings
 from bisector.model.candidate import Candidate
 from bisector.model.evidence import Ratio, Statistic
 from bisector.model.record import CheckRecord
@@ -12,6 +14,7 @@ from bisector.model.result import Measured
 from bisector.stats.blocks import observations, summaries
 from bisector.stats.interval import FAR_APART, pool, trimmed_mean
 from bisector.stats.levels import levels
+from bisector.stats.lone import LoneTimes
 
 USUAL_NOISE = 0.02
 """How much one block's log ratio is taken to scatter, until repeated blocks show it."""
@@ -21,23 +24,30 @@ def measured_rows(measured: CheckRecord, order: Sequence[Candidate], statistic: 
     ids = [candidate.id for candidate in order]
     if not measured.check.metric.is_a_number:
         return tuple(_behaviours(measured, ids))
-    threshold = measured.check.threshold
+    threshold, metric = measured.check.threshold, measured.check.metric
     changes: dict[tuple[int, int], list[float]] = defaultdict(list)
-    block_counts = Counter[int]()
-    for seen in observations(measured.blocks, measured.check.metric, ids):
+    block_counts, times = Counter[int](), LoneTimes()
+    for seen in observations(measured.blocks, metric, ids):
         if ids[seen.before] not in measured.untested and ids[seen.after] not in measured.untested:
             changes[seen.before, seen.after].append(seen.value(statistic))
             block_counts.update((seen.before, seen.after))
+            times.add_block(seen)
+    for glance in readings(measured, ids):
+        # A glance that was cut shows only how slow it is at least. That is worth a row where there is nothing else.
+        if ids[glance.point] not in measured.untested and not (glance.cut_short and block_counts[glance.point]):
+            times.add_glance(replace(glance, cut_short=False), against=0)
 
     guess = min(USUAL_NOISE, threshold / 2)  # whoever asks for a fine threshold has a metric with less noise
     of_like_versions = pool((values for values in changes.values() if abs(trimmed_mean(values)) < FAR_APART), guess)
     of_all = pool(changes.values(), guess)
     values = _values(measured, statistic)
-    timed_out = {outcome.candidate for outcome in measured.outcomes if outcome.status == "timeout"}
+    alone = [glance for glance in measured.glances if glance.candidate not in values]
+    values |= {one.candidate: [found[statistic]] for one in alone for found in summaries([one], metric) if found}
+    timed_out = {outcome.candidate for outcome in (*measured.outcomes, *alone) if outcome.status == "timeout"}
     rows = []
-    for position, level in sorted(levels(changes, 0, of_like_versions, of_all).items()):
+    for position, level in sorted(levels(changes, 0, of_like_versions, of_all, times.changes()).items()):
         name = ids[position]
-        if block_counts[position]:
+        if block_counts[position] or position in times.placed:
             ratio = level.ratio(threshold, name in timed_out) if position else Ratio(1.0, 1.0, 1.0)
             rows.append(Measured(name, ratio, float(f"{median(values[name]):.5g}"), block_counts[position]))
     return tuple(rows)

@@ -11,7 +11,7 @@ from bisector.model.plan import THREAD_COUNTS
 from bisector.model.record import CheckRecord
 from bisector.model.result import Notice
 from bisector.model.stage import CANDIDATES
-from bisector.stats.blocks import observations, paired_changes, quantile
+from bisector.stats.blocks import CROWDED, observations, paired_changes, quantile
 
 FEWEST_BLOCKS = 2
 """Of the ends. One block shows nothing of the noise between blocks."""
@@ -20,8 +20,6 @@ LARGE_CHANGE = math.log(1.5)
 MOST_TURNS = 3 / 4
 FIXED_WORK = 0.8
 """A script's wall time varies at least this share as much as its time on a core, unless it runs until a deadline."""
-CROWDED = 0.1
-"""The share of its time that a main thread waits for a core, from which its helpers are held up too."""
 TIME_OUT_SHARE = 1 / 4
 """One thread must do the work of all within this share of the time-out."""
 

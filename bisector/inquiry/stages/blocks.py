@@ -7,7 +7,8 @@ from statistics import fmean, median
 
 from bisector.inquiry import behaviour
 from bisector.inquiry.failures import may_run_together
-from bisector.inquiry.wants import GiveUp, Measure, Note, Want, WantedBlock
+from bisector.inquiry.stages.glances import readings, yardstick
+from bisector.inquiry.wants import GiveUp, Measure, Note, Want, WantedBlock, WantedGlance
 from bisector.model.candidate import Candidate
 from bisector.model.events import Decided
 from bisector.model.evidence import Batch, Evidence, Policy, Verdict
@@ -48,9 +49,11 @@ def search(measured: CheckRecord, stage: Stage, policy: Policy, optional: bool =
         size=len(ids),
         observations=tuple(observations(measured.blocks, measured.check.metric, ids)),
         untested=frozenset(position for position, name in enumerate(ids) if name in measured.untested),
+        readings=readings(measured, ids),
     )
     policy = replace(policy, jobs=record.question.jobs, patience=record.sitting.patience)
     policy = replace(policy, stops_if_hopeless=measured.plan.threads == "its own again")
+    policy = replace(policy, shortcuts=policy.shortcuts and _may_take_shortcuts(measured))
     advice = advise(evidence, policy)
     long = _is_time_for_a_long_block(measured, stage, evidence, advice)
     if isinstance(advice, Verdict):
@@ -58,7 +61,16 @@ def search(measured: CheckRecord, stage: Stage, policy: Policy, optional: bool =
             return Note(Decided(stage, measured.check.number, advice))
         ends = 0, len(ids) - 1
         advice = Batch((ends,), "endpoints", ends, (), 1, so_far=Verdict("inconclusive", advice.ends))
-    return _measure(measured, stage, advice, optional, long or measured.plan.long)
+    want = _measure(measured, stage, advice, optional, long or measured.plan.long)
+    if wanted := advice.reading:
+        glance = WantedGlance(record.axis(stage)[wanted.point], yardstick(measured, ids[wanted.fast], wanted.size))
+        return replace(want, glance=glance, effort=Effort(warmup=want.effort.warmup, brief=True), builds_ahead=True)
+    return replace(want, builds_ahead=policy.shortcuts and not measured.all_blocks)
+
+
+def _may_take_shortcuts(measured: CheckRecord) -> bool:
+    """A cluster's jobs run on different machines. And what only long blocks show, no brief process would."""
+    return measured.record.question.executor == "local" and not measured.plan.long
 
 
 def _long_block_seconds(measured: CheckRecord) -> float:

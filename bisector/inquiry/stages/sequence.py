@@ -135,21 +135,21 @@ def looks_beyond(question: Question, end_of_range: Candidate) -> bool:
 
 
 def _later_policy(bisection: Bisection, goal: Literal["locate", "compare"]) -> Policy:
-    return Policy(bisection.later_threshold, goal)
+    return Policy(bisection.later_threshold, goal, shortcuts=True)
 
 
 TO_THE_CULPRIT: tuple[Callable[[Bisection], Want | None], ...] = (_finer, _blame, _dependency)
 
 
 def wants_of_bisection(measured: CheckRecord) -> Iterator[Want | None]:
-    """The largest slowdown is what the user came about, so all that concerns the others comes after its culprit."""
+    """The largest slowdown is what the user came about, so all that concerns the others comes after its reason."""
     yield steps.to_the_answer(measured)
     first = Bisection(measured)
     largest = first.largest
     yield from (stage(largest) for stage in TO_THE_CULPRIT)
+    yield _profile(largest)
     yield steps.other_steps(measured)
     yield from (stage(first) for stage in TO_THE_CULPRIT)
     yield _by_date(first)
-    yield _profile(largest)
     yield _latest(largest)
     yield _latest(first)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from bisector.inquiry import printed
 from bisector.inquiry.stages.blocks import search_or_give_up
 from bisector.inquiry.wants import Measure, Note, Want
 from bisector.model.candidate import Candidate
@@ -46,6 +47,8 @@ def _search(measured: CheckRecord) -> Want | None:
         goal="scan" if record.question.scan else "locate",
         new_series=_new_series(record.axis(CANDIDATES)),
         fix=record.listings[CANDIDATES].reversed,
+        shortcuts=True,
+        blocks_at_the_ends=printed.blocks_to_choose(measured),
     )
     if measured.plan.lead:
         policy = replace(policy, favourite=[one.id for one in record.axis(CANDIDATES)].index(measured.plan.lead[1]))

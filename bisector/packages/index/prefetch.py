@@ -36,6 +36,9 @@ class Downloads:
         finally:
             self._awaited.remove(file)
 
+    def is_on_its_way(self, file: File) -> bool:
+        return file in self._prefetches and not self._prefetches[file].done()
+
     def look_ahead(self, needed_now: Sequence[File], upcoming: Sequence[File]) -> None:
         """Prefetch the upcoming files. Earlier prefetches go on only if their file is in one of the two lists."""
         self._wanted = {*needed_now, *upcoming}

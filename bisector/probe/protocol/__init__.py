@@ -139,6 +139,10 @@ class Watch(NamedTuple):
     """Where to save the whole result of the first call."""
     profile: "Optional[ProfileKind]" = None
     witness: Optional[Witness] = None
+    cut_after: float = 0.0
+    """Seconds of a script or of a warm call, less its waits for a core, after which it times out. Zero for no cut."""
+    untried: Optional[TryImports] = None
+    """The environment is new. Its bytecode is borrowed, and these imports are tried once all else is over."""
 
 
 class Placement(NamedTuple):

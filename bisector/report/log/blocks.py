@@ -1,12 +1,13 @@
-"""The line of one block."""
+"""The line of one block, or of one glance."""
 
 import math
 
+from bisector.model.events import Glanced
 from bisector.model.measurement import Block
 from bisector.model.metrics import Metric
 from bisector.model.record import Record
 from bisector.stats.blocks import observe, summaries
-from bisector.words import counted, times
+from bisector.words import counted, duration_text, times
 
 MEAN_WORTH_SHOWING = 0.3
 """A block's line also gives the ratio of the means when its log is this far from the typical call's."""
@@ -18,6 +19,16 @@ def block_text(record: Record, block: Block) -> str:
     check = record.check_of(block.check, block.number)
     text = _numbers(record, block, check.metric) if check.metric.is_a_number else _behaviour(block)
     return f"{check.name}  {text}" if len(record.checks) > 1 else text
+
+
+def glance_text(record: Record, event: Glanced) -> str:
+    place = next(place for place, other in record.glances if other is event)
+    check, outcome = record.check_of(event.check, place), event.outcome
+    [summary] = summaries([outcome], check.metric)
+    value = check.metric.value_text(summary["typical"]) if summary else outcome.reason
+    if summary and outcome.status == "timeout":
+        value = f"stopped after {duration_text(outcome.stuck)}"
+    return f"{f'{check.name}  ' if len(record.checks) > 1 else ''}{outcome.candidate}: {value}"
 
 
 def _numbers(record: Record, block: Block, metric: Metric) -> str:

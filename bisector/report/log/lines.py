@@ -6,7 +6,7 @@ from bisector.model.profile import Cause
 from bisector.model.record import Record
 from bisector.model.testimony import Testimony
 from bisector.report.log import explanation, plans, steps, suites
-from bisector.report.log.blocks import block_text
+from bisector.report.log.blocks import block_text, glance_text
 from bisector.report.sentences.explanation import cause_text
 from bisector.words import counted, duration_text, listed, printable
 
@@ -61,6 +61,8 @@ def _label_and_text(record: Record, event: events.Event, found: Shown | None) ->
             return suites.label_and_text(record, event)
         case events.Timed():
             return event.block.purpose, block_text(record, event.block)
+        case events.Glanced():
+            return "glance", glance_text(record, event)
         case events.EndsDiffer() | events.Confirmed() | events.OtherStepsBegun() | events.Decided():
             return steps.label_and_text(record, event, found)
         case events.Planned() if isinstance(found, PlanChange):

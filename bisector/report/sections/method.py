@@ -52,6 +52,8 @@ def _method_of_bisection(measured: CheckRecord, result: RunResult, sides: Sides 
     if result.detectable:
         rule += f" This run could have seen a ratio of {times(result.detectable)}."
     yield Part("item", rule)
+    if measured.glances:
+        yield Part("item", "Releases in between were placed by one run each. Those runs only guided the search.")
     if not (sides and measured.check.workload.function and measured.check.metric.takes_turns):
         return
     for side in (sides.before, sides.after):

@@ -81,6 +81,14 @@ def _figures(found: Bisected, row: Measured) -> list[str]:
     if row.ratio is None:
         return [row.behaviour or "", found.tallies[row.version]]
     value = "" if row.value is None else found.metric.value_text(row.value)
+    if not row.blocks:
+        is_cut = row.ratio.high is None
+        return [
+            f"over {value}" if is_cut else value,
+            "" if is_cut else f"about {row.ratio.estimate:.1f}×",
+            "",
+            "one run",
+        ]
     interval = "" if row.version == found.in_order[0].id else row.ratio.interval_text()
     return [value, times(row.ratio.estimate), interval, str(row.blocks)]
 

@@ -1,6 +1,5 @@
 """What a bisection has found, in a sentence or two. A slowdown, a failure and another result are worded alike."""
 
-import math
 from dataclasses import dataclass
 
 from bisector.model.evidence import Ratio
@@ -188,18 +187,10 @@ def _what_is_open(found: Bisected, result: RunResult) -> str:
         )
     if not found.metric.is_a_number:
         return found.verdict.reason or f"no change between {low.title} and {high.id} was confirmed or ruled out"
-    if (low, high) == (first, last) or _holds_little(result, low.id, high.id):
+    if (low, high) == (first, last):
         return f"no step between {first.title} and {last.id} was confirmed or ruled out{_ends(result)}"
     return f"the change seems to lie between {low.title} and {high.id}, but no step was confirmed{_ends(result)}"
 
 
 def _ends(result: RunResult) -> str:
     return f"; the ends' ratio is {result.endpoints.text()}" if result.endpoints else ""
-
-
-def _holds_little(result: RunResult, low: str, high: str) -> bool:
-    """Whether the blocks put most of the change outside that range. One noisy block may have led the search there."""
-    levels = {row.version: math.log(row.ratio.estimate) for row in result.measured if row.ratio}
-    if not result.endpoints or low not in levels or high not in levels:
-        return False
-    return abs(levels[high] - levels[low]) < abs(math.log(result.endpoints.estimate)) / 2
