@@ -1,5 +1,6 @@
 """Turns every way that a command can end into a message and an exit code."""
 
+import gc
 import os
 import pkgutil
 import shlex
@@ -45,10 +46,13 @@ def guarded(action: str, arguments: dict[str, Any]) -> int:
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     began, progress = time.monotonic(), None
     try:
+        gc.disable()  # importing makes no garbage, and looking for it takes a fifth of the time
         _load_numpy_without_threads()
         from bisector.cli.progress import Progress
 
         command = pkgutil.resolve_name(f"bisector.cli.{action}")
+        gc.freeze()
+        gc.enable()
         with Progress(began) as progress:
             code: int = command(progress, **arguments)
         _ignore_signals()  # the answer is out, and its exit code stands

@@ -163,7 +163,8 @@ def _assemble(
     downloads = Downloads(index.http, cache, activity)
     target = backend.target_for(question, device, machine, cache, activity)
     suppliers = Suppliers(question, target, recipes, downloads, uv)
-    package = earlier.package if earlier else choose_package(question, suppliers, recipes, index)
+    with activity.doing("looking up the versions"):
+        package = earlier.package if earlier else choose_package(question, suppliers, recipes, index)
     needs = find_needs(question, package, suppliers, recipes, index)
     lister = Lister(question, package, suppliers, index)
 
@@ -174,7 +175,8 @@ def _assemble(
     if earlier:
         axis, plan = Axis(), GpuPlan(preferred=earlier.preferred_builds)
     else:
-        axis = lister.axis(COMMANDS[question.command].first_want)
+        with activity.doing("listing the candidates"):
+            axis = lister.axis(COMMANDS[question.command].first_want)
         plan = plan_gpu_builds(axis.candidates, suppliers.of_axis(), builds_with({})) if device == "gpu" else GpuPlan()
     builds = builds_with(plan.preferred)
     return Assembly(machine, device, axis, plan, needs, lister, builds, executor, setting, cache, activity)

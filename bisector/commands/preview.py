@@ -57,7 +57,8 @@ class Preview:
 def preview(parts: Assembly) -> Preview:
     candidates, lister, builds, needs = parts.first_axis.candidates, parts.lister, parts.builds, parts.needs
     likely = _likely_built([candidate for candidate in candidates if not candidate.problem], lister.question.scan)
-    sizes = estimate(likely, builds)
+    with parts.activity.doing("working out what has to be downloaded"):
+        sizes = estimate(likely, builds)
     latest = ""
     for newest in lister.likely_latest(candidates[-1]) if lister.question.command == "run" else ():
         size = 0 if newest.problem else estimate([newest], builds).download

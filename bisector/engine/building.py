@@ -6,13 +6,14 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from bisector.activity import POLL, Activity
 from bisector.environments.gpu.frameworks import versions_in
 from bisector.environments.sizes import Weight, already_fetched, weigh
 from bisector.environments.venv.building import VenvBuilder
+from bisector.environments.venv.holding import worth_holding
 from bisector.environments.venv.import_check import Imports
 from bisector.errors import BisectorError, Unusable
 from bisector.measure.session import Subject
@@ -29,6 +30,15 @@ LEAST_AT_ONCE = 2
 """Even on one core, since much of a build is waiting for the network."""
 MOST_AT_ONCE = 4
 """More only queue for the disk."""
+
+
+@dataclass(frozen=True)
+class Haste:
+    """What may be spared an environment that is only for a glance. A block gets it built in full."""
+
+    puts_off_imports: bool = False
+    """Its first process is left to try them."""
+    held: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -53,6 +63,7 @@ class Builds:
         self._jobs: dict[str, _Job] = {}
         self._imported: set[str] = set()
         self._untried: dict[str, Imports] = {}
+        self._held: set[str] = set()
         self._imports_need_mending = False
         """One that was put off has failed with the dependencies of its own day, as its neighbours then may."""
         self.ready: dict[str, Subject] = {}
@@ -63,17 +74,14 @@ class Builds:
         candidates: Sequence[Candidate],
         earlier: Mapping[str, Built],
         while_waiting: Callable[[], None] = lambda: None,
-        may_put_off: bool = False,
+        haste: Haste | None = None,
     ) -> Iterator[tuple[str, Built | Unusable]]:
-        """Each build as it ends, until all of these are ready or have failed. `while_waiting` may raise to stop.
-
-        With `may_put_off`, a new environment's imports are left for its first process to try.
-        """
+        """Each build as it ends, until all of these are ready or have failed. `while_waiting` may raise to stop."""
         left = {candidate.id: candidate for candidate in candidates}
         with self._activity.spare_time.given():
-            while left := {name: one for name, one in left.items() if not self._is_ready(name, may_put_off)}:
+            while left := {name: one for name, one in left.items() if not self._is_ready(name, haste)}:
                 for name in (name for name in left if name not in self._jobs):
-                    build = partial(self._build, left[name], earlier.get(name), may_put_off)
+                    build = partial(self._build, left[name], earlier.get(name), haste or Haste())
                     self._jobs[name] = _Job(self._activity.start(build, self._slots))
                 while_waiting()
                 wait([self._jobs[name].future for name in left], POLL, FIRST_COMPLETED)
@@ -84,8 +92,9 @@ class Builds:
                     if result:
                         yield name, result
 
-    def _is_ready(self, name: str, may_be_untried: bool) -> bool:
-        return name in self.ready and (may_be_untried or name not in self._untried)
+    def _is_ready(self, name: str, haste: Haste | None) -> bool:
+        is_tried = name not in self._untried or (haste is not None and haste.puts_off_imports)
+        return name in self.ready and is_tried and (haste is not None or name not in self._held)
 
     def _result(self, name: str) -> Built | Unusable | None:
         """None for a build ahead that has met an error: standing still may have been the cause."""
@@ -98,17 +107,20 @@ class Builds:
         except Unusable as error:
             return error
         self.ready[name] = Subject(name, made.built.environment)
-        self._imports_need_mending |= bool(was_untried) and before != self.ready[name]
+        self._imports_need_mending |= bool(was_untried) and name not in self._held and before != self.ready[name]
+        self._held = self._held | {name} if made.built.held else self._held - {name}
         if made.untried:
             self._untried[name] = made.untried
         return made.built
 
-    def build_ahead(self, upcoming: Sequence[Candidate], earlier: Mapping[str, Built], cores_in_use: int) -> None:
+    def build_ahead(
+        self, upcoming: Sequence[Candidate], earlier: Mapping[str, Built], held: Mapping[str, str], cores_in_use: int
+    ) -> None:
         """As many as there are idle cores, in spare time. A download that is under way is left to give way."""
         at_work = cores_in_use + sum(not job.future.done() for job in self._jobs.values())
         new = [one for one in upcoming if one.id not in self.ready and one.id not in self._jobs]
         for candidate in filter(self._may_be_built_ahead, new[: max(self._cores - at_work, 0)]):
-            build, spare = partial(self._build, candidate, earlier.get(candidate.id), True), Spare()
+            build, spare = partial(self._build, candidate, earlier.get(candidate.id), Haste(True, held)), Spare()
             self._jobs[candidate.id] = _Job(self._activity.start(build, spare=spare), spare)
 
     def _may_be_built_ahead(self, candidate: Candidate) -> bool:
@@ -123,6 +135,12 @@ class Builds:
                 if not job.future.done():
                     del self._jobs[name]
 
+    def to_hold(self, axis: Sequence[Candidate], suspects: int) -> dict[str, str]:
+        first, last = (self.ready.get(end.id) for end in (axis[0], axis[-1]))
+        if not (first and last and axis[0].source.published):
+            return {}
+        return worth_holding(first.environment, last.environment, axis[0].distribution, suspects)
+
     def untried(self, name: str) -> TryImports | None:
         check, imports = self._venvs.check_import, self._untried.get(name)
         return check.command(imports) if check and imports else None
@@ -135,9 +153,11 @@ class Builds:
         """A measured process in a container cannot write the environment's bytecode."""
         return not (candidate.image or self._imports_need_mending)
 
-    def _build(self, candidate: Candidate, earlier: Built | None, may_put_off: bool) -> _Made:
+    def _build(self, candidate: Candidate, earlier: Built | None, haste: Haste) -> _Made:
         began, put_off = time.monotonic(), list[Imports]()
-        venvs = replace(self._venvs, put_off=put_off) if may_put_off and self._can_put_off(candidate) else self._venvs
+        puts_off = haste.puts_off_imports and self._can_put_off(candidate)
+        held = haste.held if candidate.pins is None and earlier is None else {}
+        venvs = replace(self._venvs, put_off=put_off if puts_off else None, held=held)
         supplier = self._suppliers.of_candidate(candidate)
         environment, cached = supplier.build(candidate, venvs)
         if earlier and earlier.environment.installed != environment.installed and candidate.source.swappable:
@@ -145,7 +165,8 @@ class Builds:
             pins = other_pins(Side(candidate, earlier.environment))
             environment, cached = supplier.build(replace(candidate, pins=tuple(pins.values()), exact=True), venvs)
         untried = next((imports for imports in put_off if imports.environment.key == environment.key), None)
-        return _Made(Built(candidate.id, environment, cached, round(time.monotonic() - began, 2)), untried)
+        kept = tuple(name for name, version in held.items() if environment.versions().get(name) == version)
+        return _Made(Built(candidate.id, environment, cached, round(time.monotonic() - began, 2), kept), untried)
 
     def write_bytecode(self, candidate: Candidate, subject: Subject) -> None:
         """For an environment that was made from that candidate's. Raises Unusable."""

@@ -4,10 +4,11 @@ import contextlib
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
-from bisector.engine.building import Builds
+from bisector.engine.building import Builds, Haste
 from bisector.engine.diagnose import experiment_task
 from bisector.engine.explain import Explainer
 from bisector.engine.listing import Lister, with_unique_ids
@@ -114,7 +115,8 @@ class Scheduler:
                 raise InputError(want.message)
             case _:
                 assert isinstance(want, wants.ListAxis)
-                self.note_axis(want.stage, self.lister.axis(want))
+                with self.activity.doing("listing candidates"):
+                    self.note_axis(want.stage, self.lister.axis(want))
 
     # Recording
 
@@ -158,17 +160,16 @@ class Scheduler:
     # Building
 
     def _prepare(
-        self, candidates: Sequence[Candidate], ahead: Sequence[Candidate] = (), may_put_off: bool = False
+        self, candidates: Sequence[Candidate], haste: Haste | None = None, meanwhile: Callable[[], None] = lambda: None
     ) -> bool:
         """Returns whether all of them are ready. By then nothing is being built, or it stands still."""
         self._check_budget()
-        measured = self._measured_builds()
 
         def while_waiting() -> None:
             self._check_budget()
-            self.builds.build_ahead(ahead, measured, cores_in_use=0)
+            meanwhile()
 
-        for name, result in self.builds.prepare(candidates, measured, while_waiting, may_put_off):
+        for name, result in self.builds.prepare(candidates, self._measured_builds(), while_waiting, haste):
             if isinstance(result, Unusable):
                 self.cache.verify()
                 self.folder.add_output(name, "building", result.output)
@@ -181,10 +182,24 @@ class Scheduler:
         return all(candidate.id in self.builds.ready for candidate in candidates)
 
     def _measured_builds(self) -> dict[str, events.Built]:
-        """Those that must stay as they are. One that has only had a glance may still prove not to import."""
+        """Those that must stay as they are. One that was built for a glance may still be built in full."""
         only_glanced = {event.outcome.candidate for _, event in self.record.glances}
+        only_glanced |= {name for name, built in self.record.built.items() if built.held}
         only_glanced -= {outcome.candidate for block in self.record.blocks for outcome in block.outcomes}
         return {name: built for name, built in self.record.built.items() if name not in only_glanced}
+
+    def _haste(self, want: wants.Measure) -> Haste | None:
+        """A command's children make its imports, and other metrics than time would count the writing of bytecode."""
+        if not want.glance:
+            return None
+        held = self.builds.to_hold(self.record.axis(want.so_far.stage), suspects=len(want.range_left) - 1)
+        return Haste(want.check.metric.takes_turns and not want.check.workload.indirect, held)
+
+    def _build_ahead(self, want: wants.Measure, cores_in_use: int) -> None:
+        if want.builds_ahead:
+            suspects = (len(want.range_left) - 1) // (2 if want.glance else 1)
+            held = self.builds.to_hold(self.record.axis(want.so_far.stage), suspects)
+            self.builds.build_ahead(want.upcoming, self._measured_builds(), held, cores_in_use)
 
     def _upcoming(self, want: wants.Measure) -> Sequence[Candidate]:
         if want.latest_is_upcoming:
@@ -198,13 +213,10 @@ class Scheduler:
         self._check_budget()
         self.on_progress(search_progress(want, self.record, self.builds.ready))
         self.builds.look_ahead(want.candidates, self._upcoming(want))
-        ahead = want.upcoming if want.builds_ahead else ()
-        # A command's children make the imports, and other metrics would count the writing of bytecode.
-        may_put_off = bool(want.glance) and want.check.metric.takes_turns and not want.check.workload.indirect
-        if not self._prepare(want.candidates, ahead, may_put_off):
+        if not self._prepare(want.candidates, self._haste(want), partial(self._build_ahead, want, cores_in_use=0)):
             return
         self.on_progress(search_progress(want, self.record, self.builds.ready))
-        self.builds.build_ahead(ahead, self._measured_builds(), cores_in_use=1)
+        self._build_ahead(want, cores_in_use=1)
         if want.glance:
             self._glance(want, want.glance)
         else:

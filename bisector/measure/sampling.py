@@ -81,6 +81,8 @@ OBVIOUS = 2.0
 """A block may be cut short when every sample of one side takes this many times the other's typical one."""
 OBVIOUS_CALLS, OBVIOUS_SECONDS = 10, 1.0
 """Either is enough to judge that. A handful of quick calls could all meet one stall."""
+PLAIN, SAME_AGAIN = 1.5, 1.1
+"""Calls of many seconds that differ by the first factor need no third, if the second took within this of the first."""
 CUT_TURNS, CUT_SECONDS = 4, 5.0
 """Either is enough for a block that is cut short: a median needs a few turns, unless they are very long."""
 
@@ -284,6 +286,13 @@ def _obviously_differ(warm: Sequence[Sequence[Span]]) -> bool:
     return min(span.running for span in slow) > OBVIOUS * _level(fast)
 
 
+def _differ_twice(samplers: Sequence[Sampler]) -> bool:
+    """Each side's first call and its later ones agree, so there is no warm-up, and they differ from the other's."""
+    fast, *others = sorted(([_level([sampler.first]), *sampler.levels] for sampler in samplers), key=min)
+    are_steady = all(max(levels) < SAME_AGAIN * min(levels) for levels in (fast, *others))
+    return are_steady and bool(others) and min(others[0]) > max(CUT_SECONDS, PLAIN * max(fast))
+
+
 def _share_of_a_long_block(samplers: Sequence[Sampler], effort: Effort) -> float:
     """That is done. From 1 on, the block is long enough."""
     calls, seconds = min(sampler.calls_made for sampler in samplers), max(sampler.seconds for sampler in samplers)
@@ -312,7 +321,7 @@ def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) 
 
     # The answer is plain already.
     if turns >= CUT_TURNS or seconds >= CUT_SECONDS:
-        if other_timed_out:
+        if other_timed_out or (effort.ends_when_plain and _differ_twice(samplers)):
             return True
         can_judge = calls >= OBVIOUS_CALLS or seconds >= OBVIOUS_SECONDS
         if effort.may_cut and can_judge and _obviously_differ(list(warm.values())):

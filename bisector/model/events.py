@@ -76,6 +76,8 @@ class Built:
     environment: Environment
     cached: bool
     seconds: float
+    held: tuple[str, ...] = ()
+    """Dependencies that are as the first end has them. Only a glance runs in such an environment."""
     event: Literal["built"] = "built"
 
 

@@ -169,6 +169,8 @@ class Effort:
     """Make enough calls to see a rare slow one."""
     may_cut: bool = True
     """Stop early when one side is plainly slower."""
+    ends_when_plain: bool = False
+    """Even a first block stops early, if its calls take many seconds and have shown that they need no warm-up."""
     warmup: int = 0
     """Samples that earlier processes took to settle."""
     precision: float = 0.01

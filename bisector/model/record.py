@@ -314,11 +314,12 @@ class Record:
         in_experiments = sum(tried.processes for tried in self.experiments.values())
         others = events.Discovered | events.Testified | events.Glanced
         in_others = sum(event.processes for _, event in self.history if isinstance(event, others))
+        builds = [event for _, event in self.history if isinstance(event, events.Built)]
         return Cost(
-            environments=len({built.environment.key for built in self.built.values()}),
+            environments=len({built.environment.key for built in builds}),
             processes=in_blocks + in_experiments + in_others,
             seconds=round(self.age, 1),
-            built=sum(not built.cached for built in self.built.values()),
+            built=len({built.environment.key for built in builds if not built.cached}),
         )
 
 

@@ -17,6 +17,7 @@ from bisector.model.question import IndexOptions
 from bisector.packages.index.http import longest_silence
 from bisector.packages.index.listing import Index
 from bisector.packages.places import local_path
+from bisector.probe.protocol import files
 
 NETWORK = re.compile(
     r"Failed to fetch|error sending request|Request failed after|HTTP status (server|client) error"
@@ -97,6 +98,8 @@ class Uv:
             "UV_HTTP_TIMEOUT": str(max(1, round(longest_silence()))),
             "UV_FIND_LINKS": ",".join(map(_address, [*stubs, *options.find_links, *places.find_links])),
             "PYTHONDONTWRITEBYTECODE": "1",  # a build may run on the Python of an environment of the user's
+            "PYTHONPATH": files.path_of("in_builds"),
+            "BISECTOR_BUILD_BYTECODE": str(self.cache.own("notes") / "bytecode"),
             "NO_COLOR": "1",
             "SSL_CERT_FILE": self.index.http.certificates or "",
         }

@@ -3,7 +3,7 @@
 import contextlib
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
 from packaging.requirements import Requirement
@@ -38,6 +38,7 @@ from bisector.packages.index.download import LocalFile
 from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
 from bisector.packages.wheels import write_stub
+from bisector.words import listed
 
 TODAYS_LOCK_LASTS = 24 * 3600
 """Seconds for which a lock made of today's packages is reused. A lock of a past day never changes."""
@@ -73,6 +74,8 @@ class VenvBuilder:
     project_wheels: ProjectWheels = field(default_factory=ProjectWheels)
     put_off: list[Imports] | None = None
     """If given, imports are not tried but added to this, for the first measured process to try."""
+    held: Mapping[str, str] = field(default_factory=dict)
+    """Versions to take in place of those of the candidate's day, wherever its requirements allow them."""
 
     def python_for(self, candidate: Candidate) -> Interpreter:
         if existing := host_of(candidate) or self.target.base_env:
@@ -97,12 +100,13 @@ class VenvBuilder:
         image = self.base_image(candidate.image) if self.base_image else None
         python = self.python_for(candidate)
         era = self.era(candidate)
-        with self.uv.activity.doing(f"building {candidate.id}"), self.uv.cache.scratch() as scratch:
+        with self.uv.cache.scratch() as scratch:
             stub, modules = write_stub(wheel.path, scratch) if wheel else (None, ())
             distribution = parse_wheel_filename(stub.name)[0] if stub else candidate.distribution
             request = self.request(candidate, era, distribution, modules)
             request.glibc = image.glibc if image else None
-            projects = self.project_wheels.put_in(request.requirements, self.uv, python)
+            with self.uv.activity.doing(f"building {candidate.id}"):
+                projects = self.project_wheels.put_in(request.requirements, self.uv, python)
             request.from_source |= {name_of(line) for line in request.requirements if _is_source(line)}
             spec = Specification(candidate, python, wheel, image, request, projects)
             key = self._key_of_lock(spec, era)  # before the stub is added, since its path is new each time
@@ -153,6 +157,7 @@ class VenvBuilder:
         if base := self.target.base_env:
             request.places = replace(request.places, stubs=str(stubs_of(base, self.uv.cache)))
             request.preferred = {name: item.version for name, item in base.distributions.items()}
+        request.preferred |= self.held
         if candidate.source.in_base:
             extras = ",".join(self.needs.extras)
             request.requirements.append(f"{candidate.distribution}[{extras}]==={candidate.version}")
@@ -197,7 +202,8 @@ class VenvBuilder:
         while days:
             day = days.pop(0)
             try:
-                lock, notes = self._resolve(spec, day)
+                with self.uv.activity.doing(f"resolving the dependencies of {spec.candidate.id}"):
+                    lock, notes = self._resolve(spec, day)
                 if lock in tried:
                     continue
                 tried.add(lock)
@@ -247,7 +253,10 @@ class VenvBuilder:
         )
 
     def _install(self, spec: Specification, lock: str) -> tuple[Environment, bool]:
-        return Installer(self.uv, self.recipes, self.target).install(spec, lock)
+        slow = sorted(spec.request.from_source.intersection(versions_in(lock)))
+        from_source = f", with {listed(slow)} from source" if slow else ""
+        with self.uv.activity.doing(f"fetching and installing the packages of {spec.candidate.id}{from_source}"):
+            return Installer(self.uv, self.recipes, self.target).install(spec, lock)
 
     def imports_of(self, candidate: Candidate, environment: Environment) -> Imports:
         companions = {companion.name for companion in self.recipes[candidate.package].companion}

@@ -49,7 +49,7 @@ class ImportCheck:
         """Raises Unusable."""
         subject = Subject(candidate, imports.environment)
         with (
-            self._activity.doing(f"importing {', '.join(imports.modules)} for the first time"),
+            self._activity.doing(f"trying the imports of {candidate}"),
             session(subject, self._setting, workload=None, while_waiting=self._activity.check) as opened,
         ):
             opened.ask(self.command(imports), min(self._setting.timeout, LONGEST_CHECK))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from packaging.version import Version
@@ -16,12 +17,12 @@ from bisector.environments.gpu.libraries import with_cuda
 from bisector.environments.projects import with_project_folders
 from bisector.environments.recipes import Recipes
 from bisector.environments.target import Target
-from bisector.environments.venv.isolation import GUARD, add_guard, seal, unshare
+from bisector.environments.venv.isolation import GUARD, add_guard, seal, unshare, write_out
 from bisector.environments.venv.resolve import platform_options
 from bisector.environments.venv.specification import Specification
 from bisector.model.candidate import Environment
 from bisector.packages.index.files import File, by_version
-from bisector.packages.installed.contents import build_of_wheel, read_contents, shares_files
+from bisector.packages.installed.contents import build_of_wheel, is_written_over, read_contents
 from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
 
@@ -62,6 +63,8 @@ class Installer:
         files = self._files_with_no_hash(divided.to_install)
         key = digest(without_comments, wheel, files, spec.python, spec.request.glibc, GUARD, *over)
         folder, cached = self.uv.cache.get("environments", key, make, is_sound)
+        if not cached:
+            self.uv.activity.start(partial(write_out, folder))
         environment = self._describe(spec, divided, folder, key)
         if layers:
             environment = replace(environment, mounts=(*environment.mounts, str(bytecode)))
@@ -93,7 +96,7 @@ class Installer:
         options += ["--no-cache"] if afresh else []
         own = [str(spec.wheel.path)] if spec.wheel else []
         self.uv.install("it does not install", folder, [*options, "-r", "exact.txt", *own], places)
-        if own and request.hidden and shares_files(folder, request.hidden):
+        if own and request.hidden and is_written_over(folder, request.hidden):
             # The candidate's files must be on top. `--reinstall-package` would unpack its wheel a second time.
             self.uv.uninstall("it does not install", folder, request.hidden)
             self.uv.install("it does not install", folder, [*options, *own], places)

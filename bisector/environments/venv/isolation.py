@@ -1,5 +1,6 @@
 """Keeps environments apart from each other, and from other copies of their package."""
 
+import ctypes
 import hashlib
 import os
 import shutil
@@ -45,6 +46,15 @@ def unshare(venv: Path, check: Callable[[], None] = lambda: None) -> None:
             os.unlink(file.path)
             with open(os.open(file.path, os.O_WRONLY | os.O_CREAT, stat.st_mode), "wb") as own:
                 shutil.copyfileobj(shared, own)
+
+
+def write_out(venv: Path) -> None:
+    """The end of a view waits until all is on the disk. Begun now, that goes on beside the first import."""
+    folder = os.open(venv, os.O_RDONLY)
+    try:
+        ctypes.CDLL(None).syncfs(folder)
+    finally:
+        os.close(folder)
 
 
 def seal(venv: Path) -> str:

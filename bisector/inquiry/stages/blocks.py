@@ -65,7 +65,8 @@ def search(measured: CheckRecord, stage: Stage, policy: Policy, optional: bool =
     if wanted := advice.reading:
         glance = WantedGlance(record.axis(stage)[wanted.point], yardstick(measured, ids[wanted.fast], wanted.size))
         return replace(want, glance=glance, effort=Effort(warmup=want.effort.warmup, brief=True), builds_ahead=True)
-    return replace(want, builds_ahead=policy.shortcuts and not measured.all_blocks)
+    effort = replace(want.effort, ends_when_plain=policy.shortcuts and advice.so_far.statistic == "typical")
+    return replace(want, effort=effort, builds_ahead=policy.shortcuts and not measured.all_blocks)
 
 
 def _may_take_shortcuts(measured: CheckRecord) -> bool:

@@ -17,7 +17,7 @@ from bisector.model.candidate import Environment
 from bisector.model.metrics.memory import CALLS_TO_PEAK
 from bisector.model.profile import Operator, Profile, ProfileKind, Symbol
 from bisector.model.question import Check
-from bisector.probe.protocol import FindPeak, FirstCall, Loaded, Round, Sample, Trace, Watch
+from bisector.probe.protocol import Called, FindPeak, FirstCall, Loaded, Round, Sample, Trace, Watch
 
 ROUNDS = 3
 """A profile is repeated, so that its noise is known."""
@@ -29,6 +29,8 @@ WATCHED = 0.02
 """The same under a framework's profiler, which takes far longer to read its events than to make them."""
 SECONDS_FOR_OPERATORS = {"cpu": 5.0, "gpu": 20.0}
 """The limit for one such round, beyond the calls themselves. A trace of a long compiled loop would take minutes."""
+LONG_CALL = 5.0
+"""Seconds."""
 MOST_OPERATORS = 100
 
 
@@ -73,14 +75,15 @@ class ProfileTask:
 
     def _of_warm_calls(self) -> Profile:
         with self._loaded() as opened:
-            share_one_set_up([opened], [opened.ask(FirstCall())])
+            first = opened.ask(FirstCall())
+            share_one_set_up([opened], [first])
             rounds = _rounds(lambda: opened.ask(Trace("calls", TRACED)))
             if not rounds:
                 return self._failed(opened)
             profile, each = self._with_functions(rounds), min(reply.each for reply in rounds)
             if rounds[0].sets_up:
                 return replace(profile, note="native frames and operators would hold each call's set-up too")
-            profile = with_native_frames(profile, opened)
+            profile = with_native_frames(profile, opened, _known_length(first, each))
             if not rounds[0].has_operators:
                 return profile
             limit = SECONDS_FOR_OPERATORS[self.setting.device] + each
@@ -126,6 +129,11 @@ class ProfileTask:
         if reply is None:
             return self._failed(opened)
         return Profile(self.subject.candidate, allocations=allocations_from(reply.allocations, self._names))
+
+
+def _known_length(first: Called | None, traced: float) -> float | None:
+    """Of a call that is too long to make again for that. The first call and a traced one can only have taken longer."""
+    return min(first.span.wall, traced) if first and min(first.span.wall, traced) > LONG_CALL else None
 
 
 def _failure(opened: Session) -> str:

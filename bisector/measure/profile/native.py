@@ -38,9 +38,9 @@ LONGEST_NAME = 200
 """Characters. The name of a C++ template can run to thousands."""
 
 
-def with_native_frames(profile: Profile, opened: Session) -> Profile:
-    """Sampling pauses the process, so the length of a call is taken from before."""
-    unsampled = opened.ask(Trace("nothing", UNSAMPLED))
+def with_native_frames(profile: Profile, opened: Session, each: float | None = None) -> Profile:
+    """Sampling pauses the process, so the length of a call is taken from before, unless `each` gives it."""
+    unsampled = Round(1, each=each) if each else opened.ask(Trace("nothing", UNSAMPLED))
     if unsampled is None:
         return replace(profile, note="the process ended before its native frames were sampled")
     for seconds in SAMPLED:

@@ -1,6 +1,5 @@
 """Lists a project's files, on indexes and in `--find-links` places. The last listing stands in for one that is down."""
 
-import dataclasses
 from collections.abc import Iterable
 from http import HTTPStatus
 
@@ -118,7 +117,7 @@ class Index:
                 earlier = self._cache.recall(key) if may_remember else None
             else:
                 self._down.pop(place, None)
-                self._cache.remember(key, [dataclasses.astuple(file) for file in found])
+                self._cache.remember(key, [tuple(vars(file).values()) for file in found])
                 return found
         if earlier is None:
             raise CannotMeasure(self._down[place])

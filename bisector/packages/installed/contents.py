@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from bisector.cache import digest
 from bisector.model.candidate import Environment, Files, Installed
 from bisector.packages.installed.distribution import Distribution, distributions_in
-from bisector.packages.installed.files import is_content
+from bisector.packages.installed.files import hash_of, is_content, site_of
 from bisector.packages.lockfiles import marker_holds
 from bisector.packages.places import local_path
 from bisector.packages.wheels import top_modules
@@ -107,11 +107,12 @@ def links_of(environment: Environment, name: str) -> dict[str, str]:
     return found.links if (found := _distribution(environment, name)) else {}
 
 
-def shares_files(venv: Path, package: str) -> bool:
-    """Whether another distribution has some of its files, as a fork or a second build under another name has."""
+def is_written_over(venv: Path, package: str) -> bool:
+    """Whether another distribution has replaced some of its files, as a fork or a build under another name may."""
     files = {item.name: item.record for item in _distributions(venv)}
-    own = set(files.pop(canonicalize_name(package), ()))
-    return any(not own.isdisjoint(others) for others in files.values())
+    own = files.pop(canonicalize_name(package), {})
+    shared = (path for others in files.values() for path in own.keys() & others.keys())
+    return any(hash_of(str(site_of(venv) / path)) != own[path].sha256 for path in shared)
 
 
 @dataclass(frozen=True)

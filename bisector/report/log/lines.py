@@ -22,6 +22,8 @@ def _built(built: events.Built) -> str:
     facts += [f"{name} for {title}" for name, title in made.gpu_builds.items()]
     if made.built_from_source:
         facts.append(f"built from source: {', '.join(made.built_from_source)}")
+    if built.held:
+        facts.append(f"held still for a glance: {', '.join(f'{name} {made.versions()[name]}' for name in built.held)}")
     return "; ".join([*facts, *made.notes])
 
 
