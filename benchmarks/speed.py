@@ -30,6 +30,7 @@ from benchmarks.throttle import throttled
 from bisector.activity import Activity
 from bisector.cache import Cache
 from bisector.environments.interpreter import obtain
+from bisector.packages.uv import settings_for_the_default_index
 
 ONE_RUN = """
 import timeit, workload
@@ -40,6 +41,7 @@ print(timeit.timeit(call, number=10))
 """
 
 
+LOOP_CACHES = bool(os.environ.get("LOOP_CACHES"))
 SCRIPT = "import demo\n\ndemo.work()\n"
 RELEASES, STEPS, FAST, SLOW = 16, (3, 8, 13), 3, 12
 
@@ -55,6 +57,10 @@ def halve(count, timing):
 
 def shell_loop(folder, plan, python, scratch, variables):
     candidates, package = plan["candidates"], plan["package"]
+
+    if LOOP_CACHES:
+        (settings := Path(scratch, "uv.toml")).write_text(settings_for_the_default_index())
+        variables = variables | {"UV_CONFIG_FILE": str(settings)}
 
     def timing(position):
         candidate, venv = candidates[position], Path(scratch, str(position))

@@ -116,17 +116,22 @@ class Builds:
     def build_ahead(
         self, upcoming: Sequence[Candidate], earlier: Mapping[str, Built], held: Mapping[str, str], cores_in_use: int
     ) -> None:
-        """As many as there are idle cores, in spare time. A download that is under way is left to give way."""
+        """As many as there are idle cores, in spare time."""
         at_work = cores_in_use + sum(not job.future.done() for job in self._jobs.values())
         new = [one for one in upcoming if one.id not in self.ready and one.id not in self._jobs]
         for candidate in filter(self._may_be_built_ahead, new[: max(self._cores - at_work, 0)]):
-            build, spare = partial(self._build, candidate, earlier.get(candidate.id), Haste(True, held)), Spare()
+            build, spare = partial(self._build_ahead, candidate, earlier.get(candidate.id), held), Spare()
             self._jobs[candidate.id] = _Job(self._activity.start(build, spare=spare), spare)
 
     def _may_be_built_ahead(self, candidate: Candidate) -> bool:
         """Only a wheel from an index: a build of source may take minutes, or ask for a passphrase."""
         files = self._files([candidate]) if self._can_put_off(candidate) else []
-        return any(file.is_wheel and not self._downloads.is_on_its_way(file) for file in files)
+        return any(file.is_wheel for file in files)
+
+    def _build_ahead(self, candidate: Candidate, earlier: Built | None, held: Mapping[str, str]) -> _Made:
+        for file in self._files([candidate]):
+            self._downloads.let_it_arrive(file)
+        return self._build(candidate, earlier, Haste(True, held))
 
     def drop_builds_ahead(self, but: Collection[str] = ()) -> None:
         for name, job in list(self._jobs.items()):

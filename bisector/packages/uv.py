@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pypi_simple
+import tomli_w
 from uv import find_uv_bin
 
 from bisector.activity import Activity
-from bisector.cache import Cache
+from bisector.cache import Cache, digest
 from bisector.errors import CannotMeasure, Unusable
 from bisector.measure.transports import clean_variables
 from bisector.model.question import IndexOptions
@@ -31,6 +33,9 @@ UNEXPECTED_FAILURE = 2
 FULL = re.compile(r"No space left on device|Disk quota exceeded")
 KEPT_VARIABLES = ("UV_NATIVE_TLS", "UV_SYSTEM_CERTS", "UV_INSECURE_HOST", "UV_KEYRING_PROVIDER")
 """These say how to reach an index, and not what to install."""
+HOW_LONG_IT_HOLDS = {"api": "max-age=600", "files": "max-age=365000000, immutable"}
+"""What the default index says of its pages and files. Behind a proxy that drops this, uv would download every file
+again for each candidate, and build every source package twice."""
 LONGEST_GIST = 400
 """Characters. The whole output is in the run folder's logs/."""
 
@@ -47,6 +52,11 @@ def gist(output: str) -> str:
     explanation = output[max(output.find("error:"), 0) :].split("hint:")[0]
     explanation = re.sub(r"error: (No solution found when resolving dependencies)?|cause: ", "", explanation)
     return " ".join((raised[-1] if raised else explanation).split())[:LONGEST_GIST]
+
+
+def settings_for_the_default_index() -> str:
+    index = {"url": pypi_simple.PYPI_SIMPLE_ENDPOINT.rstrip("/"), "default": True, "cache-control": HOW_LONG_IT_HOLDS}
+    return tomli_w.dumps({"index": [index]})
 
 
 def raise_if_disk_is_full(output: str) -> None:
@@ -106,10 +116,21 @@ class Uv:
         if not options.no_index:
             found["UV_DEFAULT_INDEX"] = _address(options.index_url) if options.index_url else ""
             found["UV_INDEX"] = " ".join(map(_address, [*options.extra_index_urls, *places.indexes]))
+            if not options.index_url:
+                found["UV_CONFIG_FILE"] = str(self._settings_for_the_default_index())
         if self._down(places):  # uv fails on a place that does not answer, unless it asks none
             found["UV_OFFLINE"] = "1"
         found |= {name: os.environ.get(name, "") for name in KEPT_VARIABLES}
         return clean_variables() | {name: value for name, value in found.items() if value}
+
+    def _settings_for_the_default_index(self) -> Path:
+        text = settings_for_the_default_index()
+        path = self.cache.own("notes") / f"uv-{digest(text)}.toml"
+        if not path.exists():
+            with self.cache.scratch() as scratch:
+                (scratch / path.name).write_text(text)
+                (scratch / path.name).replace(path)
+        return path
 
     # In each of these, `failure` begins the reason why the candidate is unusable, should uv fail.
 

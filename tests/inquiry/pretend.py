@@ -72,7 +72,7 @@ class World:
             self.asked.append(want)
             assert len(self.asked) < 500, "the inquiry goes round in circles"
             for event in self._answer(want, record):
-                record.add(record.age + self.block_seconds * isinstance(event, events.Timed), event)
+                record.add(record.age + self.block_seconds * isinstance(event, events.Timed | events.Glanced), event)
         record.add(record.age, want)
         return want.result
 
@@ -156,6 +156,12 @@ class World:
         return Outcome(candidate.id, printed=cost, loaded=self.loaded)
 
     def _measure(self, want, record):
+        if want.glance:
+            candidate = want.glance.candidate
+            if candidate.id not in record.built:
+                yield self._build(candidate)
+            if candidate.id in record.built:
+                yield events.Glanced(want.check.number, self._outcome(candidate), 0, 1)
         for block in want.blocks:
             yield from (self._build(candidate) for candidate in block.pair if candidate.id not in record.built)
             if all(candidate.id in record.built for candidate in block.pair):

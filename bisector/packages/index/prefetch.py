@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import partial
 
 from bisector.activity import POLL, Activity, Cancelled
@@ -36,8 +36,10 @@ class Downloads:
         finally:
             self._awaited.remove(file)
 
-    def is_on_its_way(self, file: File) -> bool:
-        return file in self._prefetches and not self._prefetches[file].done()
+    def let_it_arrive(self, file: File) -> None:
+        """Waits for a prefetch, which meanwhile goes on giving way to the files that are needed now."""
+        while file in self._prefetches and not wait([self._prefetches[file]], POLL).done:
+            self._activity.check()
 
     def look_ahead(self, needed_now: Sequence[File], upcoming: Sequence[File]) -> None:
         """Prefetch the upcoming files. Earlier prefetches go on only if their file is in one of the two lists."""
