@@ -5,13 +5,14 @@ stops and asks for it. It keeps no state between calls, so resuming a run is onl
 """
 
 from bisector.model.evidence import Batch, Evidence, Policy, Verdict
+from bisector.search.scan import Scan
 from bisector.search.stages import Search
 from bisector.search.tape import Wanted
 
 
 def advise(evidence: Evidence, policy: Policy) -> Batch | Verdict:
     """What to do next. Both ends of the axis must be testable."""
-    search = Search(evidence, policy)
+    search = (Scan if policy.goal == "scan" else Search)(evidence, policy)
     try:
         return search.run()
     except Wanted as wanted:

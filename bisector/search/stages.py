@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import pairwise
 from statistics import median
 
 from bisector.model.evidence import Answer, Batch, Evidence, OpenRange, Policy, Statistic, Step, Verdict
@@ -44,8 +43,6 @@ ENDS_AGAIN_RISK = 0.002
 """Stricter, since the first test of these ends led nowhere."""
 SCREEN_RISK = 0.05
 """For a look that only decides where to look harder."""
-SCAN_RISK = 0.05
-"""Shared among all the pairs of a scan, so that a long scan is no likelier to blame one."""
 SLOPE_RISK = 0.01
 """For each half of a slope. Both must show it."""
 DETECTABLE_RISK = 0.01
@@ -95,10 +92,6 @@ SMALL_RECOVERY = math.log(1.15)
 """A speed-up of this size is always located, however large the slowdown before it."""
 SLOPE_SHARES = 6
 """Each half of a slope must show a sixth of it. An even split gives a half; a single step leaves one side nothing."""
-MEAN_DISCOUNT = 2
-"""A scan's first look halves the mean, which is far noisier than the typical call."""
-SCAN_AHEAD = 2
-"""Candidates that a scan names as wanted next, so that their wheels can be fetched."""
 NOISE_GUESS = 0.02
 """One block's deviation before any has been repeated. A fine threshold implies less, so `FLOOR` bars at most."""
 FIRST_BATCH = 6
@@ -139,16 +132,15 @@ class Search:
 
     def run(self) -> Verdict:
         try:
-            if self.policy.goal == "compare":
-                return self._judge()
-            return self._scan() if self.policy.goal == "scan" else self._bisect()
+            return self._judge() if self.policy.goal == "compare" else self._search()
         except GaveUp:
             return self._so_far()
 
     def batch(self, wanted: Wanted) -> Batch:
         low, high = self.locator.span
         narrowing = high - low if self.policy.goal == "scan" else math.ceil(math.log2(high - low))
-        left = narrowing + (BLOCKS_TO_END_CONFIRMING if wanted.purpose == "confirm" else BLOCKS_TO_END)
+        confirming = 1 if self.tape.times.placed else BLOCKS_TO_END_CONFIRMING
+        left = narrowing + (confirming if wanted.purpose == "confirm" else BLOCKS_TO_END)
         pairs, upcoming = tuple(wanted.pairs), tuple(wanted.upcoming)
         so_far = self._so_far()
         has_answer = self.policy.goal == "locate" and _has_answer(so_far)
@@ -211,9 +203,9 @@ class Search:
 
     def _judge(self) -> Verdict:
         rule = Rule(self.bar, floor=self.bar, risk=STEP_RISK / self.policy.checks, miss=GATE_MISS)
-        return self._verdict(_answer(self._endpoints(rule, both_ways=0, may_be_plain=True)))
+        return self._verdict(answer_of(self._endpoints(rule, both_ways=0, may_be_plain=True)))
 
-    def _bisect(self) -> Verdict:
+    def _search(self) -> Verdict:
         whole = (0, self.last)
         rule = replace(self.rule, risk=ENDS_RISK, least_blocks=ENDS_BLOCKS)
         for attempt in range(ENDPOINT_TRIES * self.policy.patience):
@@ -221,7 +213,7 @@ class Search:
             assert self.ends
             if not direction:
                 self.unsettled = [whole] if direction is None else []
-                return self._verdict(_answer(direction))
+                return self._verdict(answer_of(direction))
             total = self.ends.estimate().centre
             self._explain(whole, total)
             found = [math.log(step.ratio.estimate) for step in self.steps]
@@ -232,7 +224,7 @@ class Search:
             if not self.unsettled and abs(rest) >= least:
                 self.slope = self._is_slope(rest)
             if self.slope or any(size * direction > 0 for size in found):
-                return self._verdict(_answer(direction))
+                return self._verdict(answer_of(direction))
             if self.unsettled:
                 break
             # Nothing explains the endpoints. They may have been a false alarm, so test them again.
@@ -397,46 +389,6 @@ class Search:
                 return False
         return True
 
-    # Every neighbour
-
-    def _screen(self) -> dict[Pair, Comparison]:
-        """One block for each pair of neighbours."""
-        points = [point for point in range(self.last + 1) if point not in self.untested]
-        screens = {pair: self._begin(replace(self.rule, risk=SCREEN_RISK), BOTH) for pair in pairwise(points)}
-        pairs = list(screens)
-        for start in range(0, len(pairs), self.policy.jobs):
-            self.locator.span = pairs[start][0], self.last
-            after_this_pair = start + 2
-            upcoming = points[after_this_pair : after_this_pair + SCAN_AHEAD]
-            for found in self.tape.take(pairs[start : start + self.policy.jobs], "scan", upcoming):
-                screens[found.before, found.after].found.append(found)
-        return screens
-
-    def _scan(self) -> Verdict:
-        direction = self._endpoints(replace(self.rule, risk=ENDS_RISK), BOTH_WAYS_BLOCKS)
-        screens = self._screen()
-        strict = replace(self.rule, risk=min(STEP_RISK, SCAN_RISK / len(screens)))
-        for pair, screen in screens.items():
-            self.locator.span = pair[0], self.last
-            screen.noise = {statistic: self.tape.noise(statistic) for statistic in BOTH}
-            first = screen.found[0]
-            hinted = max(abs(first.typical), abs(first.mean) / MEAN_DISCOUNT)
-            if hinted + screen.noise["typical"].deviation < self.bar:
-                continue
-            if self._measure(screen, pair, "scan", MOST_SIDE_BLOCKS) != 0:
-                fresh = self._begin(strict, [screen.statistic], screen.estimate().centre)
-                self._conclude(pair, fresh, self._measure(fresh, pair, "confirm"))
-        signs = {1 if step.ratio.estimate > 1 else -1 for step in self._marked_steps() if not step.within_a_gain}
-        if self.asked in signs:
-            return self._verdict(_answer(self.asked))
-        if self.unsettled:
-            return self._verdict("inconclusive")
-        if direction and direction not in signs:
-            assert self.ends
-            self.slope = self._is_slope(self.ends.estimate().centre)
-            direction = direction if self.slope else None
-        return self._verdict(_answer(direction))
-
     # Saying what is known
 
     def _so_far(self) -> Verdict:
@@ -444,7 +396,7 @@ class Search:
         span = self.locator.span
         verdict = self._verdict("inconclusive")
         direction = self.asked if self.policy.goal == "scan" else self.direction
-        answered = replace(verdict, answer=_answer(direction), blocks_wanted=None)
+        answered = replace(verdict, answer=answer_of(direction), blocks_wanted=None)
         if not answered.main_step:
             return replace(verdict, unsettled=self._or_the_whole(span))
         spans = sorted({span, *self.unsettled, *(other for other in self.pending if not self._is_level(other))})
@@ -500,6 +452,6 @@ def _has_answer(so_far: Verdict) -> bool:
     return replace(so_far, steps=tuple(steps)).main_step is so_far.main_step
 
 
-def _answer(direction: int | None) -> Answer:
+def answer_of(direction: int | None) -> Answer:
     answers: dict[int | None, Answer] = {1: "regression", -1: "improvement", 0: "no_regression"}
     return answers.get(direction, "inconclusive")

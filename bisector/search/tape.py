@@ -67,10 +67,11 @@ class Tape:
 
     def glance(self, wanted: WantedReading, pair: Pair, upcoming: Sequence[int] = ()) -> None:
         """If a block of that pair is on record in its place, as in a run of an earlier release, that is read."""
-        if wanted.point in self._readings:
+        is_untestable = self._untested.intersection(pair)
+        if wanted.point in self._readings and not is_untestable:
             self.glanced.add(wanted.point)
             self.times.add_glance(self._readings[wanted.point], wanted.fast)
-        elif self._unread[pair] or self._untested.intersection(pair):
+        elif self._unread[pair] or is_untestable:
             self.take([pair], "locate")
         else:
             raise Wanted([], "locate", [point for point in upcoming if point not in self._untested], wanted)
