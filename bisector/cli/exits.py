@@ -22,9 +22,13 @@ def _ignore_signals() -> None:
         signal.signal(number, signal.SIG_IGN)
 
 
+class Interrupt(KeyboardInterrupt):
+    """Python ends by the signal if a plain one has passed through `exec`, as during an import, even if it is caught."""
+
+
 def _interrupt(*_: object) -> None:
     _ignore_signals()  # a second one must not cut the cleaning up short
-    raise KeyboardInterrupt
+    raise Interrupt
 
 
 def _complain(text: str) -> None:
