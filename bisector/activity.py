@@ -41,6 +41,11 @@ class Task:
     done: int = 0
     total: int = 0
     """In bytes, for a download."""
+    spare: Spare | None = None
+
+    @property
+    def is_going_on(self) -> bool:
+        return self.spare is None or self.spare.is_at_work
 
 
 class Activity:
@@ -53,7 +58,7 @@ class Activity:
 
     @contextlib.contextmanager
     def doing(self, text: str, total: int = 0, announce: bool = False) -> Iterator[Task]:
-        task = Task(text, total=total)
+        task = Task(text, total=total, spare=self.spare_time.own_work)
         self.tasks.append(task)
         if announce:
             self.announce(text)
@@ -117,7 +122,7 @@ class Activity:
         One that takes more than `seconds` is ended, and TimeoutError is raised.
         """
         give_up = time.monotonic() + seconds
-        poll = POLL_OF_SPARE_WORK if self.spare_time.is_ours else POLL
+        poll = POLL_OF_SPARE_WORK if self.spare_time.own_work else POLL
         self.check()
         with subprocess.Popen(
             command,

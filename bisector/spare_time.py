@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,6 +20,8 @@ class Spare:
 
     is_dropped: bool = False
     is_at_work: bool = True
+    stood_still: float = 0.0
+    """Seconds, so far."""
 
 
 class SpareTime:
@@ -66,22 +69,27 @@ class SpareTime:
                 self._changed.notify_all()
 
     @property
-    def is_ours(self) -> bool:
-        """Whether the calling thread does spare work."""
-        return threading.get_ident() in self._by_thread
+    def own_work(self) -> Spare | None:
+        """The calling thread's, if it does spare work."""
+        return self._by_thread.get(threading.get_ident())
+
+    def clock(self) -> float:
+        """One that stands still when the calling thread does."""
+        return time.monotonic() - (self.own_work.stood_still if self.own_work else 0.0)
 
     def may_go_on(self, tools: int | None = None) -> bool:
         """Holds up a thread that does spare work, and its process group of `tools`, until there is time for it."""
-        spare = self._by_thread.get(threading.get_ident())
+        spare = self.own_work
         if spare is None:
             return True
         with self._changed:
             if not (self._givers or spare.is_dropped):
                 _signal(tools, signal.SIGSTOP)
-                spare.is_at_work = False
+                spare.is_at_work, since = False, time.monotonic()
                 self._changed.notify_all()
                 has_time = self._changed.wait_for(lambda: self._givers or spare.is_dropped, LONGEST_PAUSE)
                 spare.is_at_work, spare.is_dropped = True, spare.is_dropped or not has_time
+                spare.stood_still += time.monotonic() - since
                 _signal(tools, signal.SIGCONT)
             return not spare.is_dropped
 

@@ -32,7 +32,10 @@ class Wheelhouse:
     def add(
         self, name, version, code="", *, requires=(), module=None, tag="py3-none-any", metadata="", more=(), **facts
     ):
-        """`facts` are for the index: `day`, `yanked` and `python`. `more` are further files, by their paths."""
+        """`facts` are for the index: `day`, `yanked` and `python`. `more` are further files, by their paths.
+
+        `listed_size` is what RECORD says of each file's size.
+        """
         stem = f"{name.replace('-', '_')}-{version}"
         needs = "".join(f"Requires-Dist: {line}\n" for line in requires)
         files = {
@@ -45,7 +48,7 @@ class Wheelhouse:
         for file, content in files.items():
             data = content if isinstance(content, bytes) else content.encode()
             checksum = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()
-            record += f"{file},sha256={checksum},{len(data)}\n"
+            record += f"{file},sha256={checksum},{facts.get('listed_size', len(data))}\n"
         files[f"{stem}.dist-info/RECORD"] = f"{record}{stem}.dist-info/RECORD,,\n"
         path = self.folder / f"{stem}-{tag}.whl"
         with zipfile.ZipFile(path, "w") as wheel:

@@ -110,7 +110,7 @@ class Progress(Listener):
         self._search = progress
 
     def _lines(self) -> list[str]:
-        lines = [_task_line(task) for task in list(self._activity.tasks)]
+        lines = [_task_line(task) for task in list(self._activity.tasks) if task.is_going_on]
         if search := self._search:
             if search.is_measuring:
                 lines.append(search.measuring)

@@ -3,13 +3,13 @@
 import contextlib
 import os
 import threading
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from bisector.activity import POLL, Activity
+from bisector.engine.haste import Haste
 from bisector.environments.gpu.frameworks import versions_in
 from bisector.environments.sizes import Weight, already_fetched, weigh
 from bisector.environments.venv.building import VenvBuilder
@@ -30,15 +30,6 @@ LEAST_AT_ONCE = 2
 """Even on one core, since much of a build is waiting for the network."""
 MOST_AT_ONCE = 4
 """More only queue for the disk."""
-
-
-@dataclass(frozen=True)
-class Haste:
-    """What may be spared an environment that is only for a glance. A block gets it built in full."""
-
-    puts_off_imports: bool = False
-    """Its first process is left to try them."""
-    held: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -159,7 +150,7 @@ class Builds:
         return not (candidate.image or self._imports_need_mending)
 
     def _build(self, candidate: Candidate, earlier: Built | None, haste: Haste) -> _Made:
-        began, put_off = time.monotonic(), list[Imports]()
+        began, put_off = self._activity.spare_time.clock(), list[Imports]()
         puts_off = haste.puts_off_imports and self._can_put_off(candidate)
         held = haste.held if candidate.pins is None and earlier is None else {}
         venvs = replace(self._venvs, put_off=put_off if puts_off else None, held=held)
@@ -171,7 +162,8 @@ class Builds:
             environment, cached = supplier.build(replace(candidate, pins=tuple(pins.values()), exact=True), venvs)
         untried = next((imports for imports in put_off if imports.environment.key == environment.key), None)
         kept = tuple(name for name, version in held.items() if environment.versions().get(name) == version)
-        return _Made(Built(candidate.id, environment, cached, round(time.monotonic() - began, 2), kept), untried)
+        seconds = self._activity.spare_time.clock() - began
+        return _Made(Built(candidate.id, environment, cached, round(seconds, 2), kept), untried)
 
     def write_bytecode(self, candidate: Candidate, subject: Subject) -> None:
         """For an environment that was made from that candidate's. Raises Unusable."""

@@ -12,6 +12,8 @@ RECENT_BLOCKS = 5
 """The length of a block is guessed from this many. Earlier ones may have been of slower candidates."""
 BLOCKS_WITHOUT_A_BUILD = 4
 """The last blocks of a search confirm the step, on candidates that are built already."""
+GLANCE = 0.4
+"""About what one takes, as a share of a block."""
 SHORTEST_GUESS = 1.0
 """Seconds. "About 0 s left" would look stuck."""
 UNTIL = {
@@ -67,8 +69,13 @@ def _seconds_left(want: Measure, record: Record, ready: Collection[str]) -> floa
     if not recent:
         return None
     unbuilt = sum(candidate.id not in ready for candidate in want.range_left)
-    builds_left = min(unbuilt, max(want.blocks_left - BLOCKS_WITHOUT_A_BUILD, 0))
-    measuring = want.blocks_left * fmean(block.seconds for block in recent)
+    block_seconds = fmean(block.seconds for block in recent)
+    if want.glance:
+        glances = math.ceil(math.log2(len(want.range_left) - 1))
+        builds_left, measuring = min(unbuilt, glances), (glances * GLANCE + 1) * block_seconds
+    else:
+        builds_left = min(unbuilt, max(want.blocks_left - BLOCKS_WITHOUT_A_BUILD, 0))
+        measuring = want.blocks_left * block_seconds
     building = builds_left * fmean(built.seconds for built in record.built.values())
     allowed = math.inf if want.seconds_allowed is None else want.seconds_allowed
     return max(min(measuring + building, allowed), SHORTEST_GUESS)

@@ -8,9 +8,10 @@ from functools import partial
 
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
-from bisector.engine.building import Builds, Haste
+from bisector.engine.building import Builds
 from bisector.engine.diagnose import experiment_task
 from bisector.engine.explain import Explainer
+from bisector.engine.haste import Haste, may_put_off_imports, settled_builds
 from bisector.engine.listing import Lister, with_unique_ids
 from bisector.engine.progress import SearchProgress, search_progress
 from bisector.engine.suites import chosen_benchmarks
@@ -169,7 +170,7 @@ class Scheduler:
             self._check_budget()
             meanwhile()
 
-        for name, result in self.builds.prepare(candidates, self._measured_builds(), while_waiting, haste):
+        for name, result in self.builds.prepare(candidates, settled_builds(self.record), while_waiting, haste):
             if isinstance(result, Unusable):
                 self.cache.verify()
                 self.folder.add_output(name, "building", result.output)
@@ -181,25 +182,17 @@ class Scheduler:
             self.folder.write_lock(name, self.journal.published.built[name].environment.lock)
         return all(candidate.id in self.builds.ready for candidate in candidates)
 
-    def _measured_builds(self) -> dict[str, events.Built]:
-        """Those that must stay as they are. One that was built for a glance may still be built in full."""
-        only_glanced = {event.outcome.candidate for _, event in self.record.glances}
-        only_glanced |= {name for name, built in self.record.built.items() if built.held}
-        only_glanced -= {outcome.candidate for block in self.record.blocks for outcome in block.outcomes}
-        return {name: built for name, built in self.record.built.items() if name not in only_glanced}
-
     def _haste(self, want: wants.Measure) -> Haste | None:
-        """A command's children make its imports, and other metrics than time would count the writing of bytecode."""
         if not want.glance:
             return None
         held = self.builds.to_hold(self.record.axis(want.so_far.stage), suspects=len(want.range_left) - 1)
-        return Haste(want.check.metric.takes_turns and not want.check.workload.indirect, held)
+        return Haste(may_put_off_imports(want.check), held)
 
     def _build_ahead(self, want: wants.Measure, cores_in_use: int) -> None:
         if want.builds_ahead:
             suspects = (len(want.range_left) - 1) // (2 if want.glance else 1)
             held = self.builds.to_hold(self.record.axis(want.so_far.stage), suspects)
-            self.builds.build_ahead(want.upcoming, self._measured_builds(), held, cores_in_use)
+            self.builds.build_ahead(want.upcoming, settled_builds(self.record), held, cores_in_use)
 
     def _upcoming(self, want: wants.Measure) -> Sequence[Candidate]:
         if want.latest_is_upcoming:

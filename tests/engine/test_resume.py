@@ -41,7 +41,7 @@ def test_a_stopped_run_goes_on(user, number, code):
     assert done.code == 0
     assert done.json["first_bad"] == "1.5"
     assert done.events("timed")[: len(before)] == before
-    assert sum(event["block"]["purpose"] == "endpoints" for event in done.events("timed")) == 2
+    assert sum(event["block"]["purpose"] == "endpoints" for event in done.events("timed")) == 1
 
 
 def test_one_writer_and_unchanged_siblings(user):
