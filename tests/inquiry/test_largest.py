@@ -22,16 +22,17 @@ def said(record):
     entries = (log_entry(record, age, event) for age, event in record.history if not isinstance(event, events.Timed))
     lines = (event_line(record, entry) for entry in entries)
     words = [tuple(line.partition("] ")[2].split(maxsplit=1)) for line in lines if line]
-    return [(label, text) for label, text in words if label not in ("built", "range", "profiled")]
+    return [(label, text) for label, text in words if label not in ("built", "range", "glance", "profiled")]
 
 
 def test_with_one_step_it_is_the_first():
     result = World([1, 1, 3, 3], block_seconds=1).run(record := started())
     keys = result.last_good, result.first_bad, result.ratio, result.culprit
     assert tuple(vars(result.largest).values()) == keys and result.first_bad == "1.2"
-    last_confirming = max(age for age, event in record.history if isinstance(event, events.Timed))
+    blocks = [(age, event.block) for age, event in record.history if isinstance(event, events.Timed)]
+    last_confirming = max(age for age, block in blocks if block.purpose == "confirm")
     assert result.cost.seconds_to_answer == last_confirming
-    assert [label for label, _ in said(record)] == ["ends", "answer"]
+    assert [label for label, _ in said(record)][:2] == ["ends", "answer"]
 
 
 @pytest.mark.parametrize("costs", [[1, 1, 1], [3, 3, 1]])
@@ -39,10 +40,10 @@ def test_without_a_slowdown_there_is_none(costs):
     assert World(costs).run(started()).largest is None
 
 
-def test_the_largest_is_shown_and_blamed_before_an_earlier_one_is_looked_for():
+def test_the_largest_is_shown_blamed_and_explained_before_an_earlier_one_is_looked_for():
     world = World([1, 1, 1.2, 1.2, 1.2, 1.2, 1.2, 1.2], lib_of=[0] * 6 + [1, 1], lib_costs=[1, 5], block_seconds=1)
     result = world.run(record := started())
-    assert world.course == "candidates blame candidates profile"
+    assert world.course == "candidates blame profile candidates"
     assert [label for label, _ in said(record)][:4] == ["ends", "answer", "cause", "others"]
     assert result.first_bad == "1.2"
     assert result.culprit["package"] == "demo"
@@ -92,7 +93,8 @@ def test_an_answer_stands_when_the_budget_ends_before_the_other_steps(costs, ver
     result = world.run(record)
     assert result.verdict == verdict
     assert (result.first_bad or result.fixed_in) == named
-    assert len(result.unlocated) == 1
+    small = [change for change in result.unlocated if change.ratio.estimate != pytest.approx(1)]
+    assert [abs(math.log(change.ratio.estimate)) for change in small] == [pytest.approx(math.log(1.2), abs=0.001)]
 
 
 def answers(record):

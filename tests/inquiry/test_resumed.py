@@ -17,7 +17,9 @@ def resumed(before, after, blocks, command="run"):
     return after.run(record)
 
 
-@pytest.mark.parametrize(("command", "slow", "blocks"), [("run", 3, 2), ("run", 3, 3), ("run", 1.3, 3), ("gate", 3, 1)])
+@pytest.mark.parametrize(
+    ("command", "slow", "blocks"), [("run", 3, 1), ("run", 1.3, 2), ("run", 1.3, 3), ("gate", 3, 1)]
+)
 def test_a_slowdown_that_is_gone_after_the_resume(command, slow, blocks):
     ended = resumed(World([1, 1, 1, slow, slow]), World([1] * 5), blocks, command)
     assert isinstance(ended, wants.Refuse)

@@ -25,7 +25,7 @@ def culprit(result):
     [
         (World([1, 1, 1, 1]), {}, "candidates", None),
         (World([3, 3, 1, 1]), {}, "candidates", None),
-        (World([1, 1, 3, 3]), {}, "candidates profile", "demo 1.1 → 1.2"),
+        (World([1, 1, 3, 3]), {}, "candidates profile candidates", "demo 1.1 → 1.2"),
         (World([1, 1, 3, 3]), {"profile": False}, "candidates", "demo 1.1 → 1.2"),
         (World([1, BROKEN, CRASHES, 3]), {}, "candidates profile", "demo 1.0 → 1.3"),
         (World([1, 3], nightlies=NIGHTLIES), {}, "candidates profile", "demo 1.0 → 1.1"),
@@ -37,12 +37,12 @@ def culprit(result):
         ),
         (World([1, 3], lib_of=[0, 1], lib_costs=[1, 1]), {}, "candidates blame profile", "demo 1.0 → 1.1"),
         (World([1, 1], lib_of=[0, 1], lib_costs=[1, 3]), {}, "candidates blame profile", "lib 0 → 1"),
-        (World([1, 1, 1, 1], **SLOW_LIB), {}, "candidates blame dependency profile", "lib 2 → 3"),
+        (World([1, 1, 1, 1], **SLOW_LIB), {}, "candidates blame dependency profile candidates", "lib 2 → 3"),
         (World([1, 3], lib_of=[0, 1], lib_costs=[1, 1], loaded=("demo",)), {}, "candidates profile", "demo 1.0 → 1.1"),
         (
             World([1, 3, 3, 3], dates=["2020", "2022", "2021", "2023"]),
             {},
-            "candidates by-date profile",
+            "candidates profile by-date",
             "demo 1.0 → 1.1",
         ),
         (World([1, 3], newer={"2.0": 3}), {}, "candidates profile latest", "demo 1.0 → 1.1"),

@@ -92,8 +92,10 @@ def test_pacing_series_lose_the_number_of_their_round():
     assert names == {"spaced waited", "burst waited"}
 
 
-@pytest.mark.parametrize("name", ["run-cut-in-the-search", "run-cut-in-the-blame", "run-out-of-budget"])
-def test_an_unfinished_folder_is_finished_and_no_block_is_measured_again(user, name):
+@pytest.mark.parametrize(
+    ("name", "blocks"), [("run-cut-in-the-search", 8), ("run-cut-in-the-blame", 11), ("run-out-of-budget", 6)]
+)
+def test_an_unfinished_folder_is_finished_and_no_block_is_measured_again(user, name, blocks):
     for minor in range(7):
         code = "import lib\ndef cost():\n    return lib.cost()\n"
         user.house.add("demo", f"1.{minor}", code, requires=["lib<=1.0" if minor < 4 else "lib"])
@@ -108,7 +110,7 @@ def test_an_unfinished_folder_is_finished_and_no_block_is_measured_again(user, n
     assert done.json["latest"]["version"] == "1.6"
     assert done.json["latest"]["still_slow"] is True
     assert (folder / journal.NAME).read_text().startswith(before)
-    assert len(done.events("timed")) == len(journal.read(SAMPLES / "run-with-blame").blocks)
+    assert len(done.events("timed")) == blocks
     assert user.call("report", folder, "--json").json == done.json
 
 

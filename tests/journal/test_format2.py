@@ -9,7 +9,7 @@ from bisector import journal
 from bisector.journal.format2 import Format2
 from bisector.journal.lines import decode, encode
 from bisector.model.plan import Plan
-from tests.conftest import ROOT, events
+from tests.conftest import ROOT
 from tests.journal.test_format1 import holds
 
 SAMPLES = ROOT / "tests/samples/format-2"
@@ -36,7 +36,9 @@ def test_an_interrupted_folder_is_finished_and_keeps_its_blocks(user):
     done = user.call("resume", folder, "--json", folder=folder)
     assert done.json["first_bad"] == "1.4"
     assert (folder / journal.NAME).read_text().startswith(before)
-    assert len(done.events("timed")) == len(events(SAMPLES / "run", "timed"))
+    purposes = [event["block"]["purpose"] for event in done.events("timed")]
+    of_the_old_sitting, of_the_latest_release = ["endpoints", "endpoints", "locate"], ["endpoints"]
+    assert purposes == [*of_the_old_sitting, "confirm", "account", *of_the_latest_release]
     assert "model.txt" in done.warnings()["kept-apart"]
 
 

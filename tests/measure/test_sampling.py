@@ -107,6 +107,14 @@ def test_only_an_obvious_difference_is_cut_short(slower, may_cut, samples):
     assert len(kept(measure(10 * MS, slower * 10 * MS, may_cut=may_cut)[0])) == samples
 
 
+@pytest.mark.parametrize(
+    ("slow", "is_plain"), [(lambda _: 8, True), (lambda _: 5.5, False), (lambda call: 8 if call else 12, False)]
+)
+def test_two_calls_of_many_seconds_are_enough_if_they_agree_and_the_sides_do_not(slow, is_plain):
+    usual, early = (measure(4, slow, ends_when_plain=may)[1].calls_made for may in (False, True))
+    assert (early < usual) == is_plain
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_noise_gets_more_turns_until_the_time_is_used(seed):
     def seconds(precision):
