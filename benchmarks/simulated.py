@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bisector.model.evidence import Evidence, Observation, Policy, Verdict
+from bisector.model.evidence import Evidence, Observation, Policy, Reading, Verdict
 from bisector.search import advise
 
 LEAK = 0.15
 """The share of a change in the machine's speed that gets past taking turns, rounded up from `benchmarks.leak`."""
+TO_THE_QUARTILES = 3
+"""How many times a process's jitter lies between the median of a block's turns and their quartiles."""
+WILD = math.log(3)
 
 
 @dataclass(frozen=True)
@@ -22,12 +25,18 @@ class Noise:
     drift: float = 0.0
     """The machine's random walk from one process to the next."""
     bursts: float = 0.0
-    """The share of the time in which the machine is up to 60% slower and three times as jittery."""
+    """The share of the time in which the machine is slower, and three times as jittery."""
+    burst_size: tuple[float, float] = (0.0, 0.47)
+    """The least and the most by which it is slower then."""
     slow_mode: float = 0.0
     """The share of processes that run 15% slower throughout."""
     bias: float = 0.0
     """Fixed for each environment."""
     leak: float = LEAK
+    slow_first: float = 0.0
+    """The share of environments whose first process takes three times as long."""
+    wild: float = 0.0
+    """The share of all processes that do."""
 
 
 NOISES = {
@@ -38,6 +47,12 @@ NOISES = {
     "environment bias": Noise(bias=0.005),
     "all of them": Noise(tails=3, drift=0.02, bursts=0.2, slow_mode=0.1, bias=0.005),
 }
+MISLEADING = {
+    "load bursts of 2× to 4×": Noise(bursts=0.3, burst_size=(math.log(2), math.log(4))),
+    "slow first runs": Noise(slow_first=0.3),
+    "wild processes": Noise(wild=0.03),
+}
+"""A run with nothing beside it is often wrong by as much as a large step."""
 QUIET = Noise(jitter=0.002)
 
 
@@ -53,19 +68,29 @@ class Machine:
         self.walk += self.random.normal(0, self.noise.drift)
         if self.random.random() < 0.3:
             self.bursting = self.random.random() < self.noise.bursts
-        return self.walk + self.bursting * self.random.uniform(0, 0.47)
+        return self.walk + self.bursting * self.random.uniform(*self.noise.burst_size)
 
     def _process(self, point):
+        wild = self.noise.wild + self.noise.slow_first * (point not in self.built)
         self.processes += 1
         self.built.add(point)
         jitter = self.noise.jitter * (3 if self.bursting else 1) * self.random.standard_t(self.noise.tails)
         mode = 0.14 * (self.random.random() < self.noise.slow_mode)
+        mode += WILD if wild and self.random.random() < wild else 0.0
         return math.log(self.history[point]) + self.bias[point] + jitter + mode
 
     def paired(self, before, after):
-        leaked = self.noise.leak * (self._advance() - self._advance())
-        change = self._process(after) - self._process(before) + leaked
-        return Observation(before, after, change, change + self.random.normal(0, 2 * self.noise.jitter))
+        load, later = self._advance(), self._advance()
+        leaked = self.noise.leak * (load - later)
+        second, first = self._process(after) + load + leaked, self._process(before) + load
+        change, doubt = second - first, TO_THE_QUARTILES * self.noise.jitter * (3 if self.bursting else 1)
+        mean = change + self.random.normal(0, 2 * self.noise.jitter)
+        least = math.copysign(max(abs(change) - doubt, 0.0), change)
+        return Observation(before, after, change, mean, least=least, levels=(first, second))
+
+    def alone(self, point):
+        """All of the machine's load gets into its time."""
+        return Reading(point, self._advance() + self._process(point))
 
 
 @dataclass(frozen=True)
@@ -78,12 +103,16 @@ class Run:
 
 
 def bisect(machine, policy=None, most_rounds=5000):
-    observations, untested = [], set()
+    observations, readings, untested = [], [], set()
     for rounds in range(most_rounds):
-        evidence = Evidence(len(machine.history), tuple(observations), frozenset(untested))
-        advice = advise(evidence, policy or Policy())
+        evidence = Evidence(len(machine.history), tuple(observations), frozenset(untested), tuple(readings))
+        advice = advise(evidence, policy or Policy(shortcuts=True))
         if isinstance(advice, Verdict):
             return Run(advice, len(machine.built), machine.processes, rounds, frozenset(untested))
+        if advice.reading and machine.history[advice.reading.point] is None:
+            untested.add(advice.reading.point)
+        elif advice.reading:
+            readings.append(machine.alone(advice.reading.point))
         for pair in advice.pairs:
             if broken := {point for point in pair if machine.history[point] is None}:
                 untested |= broken

@@ -39,9 +39,6 @@ def call():
 call()
 print(timeit.timeit(call, number=10))
 """
-
-
-LOOP_CACHES = bool(os.environ.get("LOOP_CACHES"))
 SCRIPT = "import demo\n\ndemo.work()\n"
 RELEASES, STEPS, FAST, SLOW = 16, (3, 8, 13), 3, 12
 
@@ -58,9 +55,8 @@ def halve(count, timing):
 def shell_loop(folder, plan, python, scratch, variables):
     candidates, package = plan["candidates"], plan["package"]
 
-    if LOOP_CACHES:
-        (settings := Path(scratch, "uv.toml")).write_text(settings_for_the_default_index())
-        variables = variables | {"UV_CONFIG_FILE": str(settings)}
+    (settings := Path(scratch, "uv.toml")).write_text(settings_for_the_default_index())  # as bisector's uv has
+    variables = variables | {"UV_CONFIG_FILE": str(settings)}
 
     def timing(position):
         candidate, venv = candidates[position], Path(scratch, str(position))
@@ -93,7 +89,7 @@ def race_on_a_case(folder, tries, words, variables):
 
 
 def race_on_a_script(step, tries, words):
-    loops = 1_000_000
+    loops = 20_000_000
     a_second = loops / min(timeit.repeat(f"for i in range({loops}): i & 255", number=1))
     costs = [round(a_second * (FAST if minor < step else SLOW)) for minor in range(RELEASES)]
     with project(costs, code=lambda cost: f"def work():\n    for i in range({cost}):\n        i & 255\n") as demo:
