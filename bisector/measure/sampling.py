@@ -10,7 +10,8 @@ from bisector.measure.session import Session
 from bisector.model.measurement import Effort
 from bisector.model.metrics.duration import THREADED
 from bisector.probe.protocol import Called, Sample, Samples, Span
-from bisector.stats.blocks import EARLY_SHARE, LATE_SHARE, quantile
+from bisector.search.compare import LARGE
+from bisector.stats.blocks import EARLY_SHARE, LATE_SHARE, least_of, quantile
 
 # Samples and turns
 SAMPLE = 0.001
@@ -81,8 +82,10 @@ OBVIOUS = 2.0
 """A block may be cut short when every sample of one side takes this many times the other's typical one."""
 OBVIOUS_CALLS, OBVIOUS_SECONDS = 10, 1.0
 """Either is enough to judge that. A handful of quick calls could all meet one stall."""
-PLAIN, SAME_AGAIN = 1.5, 1.1
-"""Calls of many seconds that differ by the first factor need no third, if the second took within this of the first."""
+SAME_AGAIN = 1.1
+"""A call of many seconds that takes within this factor of the one before it is past any warm-up."""
+TURNS_TO_BE_PLAIN = 3
+"""So many are made of such calls if that may make the block plain, since it then spares several more blocks."""
 CUT_TURNS, CUT_SECONDS = 4, 5.0
 """Either is enough for a block that is cut short: a median needs a few turns, unless they are very long."""
 
@@ -286,11 +289,16 @@ def _obviously_differ(warm: Sequence[Sequence[Span]]) -> bool:
     return min(span.running for span in slow) > OBVIOUS * _level(fast)
 
 
-def _differ_twice(samplers: Sequence[Sampler]) -> bool:
-    """Each side's first call and its later ones agree, so there is no warm-up, and they differ from the other's."""
-    fast, *others = sorted(([_level([sampler.first]), *sampler.levels] for sampler in samplers), key=min)
-    are_steady = all(max(levels) < SAME_AGAIN * min(levels) for levels in (fast, *others))
-    return are_steady and bool(others) and min(others[0]) > max(CUT_SECONDS, PLAIN * max(fast))
+def _long_calls_are_enough(samplers: Sequence[Sampler]) -> bool | None:
+    """For calls of many seconds that differ by much. None leaves it to the usual rules."""
+    fast, slow = sorted(samplers, key=lambda sampler: sampler.levels[-1])
+    changes = [math.log(longer / shorter) for shorter, longer in zip(fast.levels, slow.levels, strict=False)]
+    if slow.levels[-1] < CUT_SECONDS or least_of([min(changes)] * TURNS_TO_BE_PLAIN) < LARGE:
+        return None
+    if least_of(changes) < LARGE:
+        return False
+    last_two = ([_level([sampler.first]), *sampler.levels][-2:] for sampler in samplers)
+    return all(max(levels) < SAME_AGAIN * min(levels) for levels in last_two) or None
 
 
 def _share_of_a_long_block(samplers: Sequence[Sampler], effort: Effort) -> float:
@@ -320,8 +328,10 @@ def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) 
     seconds = max(sum(span.wall + sampler.untimed for span in spans) * sampler.calls for sampler, spans in warm.items())
 
     # The answer is plain already.
+    if effort.ends_when_plain and len(samplers) == 2 and (enough := _long_calls_are_enough(samplers)) is not None:
+        return enough
     if turns >= CUT_TURNS or seconds >= CUT_SECONDS:
-        if other_timed_out or (effort.ends_when_plain and _differ_twice(samplers)):
+        if other_timed_out:
             return True
         can_judge = calls >= OBVIOUS_CALLS or seconds >= OBVIOUS_SECONDS
         if effort.may_cut and can_judge and _obviously_differ(list(warm.values())):

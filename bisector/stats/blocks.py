@@ -111,23 +111,24 @@ def observe(block: Block, metric: Metric, positions: dict[str, int]) -> Observat
     levels = level_of(before["typical"], metric), level_of(after["typical"], metric)
     if timeouts == 1:
         at_least = metric.log_ratio(metric.longest_call(first), metric.longest_call(second))
-        return Observation(*pair, at_least, at_least, True, _least([at_least]), levels)
+        return Observation(*pair, at_least, at_least, True, least_of([at_least]), levels)
 
     if block.interleaved and metric.takes_turns and first.turns and second.turns:
         changes = paired_changes(first, second, metric)
     else:
         changes = [metric.log_ratio(before["typical"], after["typical"])]
-    least = 0.0 if any(_has_crowded_threads(outcome, metric) for outcome in block.outcomes) else _least(changes)
+    least = 0.0 if any(_has_crowded_threads(outcome, metric) for outcome in block.outcomes) else least_of(changes)
     mean = metric.log_ratio(before["mean"], after["mean"])
     return Observation(*pair, quantile(changes, MEDIAN), mean, least=least, levels=levels)
 
 
-def _least(changes: Sequence[float]) -> float:
-    """The change that three turns in four show. With too few turns for that, what is left after the usual noise."""
+def least_of(changes: Sequence[float]) -> float:
+    """The change that three turns in four show. With too few for that, what all show, less a share of the noise."""
     if len(changes) >= TURNS_FOR_QUARTILES:
         low, high = quantile(changes, 0.25), quantile(changes, 0.75)
     else:
-        low, high = min(changes) - APART_NOISE, max(changes) + APART_NOISE
+        noise = APART_NOISE / len(changes)
+        low, high = min(changes) - noise, max(changes) + noise
     return low if low > 0 else min(high, 0.0)
 
 

@@ -108,11 +108,20 @@ def test_only_an_obvious_difference_is_cut_short(slower, may_cut, samples):
 
 
 @pytest.mark.parametrize(
-    ("slow", "is_plain"), [(lambda _: 8, True), (lambda _: 5.5, False), (lambda call: 8 if call else 12, False)]
+    ("slow", "thorough", "usual", "calls"),
+    [
+        (lambda _: 14.5, True, 4, 2),
+        (lambda _: 13, True, 4, 3),
+        (lambda _: 13, False, 2, 3),
+        (lambda _: 9, True, 5, 5),
+        (lambda call: 14.5 if call else 20, True, 4, 3),
+    ],
 )
-def test_two_calls_of_many_seconds_are_enough_if_they_agree_and_the_sides_do_not(slow, is_plain):
-    usual, early = (measure(4, slow, ends_when_plain=may)[1].calls_made for may in (False, True))
-    assert (early < usual) == is_plain
+def test_calls_of_many_seconds_go_on_until_they_are_plain_and_steady(slow, thorough, usual, calls):
+    made = [
+        measure(7, slow, thorough=thorough, may_cut=False, ends_when_plain=may)[1].calls_made for may in (False, True)
+    ]
+    assert made == [usual, calls]
 
 
 @pytest.mark.parametrize("seed", range(3))
