@@ -22,7 +22,9 @@ class CannotMeasure(BisectorError):
 class Unusable(Exception):
     """One candidate cannot be built. The engine records the reason and steps around it."""
 
-    def __init__(self, reason: str, output: str = "") -> None:
+    def __init__(self, reason: str, output: str = "", missing: str = "") -> None:
         super().__init__(reason)
+        self.missing = missing
+        """The module that one of its packages could not import, if that is why."""
         self.output = output or reason
         """All that the build tool printed."""

@@ -83,6 +83,18 @@ class Builds:
                     if result:
                         yield name, result
 
+    @property
+    def added(self) -> tuple[str, ...]:
+        return self._venvs.needs.added
+
+    def also_install(self, added: tuple[str, ...], but_not_in: Collection[str]) -> None:
+        """All other candidates are built again when they are next wanted."""
+        self._venvs = replace(self._venvs, needs=replace(self._venvs.needs, added=added))
+        self.drop_builds_ahead()
+        self._jobs.clear()
+        self.ready = {name: subject for name, subject in self.ready.items() if name in but_not_in}
+        self._untried.clear()
+
     def _is_ready(self, name: str, haste: Haste | None) -> bool:
         is_tried = name not in self._untried or (haste is not None and haste.puts_off_imports)
         return name in self.ready and is_tried and (haste is not None or name not in self._held)

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from bisector.environments.requirements import was_out
 from bisector.errors import BisectorError, CannotMeasure, InputError
 from bisector.inquiry import wants
 from bisector.inquiry.stages.sequence import looks_beyond
@@ -13,8 +14,10 @@ from bisector.model.result import Notice
 from bisector.packages.index.listing import Index
 from bisector.versions.ordering.changes import dependency_axis, pinned_back, swap_axis
 from bisector.versions.package.other_packages import other_packages
+from bisector.versions.package.users_packages import distribution_of
 from bisector.versions.sources import Suppliers
 from bisector.versions.sources.supplier import Axis
+from bisector.workload.python.imports import STANDARD
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,13 @@ class Lister:
                 want.used, numbers, want.bad, self.question, self.index, self.suppliers.of_axis().recipes
             )
         return ()
+
+    def provider(self, want: wants.Provide) -> str:
+        """Empty if the index has none. A module that some Python has, or had, of its own is never looked up."""
+        if want.module.startswith("_") or want.module in STANDARD:
+            return ""
+        name = distribution_of(want.module)
+        return name if name and name != self.package and was_out(self.index, name, want.candidate) else ""
 
     def offline_notices(self) -> Iterator[Notice]:
         for place in self.index.remembered:

@@ -83,6 +83,8 @@ class Scheduler:
             self.on_progress(None)
 
     def _meet(self, want: wants.Want) -> None:
+        if self.record.added != self.builds.added:
+            self.builds.also_install(self.record.added, but_not_in=settled_builds(self.record))
         if not isinstance(want, wants.Note):
             in_question = want.range_left + want.upcoming if isinstance(want, wants.Measure) else ()
             self.builds.drop_builds_ahead(but=[candidate.id for candidate in in_question])
@@ -103,6 +105,8 @@ class Scheduler:
                 self._explain(want)
             case wants.Build():
                 self._prepare([want.candidate])
+            case wants.Provide():
+                self.note(events.Added(want.module, self.lister.provider(want), want.candidate.id))
             case wants.RunExperiment():
                 self._experiment(want)
             case wants.ListOtherPackages():
@@ -174,7 +178,7 @@ class Scheduler:
             if isinstance(result, Unusable):
                 self.cache.verify()
                 self.folder.add_output(name, "building", result.output)
-                self.note(events.Failed(name, str(result)))
+                self.note(events.Failed(name, str(result), missing=result.missing))
                 continue
             earlier = self.record.built.get(name)
             if earlier is None or earlier.environment.key != result.environment.key:
@@ -315,7 +319,7 @@ class Scheduler:
             timeout, ready = min(self.setting.timeout, want.timeout), self.builds.ready
             setting = replace(self._setting_now(), timeout=timeout)
             kind, other = want.check.metric.profiled or "calls", ready[want.other.id].environment
-            task = ProfileTask(ready[name], want.check, setting, kind, other, want.also_kept)
+            task = ProfileTask(ready[name], want.check, setting, kind, other, want.counterpart)
             with self.activity.doing(f"profiling {name}, with at most {timeout:.0f} s for a call"):
                 profile = run_one(self.executor, digest("profile", name, want.check.number), task)
             self.cache.verify()

@@ -22,6 +22,12 @@ def name_of(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
 
 
+def was_out(index: Index, name: str, candidate: Candidate) -> bool:
+    """A project that came later is not what a release of that day meant by the name."""
+    day = candidate.dependencies_of
+    return any(not day or file.uploaded <= day for file in index.files(name))
+
+
 def companion_files(index: Index, companion: Companion, version: str, era: Era, channel: str) -> list[File]:
     """The files of the companion's release for that version: the same number, or else the newest that fits."""
     files = index.files(companion.name)
@@ -75,6 +81,7 @@ def dated_request(
     """Everything but the candidate's own wheel, which is of that `distribution` and provides those `modules`."""
     asked = {name_of(line): line for line in needs.requirements}
     inferred = [name for module, name in needs.inferred if module not in modules and name not in asked]
+    inferred += [name for name in needs.added if was_out(index, name, candidate)]
     wanted = {*asked, *inferred}
     chosen_by_user = {name for name, line in asked.items() if Requirement(line).specifier}
     # Another package that requires `tensorflow` must not install it over `tf-nightly`.

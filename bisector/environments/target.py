@@ -52,6 +52,8 @@ class Needs:
     """What the user's own projects say that they require. It is only weighed: their wheels bring it along."""
     in_base: tuple[str, ...] = ()
     """Those of `inferred` that the base environment has, and so are no guesses."""
+    added: tuple[str, ...] = ()
+    """Distributions that some package proved to need, though it does not require them."""
 
     @property
     def guesses(self) -> list[str]:

@@ -7,7 +7,7 @@ asking again, and any course of a run can be tested with a table of costs.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bisector.inquiry import failures, gate, proof, run, suites
+from bisector.inquiry import failures, gate, missing, proof, run, suites
 from bisector.inquiry.conclusion.diagnose import conclude_diagnosis
 from bisector.inquiry.conclusion.gate import conclude_gate
 from bisector.inquiry.conclusion.run import conclude_run
@@ -40,6 +40,8 @@ def next_want(record: Record) -> Want | Finished:
         return want
     if not_run := suites.lasting_failures(record):
         return not_run
+    if (lacking := missing.next_want(record)) and not record.sitting.out_of_time:
+        return lacking
     if failure := failures.next_failure(record):
         return Note(failure)
     if unmet := proof.next_want(record):

@@ -7,7 +7,7 @@ from bisector.model.candidate import Candidate, Installed, Side
 from bisector.model.events import Decided, Event
 from bisector.model.explaining import History, Variant
 from bisector.model.measurement import EarlierBlocks, Effort, MemoryNeed, Yardstick
-from bisector.model.profile import Cause, Symbol
+from bisector.model.profile import Cause, Profile
 from bisector.model.question import Check
 from bisector.model.stage import CANDIDATES, ENDS, Stage
 
@@ -52,6 +52,14 @@ class Refuse(Instant):
     """The measurements show that the question is wrong."""
 
     message: str
+
+
+@dataclass(frozen=True)
+class Provide(Want):
+    """Find what would give this candidate a module that one of its packages could not import."""
+
+    module: str
+    candidate: Candidate
 
 
 # Axes
@@ -218,8 +226,8 @@ class TakeProfile(Want):
     check: Check
     candidate: Candidate
     other: Candidate
-    also_kept: tuple[Symbol, ...]
-    """The functions in the other side's profile."""
+    counterpart: Profile | None
+    """The other side's, if it has been taken."""
     timeout: float
 
 

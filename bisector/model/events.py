@@ -87,7 +87,21 @@ class Failed:
     reason: str
     check: int | None = None
     """The number of the check that it cannot run; None when it cannot be built at all."""
+    missing: str = ""
+    """As in an outcome."""
     event: Literal["failed"] = "failed"
+
+
+@dataclass(frozen=True)
+class Added:
+    """A package could not import a module. From here on, every environment that is not yet measured gets it."""
+
+    module: str
+    distribution: str
+    """Empty if nothing provides it."""
+    candidate: str
+    """The one that lacked it."""
+    event: Literal["added"] = "added"
 
 
 @dataclass(frozen=True)
@@ -369,6 +383,7 @@ Event = (
     | Listed
     | Built
     | Failed
+    | Added
     | Timed
     | Glanced
     | EndsDiffer

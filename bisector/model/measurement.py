@@ -150,6 +150,8 @@ class Outcome:
     """What a suite's benchmark reported, where that is judged in place of its time."""
     not_run: Literal["", "skipped", "absent"] = ""
     """Why a suite's benchmark never began. Trying again would not help."""
+    missing: str = ""
+    """The module that an installed package could not import, if that is why it crashed."""
 
     @property
     def whole_run(self) -> float:

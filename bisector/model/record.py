@@ -79,6 +79,10 @@ class Record:
     candidates: dict[str, Candidate] = field(default_factory=dict)
     built: dict[str, events.Built] = field(default_factory=dict)
     failures: list[events.Failed] = field(default_factory=list)
+    additions: dict[str, events.Added] = field(default_factory=dict)
+    """By the module that was missing."""
+    mended: set[int] = field(default_factory=set)
+    """The places of the blocks that failed for want of one of those. They count for nothing."""
     blocks: list[Block] = field(default_factory=list)
     glances: list[tuple[int, events.Glanced]] = field(default_factory=list)
     """Each with the place of the block that came next."""
@@ -131,6 +135,8 @@ class Record:
                 self.built[event.candidate] = event
             case events.Failed():
                 self.failures.append(event)
+            case events.Added():
+                self._add_module(event)
             case events.Timed():
                 self._add_block(event.block)
             case events.Glanced():
@@ -221,6 +227,22 @@ class Record:
         self.explained = {key: explained for key, explained in self.explained.items() if key[0] != check}
         self.verdicts = {key: verdict for key, verdict in self.verdicts.items() if key[1] != check}
         self.sitting.decided &= set(self.verdicts)
+
+    def _add_module(self, event: events.Added) -> None:
+        self.additions[event.module] = event
+        if event.distribution:
+            self.failures = [failure for failure in self.failures if failure.missing != event.module]
+            lacked = ([outcome.missing for outcome in block.outcomes] for block in self.blocks)
+            self.mended |= {place for place, modules in enumerate(lacked) if event.module in modules}
+
+    @property
+    def added(self) -> tuple[str, ...]:
+        """The distributions that are installed for missing modules."""
+        return tuple(event.distribution for event in self.additions.values() if event.distribution)
+
+    @property
+    def unmended_blocks(self) -> list[Block]:
+        return [block for place, block in enumerate(self.blocks) if place not in self.mended]
 
     def _add_block(self, block: Block) -> None:
         self.blocks_by_check.setdefault(block.check, []).append((len(self.blocks), block))
@@ -351,7 +373,8 @@ class CheckRecord:
 
     @property
     def _placed_blocks(self) -> list[tuple[int, Block]]:
-        return self.record.blocks_by_check.get(self.check.number, [])
+        placed = self.record.blocks_by_check.get(self.check.number, [])
+        return [(place, block) for place, block in placed if place not in self.record.mended]
 
     @cached_property
     def blocks(self) -> list[Block]:

@@ -35,7 +35,9 @@ def failure_from(error: BaseException) -> Failure:
 
 
 def _print_traceback(error: BaseException) -> None:
-    """Without the probe's own frames."""
+    """Without the probe's own frames. A package's advice on an import comes after the error that led to it."""
+    if isinstance(error, ImportError) and isinstance(error.__context__, ImportError):
+        _print_traceback(error.__context__)
     own = os.path.dirname(__file__)
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame[0].startswith(own)]
     with contextlib.suppress(Exception):

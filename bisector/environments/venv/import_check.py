@@ -54,4 +54,4 @@ class ImportCheck:
         ):
             opened.ask(self.command(imports), min(self._setting.timeout, LONGEST_CHECK))
         if opened.failure and opened.failure.status != "timeout":
-            raise Unusable(f"it does not import: {opened.failure.reason}")
+            raise Unusable(f"it does not import: {opened.failure.reason}", missing=opened.failure.missing)

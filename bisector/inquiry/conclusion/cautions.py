@@ -69,7 +69,7 @@ def about_run(record: Record) -> Iterator[Notice]:
         yield Notice(kind, f"{text} {reason}")
     yield from _about_devices(record)
     yield from _about_dependencies(record)
-    crashed = {name for block in record.blocks for name in _crashed_in(block, record)}
+    crashed = {name for block in record.unmended_blocks for name in _crashed_in(block, record)}
     if flaky := sorted(crashed - {failure.candidate for failure in record.failures}):
         yield Notice("flaky", f"{listed(flaky)} crashed in some processes, which were left out. See logs/.")
 
@@ -124,6 +124,10 @@ def _about_cards(record: Record) -> Iterator[Notice]:
 
 
 def _about_dependencies(record: Record) -> Iterator[Notice]:
+    for added in record.additions.values():
+        if added.distribution:
+            why = f"a package of {added.candidate} imports `{added.module}` and does not require it"
+            yield Notice("also-installed", f"{added.distribution} was installed too, since {why}.")
     sides = [record.side(name) for name in record.built]
     for side in sides:
         for note in side.environment.notes:

@@ -105,9 +105,7 @@ def _profile(bisection: Bisection) -> Want | None:
     # The slow side comes first, so that the good side's profile can keep the same functions.
     for candidate, other in ((found.after, found.before), (found.before, found.after)):
         if not measured.profile(candidate.id):
-            others = measured.profile(other.id)
-            also_kept = tuple(item.symbol for item in others.call_graph) if others else ()
-            return TakeProfile(bisection.check, candidate, other, also_kept, timeout)
+            return TakeProfile(bisection.check, candidate, other, measured.profile(other.id), timeout)
     return None
 
 

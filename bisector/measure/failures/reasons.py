@@ -4,6 +4,7 @@ import re
 import signal
 
 from bisector.measure.failures.exit_status import last_line
+from bisector.measure.failures.missing import missing_module
 from bisector.measure.gpu import causes
 from bisector.measure.gpu.device import timed_out_with_device
 from bisector.measure.transports import Started
@@ -46,7 +47,9 @@ def failed_outcome(
     # On the CPU, TensorFlow logs the CUDA libraries that it lacks every time, so there the output shows nothing.
     if cause := causes.named_in(reason) or (on_gpu and causes.named_in(output[-LAST_OUTPUT:])):
         reason = f"it cannot run on this machine's GPU ({cause}): {reason}"
-    return Outcome(candidate, "out-of-memory" if OUT_OF_MEMORY.search(reason) else "crashed", reason)
+    if OUT_OF_MEMORY.search(reason):
+        return Outcome(candidate, "out-of-memory", reason)
+    return Outcome(candidate, "crashed", reason, missing=missing_module(output))
 
 
 def _reason(failure: Failure, output: str) -> str:

@@ -42,8 +42,8 @@ class ProfileTask:
     kind: ProfileKind = "calls"
     other: Environment | None = None
     """The other side of the step, whose source shows which functions have changed."""
-    also_kept: tuple[Symbol, ...] = ()
-    """The other side's functions, which are wanted however little time they take here."""
+    counterpart: Profile | None = None
+    """The other side's, if it has been taken. This one need hold nothing that could not be compared with it."""
 
     @started_again_as_needed
     def __call__(self) -> Profile:
@@ -52,6 +52,14 @@ class ProfileTask:
         if self.kind == "allocations":
             return self._of_allocations()
         return self._of_warm_calls() if self.check.workload.function and self.kind == "calls" else self._of_whole_runs()
+
+    @property
+    def also_kept(self) -> tuple[Symbol, ...]:
+        """The other side's functions are wanted, however little time they take here."""
+        return tuple(item.symbol for item in self.counterpart.call_graph) if self.counterpart else ()
+
+    def _wants_operators(self, traced: Round) -> bool:
+        return traced.has_operators and (self.counterpart is None or bool(self.counterpart.operators))
 
     @property
     def _names(self) -> Names:
@@ -83,8 +91,10 @@ class ProfileTask:
             profile, each = self._with_functions(rounds), min(reply.each for reply in rounds)
             if rounds[0].sets_up:
                 return replace(profile, note="native frames and operators would hold each call's set-up too")
-            profile = with_native_frames(profile, opened, _known_length(first, each))
-            if not rounds[0].has_operators:
+            if self.counterpart is None or self.counterpart.native:
+                fine_enough = self.counterpart.native_sample if self.counterpart else 0.0
+                profile = with_native_frames(profile, opened, _known_length(first, each), fine_enough)
+            if not self._wants_operators(rounds[0]):
                 return profile
             limit = SECONDS_FOR_OPERATORS[self.setting.device] + each
             watched = _rounds(lambda: opened.ask(Trace("operators", WATCHED), limit))
@@ -109,7 +119,7 @@ class ProfileTask:
         if not rounds:
             return self._failed(last)
         profile = self._with_functions(rounds)
-        if not rounds[0].has_operators:
+        if not self._wants_operators(rounds[0]):
             return profile
         limit = SECONDS_FOR_OPERATORS[self.setting.device] + rounds[0].each
         return _with_operators(profile, *self._in_fresh_processes(Trace("operators"), limit))

@@ -38,8 +38,11 @@ LONGEST_NAME = 200
 """Characters. The name of a C++ template can run to thousands."""
 
 
-def with_native_frames(profile: Profile, opened: Session, each: float | None = None) -> Profile:
-    """Sampling pauses the process, so the length of a call is taken from before, unless `each` gives it."""
+def with_native_frames(profile: Profile, opened: Session, each: float | None, fine_enough: float) -> Profile:
+    """Sampling pauses the process, so the length of a call is taken from before, unless `each` gives it.
+
+    A sample that stands for `fine_enough` seconds of a call needs no second try.
+    """
     unsampled = Round(1, each=each) if each else opened.ask(Trace("nothing", UNSAMPLED))
     if unsampled is None:
         return replace(profile, note="the process ended before its native frames were sampled")
@@ -48,7 +51,7 @@ def with_native_frames(profile: Profile, opened: Session, each: float | None = N
         if note:
             return replace(profile, note=note)
         native, one_sample = native_shares(stacks, unsampled.each)
-        if 0 < ENOUGH_SAMPLES * one_sample <= unsampled.each:
+        if 0 < one_sample <= max(unsampled.each / ENOUGH_SAMPLES, fine_enough):
             break
     note = "" if one_sample else "py-spy took no sample of its native frames"
     return replace(

@@ -59,6 +59,8 @@ def _label_and_text(record: Record, event: events.Event, found: Shown | None) ->
             has_several = event.check is not None and len(record.checks) > 1
             name = f"{record.check_of(event.check or 0).name}  " if has_several else ""
             return "untested", f"{name}{event.candidate}: {event.reason}"
+        case events.Added() if event.distribution:
+            return "adding", f"{event.distribution}, since {event.candidate} lacks `{event.module}`"
         case events.Discovered() | events.Screened() | events.ScreeningEnded() | events.NotRun():
             return suites.label_and_text(record, event)
         case events.Timed():

@@ -1,0 +1,17 @@
+"""Which module an installed package could not import, going by the traceback."""
+
+import re
+
+NOT_FOUND = re.compile(r"^ModuleNotFoundError: No module named '(\w+)'$", re.MULTILINE)
+"""A name with a dot is part of a package that is there, so nothing could be installed for it."""
+FRAME = re.compile(r'^  File "(?!<frozen )(?!.*/importlib/)(.*)", line ', re.MULTILINE)
+ANOTHER_KIND_OF_ERROR = re.compile(r"^(?![\w.]*(Import|NotFound|Dependency))[\w.]*(Error|Exception)\b", re.MULTILINE)
+
+
+def missing_module(output: str) -> str:
+    """Empty if the user's own code asked for it, or if the package went on without it and failed for another reason."""
+    *_, found = None, *NOT_FOUND.finditer(output)
+    if found is None or ANOTHER_KIND_OF_ERROR.search(output, found.end()):
+        return ""
+    *_, importer = "", *FRAME.findall(output, 0, found.start())
+    return found[1] if "/site-packages/" in importer else ""

@@ -1,0 +1,80 @@
+"""A package that imports what it does not require."""
+
+import pytest
+
+from bisector.measure.failures.missing import missing_module
+
+LATE = "def cost():\n    import {}\n    return {}\n"
+WITH_ADVICE = """
+def cost():
+    try:
+        import helper, second
+    except ImportError as error:
+        raise ImportError("Install\\n\\n  demo[all]\\n\\nto use this.\\n") from error
+    return {}
+"""
+
+
+def installed(done, candidate):
+    return (done.folder / f"locks/{candidate}.txt").read_text()
+
+
+def test_the_modules_of_an_extra_are_added_on_all_sides(user):
+    for name in ("helper", "second"):
+        user.house.add(name, "1.0")
+    user.house.history([WITH_ADVICE.format(1), WITH_ADVICE.format(1), "def cost():\n    return 3\n"])
+    done = user.bisect("1.0", "1.2")
+    assert (done.json["first_bad"], done.json["untested"]) == ("1.2", [])
+    assert [event["distribution"] for event in done.events("added")] == ["helper", "second"]
+    assert all("helper==1.0" in installed(done, name) for name in ("1.0", "1.1", "1.2"))
+    assert "also-installed" in done.warnings() and "flaky" not in done.warnings()
+    assert user.call("report", done.folder, "--json").json == done.json
+
+
+def test_a_middle_release_that_forgot_to_declare_one_is_measured(user):
+    user.house.add("helper", "1.0")
+    plain = "def cost():\n    return {}\n"
+    user.house.history([plain.format(1), "import helper\n" + plain.format(3), plain.format(3)])
+    done = user.bisect("1.0", "1.2")
+    assert (done.json["last_good"], done.json["first_bad"], done.json["untested"]) == ("1.0", "1.1", [])
+
+
+@pytest.mark.parametrize("module", ["nowhere", "winreg", "latecomer"])
+def test_nothing_is_installed_that_the_release_cannot_have_meant(user, index, module):
+    user.house.add("winreg", "1.0", day="2019-01-01")
+    user.house.add("latecomer", "1.0", day="2024-01-01")
+    for minor in range(2):
+        user.house.add("demo", f"1.{minor}", LATE.format(module, 1), day="2020-01-01")
+    done = user.bisect("1.0", "1.1", sources=index.options)
+    assert done.code == 4 and f"No module named '{module}'" in done.err
+
+
+def test_a_lock_is_measured_as_it_is(user):
+    user.house.add("helper", "1.0")
+    user.house.history([LATE.format("helper", 1), LATE.format("helper", 3)])
+    done = user.bisect(user.write("old.txt", "demo==1.0\n"), user.write("new.txt", "demo==1.1\n"))
+    assert done.code == 4 and "No module named 'helper'" in done.err
+
+
+IN_A_PACKAGE = '  File "/v/lib/python3.8/site-packages/demo/io.py", line 3, in <module>\n    import x\n'
+IN_THE_SCRIPT = '  File "/home/me/work.py", line 1, in <module>\n    import x\n'
+BY_NAME = (
+    '  File "/usr/lib/python3.8/importlib/__init__.py", line 9, in f\n  File "<frozen importlib._bootstrap>", line 1\n'
+)
+NO_X = "ModuleNotFoundError: No module named 'x'\n"
+
+
+@pytest.mark.parametrize(
+    ("output", "module"),
+    [
+        (IN_THE_SCRIPT + IN_A_PACKAGE + NO_X, "x"),
+        (IN_A_PACKAGE + BY_NAME + NO_X, "x"),
+        (IN_A_PACKAGE + NO_X + IN_A_PACKAGE + "ImportError: Missing optional dependency\n", "x"),
+        (IN_A_PACKAGE + IN_THE_SCRIPT + NO_X, ""),
+        (IN_A_PACKAGE + NO_X + IN_THE_SCRIPT + "ValueError: no\n", ""),
+        (IN_A_PACKAGE + NO_X.replace("'x'", "'demo.x'"), ""),
+        ("", ""),
+    ],
+)
+def test_only_a_packages_own_failed_import_names_a_module(output, module):
+    assert missing_module(output) == module
