@@ -91,8 +91,10 @@ class Lister:
         """Empty if the index has none. A module that some Python has, or had, of its own is never looked up."""
         if want.module.startswith("_") or want.module in STANDARD:
             return ""
-        name = distribution_of(want.module)
-        return name if name and name != self.package and was_out(self.index, name, want.candidate) else ""
+        module, bracket, extras = want.module.partition("[")
+        name = distribution_of(module)
+        is_there = not extras and name in (self.package, *want.installed)
+        return name + bracket + extras if name and not is_there and was_out(self.index, name, want.candidate) else ""
 
     def offline_notices(self) -> Iterator[Notice]:
         for place in self.index.remembered:

@@ -81,7 +81,7 @@ def dated_request(
     """Everything but the candidate's own wheel, which is of that `distribution` and provides those `modules`."""
     asked = {name_of(line): line for line in needs.requirements}
     inferred = [name for module, name in needs.inferred if module not in modules and name not in asked]
-    inferred += [name for name in needs.added if was_out(index, name, candidate)]
+    inferred += [line for line in needs.added if was_out(index, name_of(line), candidate)]
     wanted = {*asked, *inferred}
     chosen_by_user = {name for name, line in asked.items() if Requirement(line).specifier}
     # Another package that requires `tensorflow` must not install it over `tf-nightly`.

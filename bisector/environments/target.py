@@ -53,7 +53,7 @@ class Needs:
     in_base: tuple[str, ...] = ()
     """Those of `inferred` that the base environment has, and so are no guesses."""
     added: tuple[str, ...] = ()
-    """Distributions that some package proved to need, though it does not require them."""
+    """Distributions or extras that some package proved to need, though it does not require them."""
 
     @property
     def guesses(self) -> list[str]:

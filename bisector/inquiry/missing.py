@@ -15,7 +15,8 @@ def next_want(record: Record) -> Provide | None:
         return None
     for name, module in _lacking(record):
         if module and module not in record.additions and record.candidates[name].pins is None:
-            return Provide(module, record.candidates[name])
+            built = record.built.get(name)
+            return Provide(module, record.candidates[name], tuple(built.environment.versions()) if built else ())
     return None
 
 

@@ -60,6 +60,8 @@ class Provide(Want):
 
     module: str
     candidate: Candidate
+    installed: tuple[str, ...]
+    """What it has already, as far as that is known."""
 
 
 # Axes

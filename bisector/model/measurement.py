@@ -151,7 +151,7 @@ class Outcome:
     not_run: Literal["", "skipped", "absent"] = ""
     """Why a suite's benchmark never began. Trying again would not help."""
     missing: str = ""
-    """The module that an installed package could not import, if that is why it crashed."""
+    """The module that an installed package could not import, or what it said to install, if it crashed for that."""
 
     @property
     def whole_run(self) -> float:

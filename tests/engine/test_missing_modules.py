@@ -2,7 +2,7 @@
 
 import pytest
 
-from bisector.measure.failures.missing import missing_module
+from bisector.measure.failures.missing import missing_in
 
 LATE = "def cost():\n    import {}\n    return {}\n"
 WITH_ADVICE = """
@@ -29,6 +29,22 @@ def test_the_modules_of_an_extra_are_added_on_all_sides(user):
     assert all("helper==1.0" in installed(done, name) for name in ("1.0", "1.1", "1.2"))
     assert "also-installed" in done.warnings() and "flaky" not in done.warnings()
     assert user.call("report", done.folder, "--json").json == done.json
+
+
+def test_an_extra_that_the_error_names_is_added(user):
+    code = """
+import importlib.util
+def cost():
+    if not importlib.util.find_spec("helper"):
+        raise ImportError("Run: pip install 'demo[fast]'")
+    return {}
+"""
+    user.house.add("helper", "1.0")
+    for minor, cost in enumerate([1, 3]):
+        extra = {"requires": ["helper; extra == 'fast'"], "metadata": "Provides-Extra: fast\n"}
+        user.house.add("demo", f"1.{minor}", code.format(cost), **extra)
+    done = user.bisect("1.0", "1.1")
+    assert done.json["first_bad"] == "1.1" and "demo[fast]" in done.warnings()["also-installed"]
 
 
 def test_a_middle_release_that_forgot_to_declare_one_is_measured(user):
@@ -73,8 +89,14 @@ NO_X = "ModuleNotFoundError: No module named 'x'\n"
         (IN_A_PACKAGE + IN_THE_SCRIPT + NO_X, ""),
         (IN_A_PACKAGE + NO_X + IN_THE_SCRIPT + "ValueError: no\n", ""),
         (IN_A_PACKAGE + NO_X.replace("'x'", "'demo.x'"), ""),
+        (IN_A_PACKAGE + "ImportError: y is required. Use\n\n  python -m pip install 'y-z>=0.3'\n", "y-z"),
+        (IN_A_PACKAGE + 'ImportError: Run `pip install -U "demo[a,b]"`.\n', "demo[a,b]"),
+        (IN_A_PACKAGE + "ImportError: Try pip install y.\n", "y"),
+        (IN_A_PACKAGE + "ImportError: Try pip install git+https://example.org/y\n", ""),
+        (IN_A_PACKAGE + "ImportError: Try pip install -r requirements.txt\n", ""),
+        (IN_A_PACKAGE + "ValueError: Try pip install y\n", ""),
         ("", ""),
     ],
 )
 def test_only_a_packages_own_failed_import_names_a_module(output, module):
-    assert missing_module(output) == module
+    assert missing_in(output) == module

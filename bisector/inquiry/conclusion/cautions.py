@@ -126,7 +126,7 @@ def _about_cards(record: Record) -> Iterator[Notice]:
 def _about_dependencies(record: Record) -> Iterator[Notice]:
     for added in record.additions.values():
         if added.distribution:
-            why = f"a package of {added.candidate} imports `{added.module}` and does not require it"
+            why = f"a package of {added.candidate} needs `{added.module}` and does not require it"
             yield Notice("also-installed", f"{added.distribution} was installed too, since {why}.")
     sides = [record.side(name) for name in record.built]
     for side in sides:

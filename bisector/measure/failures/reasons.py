@@ -4,7 +4,7 @@ import re
 import signal
 
 from bisector.measure.failures.exit_status import last_line
-from bisector.measure.failures.missing import missing_module
+from bisector.measure.failures.missing import missing_in
 from bisector.measure.gpu import causes
 from bisector.measure.gpu.device import timed_out_with_device
 from bisector.measure.transports import Started
@@ -49,7 +49,7 @@ def failed_outcome(
         reason = f"it cannot run on this machine's GPU ({cause}): {reason}"
     if OUT_OF_MEMORY.search(reason):
         return Outcome(candidate, "out-of-memory", reason)
-    return Outcome(candidate, "crashed", reason, missing=missing_module(output))
+    return Outcome(candidate, "crashed", reason, missing=missing_in(output))
 
 
 def _reason(failure: Failure, output: str) -> str:
