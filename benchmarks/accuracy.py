@@ -7,6 +7,7 @@ The peers run on python alone, and need `pip install asv virtualenv git-bayesect
 """
 
 import argparse
+import math
 import random
 import sys
 import tempfile
@@ -59,7 +60,7 @@ WORKLOADS = {
     "python": Workload(spinning, TRUTHS),
     "script": Workload(
         lambda cost: spinning(CALLS_IN_A_SCRIPT * cost),
-        {"15% step": (1.15, 0.05), "no step": TRUTHS["no step"]},
+        {"15% step": ([1.15], 0.05), "no step": TRUTHS["no step"]},
         text="import demo\n\ndemo.work()\n",
     ),
     "numpy": _on_threads("numpy"),
@@ -88,7 +89,8 @@ def compare(history, options, scratch):
     """For each tool, on one seeded history: its row of the table, whether it was right or wrong, and its seconds."""
     name, truth, attempt = history
     workload, position = WORKLOADS[name], random.Random(f"{truth} {attempt}").randrange(1, SIZE)
-    ratio, threshold = workload.truths[truth]
+    steps, threshold = workload.truths[truth]
+    ratio = math.prod(steps)
     words = ["--base-env", options.base_env] if workload.needs_a_base else []
     words += ["--out", options.keep.absolute() / " ".join(map(str, history))] if options.keep else []
     own = Path(scratch, str(threading.get_ident()))
