@@ -176,11 +176,10 @@ class Sampler:
         return sum(span.others for span in spans) > THREADED * sum(span.running for span in spans)
 
     def cold_turns(self) -> int:
-        """How many leading turns were far slower than the later ones."""
+        """How many leading turns were all far slower than the later ones. A warm-up may have ended only just now."""
+        settled = self.levels[-1]
         if len(self.levels) >= TURNS_FOR_A_MEDIAN:
-            settled = quantile(self.levels[len(self.levels) // 2 :], 0.5)
-        else:
-            settled = self.levels[-1]
+            settled = min(settled, quantile(self.levels[len(self.levels) // 2 :], 0.5))
         return next((turn for turn, level in enumerate(self.levels) if level <= SETTLED * settled), 0)
 
 
@@ -333,7 +332,7 @@ def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) 
     if turns >= CUT_TURNS or seconds >= CUT_SECONDS:
         if other_timed_out:
             return True
-        can_judge = calls >= OBVIOUS_CALLS or seconds >= OBVIOUS_SECONDS
+        can_judge = calls >= OBVIOUS_CALLS or seconds >= (THOROUGH.seconds if effort.thorough else OBVIOUS_SECONDS)
         if effort.may_cut and can_judge and _obviously_differ(list(warm.values())):
             return True
 

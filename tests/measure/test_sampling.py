@@ -94,6 +94,19 @@ def test_one_sides_warm_up_is_dropped_from_both():
     assert len(warming.warmup) == len(steady.warmup) == 6
 
 
+@pytest.mark.parametrize("other", [4 * MS, 40 * MS])
+@pytest.mark.parametrize("cold_calls", range(3, 30))
+def test_no_block_keeps_calls_from_both_before_and_after_a_warm_up(cold_calls, other):
+    warming, _ = measure(lambda call: 40 * MS if call < cold_calls else 4 * MS, other)
+    assert len(set(kept(warming))) == 1
+
+
+@pytest.mark.parametrize("seconds", [0.05, 0.25])
+def test_a_thorough_block_is_not_cut_within_a_dozen_calls(seconds):
+    warming, _ = measure(lambda call: seconds if call < 12 else seconds / 5, seconds / 5, thorough=True)
+    assert set(kept(warming)) == {seconds / 5}
+
+
 def test_a_warm_up_that_earlier_processes_showed_is_waited_out():
     def cost(call):
         return 50 * MS if call <= 15 else 10 * MS

@@ -122,7 +122,7 @@ def _measure(measured: CheckRecord, stage: Stage, batch: Batch, optional: bool, 
         check=measured.check,
         blocks=tuple(wanted_block(measured, (axis[before], axis[after])) for before, after in pairs),
         purpose=batch.purpose,
-        effort=_effort(measured, batch, long),
+        effort=_effort(measured, batch, axis, long),
         earlier=earlier_blocks(measured),
         so_far=Decided(stage, measured.check.number, batch.so_far),
         range_left=axis[low : high + 1],
@@ -178,11 +178,18 @@ def known_warmup(measured: CheckRecord) -> int:
     return max(len(outcome.warmup) - 1 for outcome in first.outcomes) if first else 0
 
 
-def _effort(measured: CheckRecord, batch: Batch, long: bool) -> Effort:
+def _may_confirm_alone(measured: CheckRecord, batch: Batch, axis: Sequence[Candidate]) -> bool:
+    """A pair's first confirming block may be its only one. It must outlast a warm-up that the ends do not have."""
+    pair = {axis[point].id for points in batch.pairs[:1] for point in points}
+    earlier = (block for block in measured.blocks if block.purpose == "confirm")
+    return batch.purpose == "confirm" and not any(pair == {it.candidate for it in block.outcomes} for block in earlier)
+
+
+def _effort(measured: CheckRecord, batch: Batch, axis: Sequence[Candidate], long: bool) -> Effort:
     """The first block is never cut short: it shows how long a warm-up lasts, which may look like a slowdown."""
     by_mean = batch.so_far.statistic == "mean"
     return Effort(
-        thorough=by_mean or batch.purpose in THOROUGH_PURPOSES,
+        thorough=by_mean or batch.purpose in THOROUGH_PURPOSES or _may_confirm_alone(measured, batch, axis),
         may_cut=_first_with_samples(measured) is not None and not by_mean and not long,
         warmup=known_warmup(measured),
         precision=measured.check.threshold / ERRORS_IN_A_THRESHOLD,
