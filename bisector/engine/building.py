@@ -18,7 +18,7 @@ from bisector.environments.venv.import_check import Imports
 from bisector.errors import BisectorError, Unusable
 from bisector.measure.session import Subject
 from bisector.model.candidate import Candidate, Side
-from bisector.model.events import Built
+from bisector.model.events import Added, Built
 from bisector.packages.index.files import File
 from bisector.packages.index.prefetch import Downloads
 from bisector.probe.protocol import TryImports
@@ -57,6 +57,7 @@ class Builds:
         self._held: set[str] = set()
         self._imports_need_mending = False
         """One that was put off has failed with the dependencies of its own day, as its neighbours then may."""
+        self.additions: tuple[Added, ...] = ()
         self.ready: dict[str, Subject] = {}
         """The environments that this process has built or checked. One on record may have been pruned since."""
 
@@ -83,13 +84,9 @@ class Builds:
                     if result:
                         yield name, result
 
-    @property
-    def added(self) -> tuple[str, ...]:
-        return self._venvs.needs.added
-
-    def also_install(self, added: tuple[str, ...], but_not_in: Collection[str]) -> None:
+    def also_install(self, additions: tuple[Added, ...], but_not_in: Collection[str]) -> None:
         """All other candidates are built again when they are next wanted."""
-        self._venvs = replace(self._venvs, needs=replace(self._venvs.needs, added=added))
+        self.additions = additions
         self.drop_builds_ahead()
         self._jobs.clear()
         self.ready = {name: subject for name, subject in self.ready.items() if name in but_not_in}
@@ -165,7 +162,9 @@ class Builds:
         began, put_off = self._activity.spare_time.clock(), list[Imports]()
         puts_off = haste.puts_off_imports and self._can_put_off(candidate)
         held = haste.held if candidate.pins is None and earlier is None else {}
-        venvs = replace(self._venvs, put_off=put_off if puts_off else None, held=held)
+        added = tuple(one.distribution for one in self.additions if one.distribution and one.is_for(candidate.id))
+        needs = replace(self._venvs.needs, added=added)
+        venvs = replace(self._venvs, needs=needs, put_off=put_off if puts_off else None, held=held)
         supplier = self._suppliers.of_candidate(candidate)
         environment, cached = supplier.build(candidate, venvs)
         if earlier and earlier.environment.installed != environment.installed and candidate.source.swappable:

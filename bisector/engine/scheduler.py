@@ -83,8 +83,8 @@ class Scheduler:
             self.on_progress(None)
 
     def _meet(self, want: wants.Want) -> None:
-        if self.record.added != self.builds.added:
-            self.builds.also_install(self.record.added, but_not_in=settled_builds(self.record))
+        if self.record.additions != self.builds.additions:
+            self.builds.also_install(self.record.additions, but_not_in=settled_builds(self.record))
         if not isinstance(want, wants.Note):
             in_question = want.range_left + want.upcoming if isinstance(want, wants.Measure) else ()
             self.builds.drop_builds_ahead(but=[candidate.id for candidate in in_question])
@@ -106,7 +106,7 @@ class Scheduler:
             case wants.Build():
                 self._prepare([want.candidate])
             case wants.Provide():
-                self.note(events.Added(want.module, self.lister.provider(want), want.candidate.id))
+                self.note(events.Added(want.module, self.lister.provider(want), want.candidate.id, want.for_all))
             case wants.RunExperiment():
                 self._experiment(want)
             case wants.ListOtherPackages():

@@ -50,7 +50,7 @@ def next_want(record: Record) -> Want | Finished:
         if want and record.sitting.out_of_time:
             want = want.when_out_of_time()
         if want:
-            return want
+            return missing.in_the_way_of(want, record) or want
     return command.conclude(record)
 
 

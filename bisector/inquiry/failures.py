@@ -31,7 +31,7 @@ def next_failure(record: Record) -> Failed | None:
                 continue
             reason = _why_untestable(measured, outcomes)
             if reason := judge.why_untestable(name, reason) if judge else reason:
-                return Failed(name, reason, measured.check.number)
+                return Failed(name, reason, measured.check.number, outcomes[-1].missing)
     return None
 
 

@@ -62,6 +62,7 @@ class Provide(Want):
     candidate: Candidate
     installed: tuple[str, ...]
     """What it has already, as far as that is known."""
+    for_all: bool
 
 
 # Axes

@@ -94,14 +94,22 @@ class Failed:
 
 @dataclass(frozen=True)
 class Added:
-    """A package could not import a module. From here on, every environment that is not yet measured gets it."""
+    """A package could not import a module, so that is installed."""
 
     module: str
     distribution: str
     """Empty if nothing provides it."""
     candidate: str
     """The one that lacked it."""
+    for_all: bool
+    """Whether every other candidate gets it too."""
     event: Literal["added"] = "added"
+
+    def is_for(self, candidate: str) -> bool:
+        return self.for_all or candidate == self.candidate
+
+    def mends(self, candidate: str, missing: str) -> bool:
+        return bool(self.distribution) and missing == self.module and self.is_for(candidate)
 
 
 @dataclass(frozen=True)

@@ -79,10 +79,9 @@ class Record:
     candidates: dict[str, Candidate] = field(default_factory=dict)
     built: dict[str, events.Built] = field(default_factory=dict)
     failures: list[events.Failed] = field(default_factory=list)
-    additions: dict[str, events.Added] = field(default_factory=dict)
-    """By the module that was missing."""
+    additions: tuple[events.Added, ...] = ()
     mended: set[int] = field(default_factory=set)
-    """The places of the blocks that failed for want of one of those. They count for nothing."""
+    """The places of the blocks that failed for want of an addition. They count for nothing."""
     blocks: list[Block] = field(default_factory=list)
     glances: list[tuple[int, events.Glanced]] = field(default_factory=list)
     """Each with the place of the block that came next."""
@@ -229,16 +228,11 @@ class Record:
         self.sitting.decided &= set(self.verdicts)
 
     def _add_module(self, event: events.Added) -> None:
-        self.additions[event.module] = event
-        if event.distribution:
-            self.failures = [failure for failure in self.failures if failure.missing != event.module]
-            lacked = ([outcome.missing for outcome in block.outcomes] for block in self.blocks)
-            self.mended |= {place for place, modules in enumerate(lacked) if event.module in modules}
-
-    @property
-    def added(self) -> tuple[str, ...]:
-        """The distributions that are installed for missing modules."""
-        return tuple(event.distribution for event in self.additions.values() if event.distribution)
+        self.additions += (event,)
+        self.failures = [failure for failure in self.failures if not event.mends(failure.candidate, failure.missing)]
+        for place, block in enumerate(self.blocks):
+            if any(event.mends(outcome.candidate, outcome.missing) for outcome in block.outcomes):
+                self.mended.add(place)
 
     @property
     def unmended_blocks(self) -> list[Block]:

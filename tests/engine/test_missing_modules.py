@@ -4,6 +4,7 @@ import pytest
 
 from bisector.measure.failures.missing import missing_in
 
+PLAIN = "def cost():\n    return {}\n"
 LATE = "def cost():\n    import {}\n    return {}\n"
 WITH_ADVICE = """
 def cost():
@@ -47,12 +48,24 @@ def cost():
     assert done.json["first_bad"] == "1.1" and "demo[fast]" in done.warnings()["also-installed"]
 
 
-def test_a_middle_release_that_forgot_to_declare_one_is_measured(user):
+@pytest.mark.parametrize("lacking", ["import helper\n" + PLAIN, LATE.format("helper", "{}")], ids=["at once", "late"])
+def test_middle_releases_that_forgot_to_declare_one_are_measured(user, lacking):
     user.house.add("helper", "1.0")
-    plain = "def cost():\n    return {}\n"
-    user.house.history([plain.format(1), "import helper\n" + plain.format(3), plain.format(3)])
-    done = user.bisect("1.0", "1.2")
-    assert (done.json["last_good"], done.json["first_bad"], done.json["untested"]) == ("1.0", "1.1", [])
+    user.house.history([PLAIN.format(1), lacking.format(1), lacking.format(3), PLAIN.format(3)])
+    done = user.bisect("1.0", "1.3")
+    assert (done.json["last_good"], done.json["first_bad"], done.json["untested"]) == ("1.1", "1.2", [])
+    assert "helper" not in installed(done, "1.0") + installed(done, "1.3")
+    assert len(done.events("confirmed")) <= 1
+
+
+def test_what_a_middle_release_lacks_does_not_speed_up_the_others(user):
+    user.house.add("helper", "1.0")
+    optional = "import importlib.util\ndef cost():\n    return 1 if importlib.util.find_spec('helper') else 3\n"
+    slow = [optional, optional, "import helper\n" + optional, *[optional] * 4]
+    user.house.history([PLAIN.format(1), PLAIN.format(1), *slow])
+    done = user.bisect("1.0", "1.8")
+    assert (done.json["first_bad"], done.events("added")) == ("1.2", [])
+    assert [one["version"] for one in done.json["untested"]] == ["1.4"]
 
 
 @pytest.mark.parametrize("module", ["nowhere", "winreg", "latecomer"])

@@ -124,10 +124,11 @@ def _about_cards(record: Record) -> Iterator[Notice]:
 
 
 def _about_dependencies(record: Record) -> Iterator[Notice]:
-    for added in record.additions.values():
-        if added.distribution:
-            why = f"a package of {added.candidate} needs `{added.module}` and does not require it"
-            yield Notice("also-installed", f"{added.distribution} was installed too, since {why}.")
+    for distribution in dict.fromkeys(added.distribution for added in record.additions if added.distribution):
+        first, *_ = alike = [added for added in record.additions if added.distribution == distribution]
+        where = "on all sides" if first.for_all else f"for {listed([added.candidate for added in alike])}"
+        why = f"a package of {first.candidate} needs `{first.module}` and does not require it"
+        yield Notice("also-installed", f"{distribution} was also installed {where}, since {why}.")
     sides = [record.side(name) for name in record.built]
     for side in sides:
         for note in side.environment.notes:
