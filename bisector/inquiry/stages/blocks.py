@@ -169,13 +169,13 @@ def _tries_one_core(measured: CheckRecord) -> bool:
     return len(tries) < FAILURES_TO_SHARE or any(block.interleaved for block in tries[-FAILURES_TO_SHARE:])
 
 
-def _first_with_samples(measured: CheckRecord) -> Block | None:
-    return next((block for block in measured.blocks if all(outcome.wall for outcome in block.outcomes)), None)
+def _with_samples(measured: CheckRecord) -> list[Block]:
+    return [block for block in measured.blocks if all(outcome.wall for outcome in block.outcomes)]
 
 
 def known_warmup(measured: CheckRecord) -> int:
-    first = _first_with_samples(measured)
-    return max(len(outcome.warmup) - 1 for outcome in first.outcomes) if first else 0
+    """The longest that any block has shown. A release between the ends may have one that neither end has."""
+    return max((len(outcome.warmup) - 1 for block in _with_samples(measured) for outcome in block.outcomes), default=0)
 
 
 def _may_confirm_alone(measured: CheckRecord, batch: Batch, axis: Sequence[Candidate]) -> bool:
@@ -190,7 +190,7 @@ def _effort(measured: CheckRecord, batch: Batch, axis: Sequence[Candidate], long
     by_mean = batch.so_far.statistic == "mean"
     return Effort(
         thorough=by_mean or batch.purpose in THOROUGH_PURPOSES or _may_confirm_alone(measured, batch, axis),
-        may_cut=_first_with_samples(measured) is not None and not by_mean and not long,
+        may_cut=bool(_with_samples(measured)) and not by_mean and not long,
         warmup=known_warmup(measured),
         precision=measured.check.threshold / ERRORS_IN_A_THRESHOLD,
         long_seconds=_long_block_seconds(measured) if long else 0.0,
