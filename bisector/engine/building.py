@@ -162,7 +162,7 @@ class Builds:
         began, put_off = self._activity.spare_time.clock(), list[Imports]()
         puts_off = haste.puts_off_imports and self._can_put_off(candidate)
         held = haste.held if candidate.pins is None and earlier is None else {}
-        added = tuple(one.distribution for one in self.additions if one.distribution and one.is_for(candidate.id))
+        added = tuple(one.distribution for one in self.additions if one.is_for(candidate.id))
         needs = replace(self._venvs.needs, added=added)
         venvs = replace(self._venvs, needs=needs, put_off=put_off if puts_off else None, held=held)
         supplier = self._suppliers.of_candidate(candidate)

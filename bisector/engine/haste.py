@@ -24,6 +24,6 @@ def may_put_off_imports(check: Check) -> bool:
 def settled_builds(record: Record) -> dict[str, Built]:
     """Those that must stay as they are. Until its first block, one may be built in full, or with what it lacked."""
     may_change = {event.outcome.candidate for _, event in record.glances}
-    may_change |= {name for name, built in record.built.items() if built.held or record.additions}
+    may_change |= {name for name, built in record.built.items() if built.held or record.provided}
     may_change -= {outcome.candidate for block in record.unmended_blocks for outcome in block.outcomes}
     return {name: built for name, built in record.built.items() if name not in may_change}

@@ -83,8 +83,8 @@ class Scheduler:
             self.on_progress(None)
 
     def _meet(self, want: wants.Want) -> None:
-        if self.record.additions != self.builds.additions:
-            self.builds.also_install(self.record.additions, but_not_in=settled_builds(self.record))
+        if self.record.provided != self.builds.additions:
+            self.builds.also_install(self.record.provided, but_not_in=settled_builds(self.record))
         if not isinstance(want, wants.Note):
             in_question = want.range_left + want.upcoming if isinstance(want, wants.Measure) else ()
             self.builds.drop_builds_ahead(but=[candidate.id for candidate in in_question])

@@ -235,6 +235,11 @@ class Record:
                 self.mended.add(place)
 
     @property
+    def provided(self) -> tuple[events.Added, ...]:
+        """The additions that install something."""
+        return tuple(added for added in self.additions if added.distribution)
+
+    @property
     def unmended_blocks(self) -> list[Block]:
         return [block for place, block in enumerate(self.blocks) if place not in self.mended]
 

@@ -124,8 +124,9 @@ def _about_cards(record: Record) -> Iterator[Notice]:
 
 
 def _about_dependencies(record: Record) -> Iterator[Notice]:
-    for distribution in dict.fromkeys(added.distribution for added in record.additions if added.distribution):
-        first, *_ = alike = [added for added in record.additions if added.distribution == distribution]
+    for distribution in dict.fromkeys(added.distribution for added in record.provided):
+        alike = [added for added in record.provided if added.distribution == distribution]
+        first = alike[0]
         where = "on all sides" if first.for_all else f"for {listed([added.candidate for added in alike])}"
         why = f"a package of {first.candidate} needs `{first.module}` and does not require it"
         yield Notice("also-installed", f"{distribution} was also installed {where}, since {why}.")
