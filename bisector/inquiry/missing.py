@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator
 from bisector.inquiry.wants import Note, Provide, Want
 from bisector.model.events import Confirmed, Decided
 from bisector.model.record import Record
-from bisector.model.stage import CANDIDATES
 
 MOST_MODULES = 12
 """For one run, since each costs new environments. An extra seldom has more than half as many."""
@@ -27,8 +26,8 @@ def in_the_way_of(want: Want, record: Record) -> Provide | None:
     event = want.event if isinstance(want, Note) and not record.sitting.out_of_time else None
     if not isinstance(event, Confirmed | Decided):
         return None
-    axis, verdict = record.axis(event.stage if isinstance(event, Decided) else CANDIDATES), event.verdict
-    spans = [(step.before, step.after) for step in verdict.steps] + [(it.before, it.after) for it in verdict.switches]
+    axis, verdict = record.axis(event.stage), event.verdict
+    spans = [(change.before, change.after) for change in verdict.changes]
     spans += [verdict.unsettled] if verdict.unsettled else []
     return _provide(record, {candidate.id for before, after in spans for candidate in axis[before + 1 : after]})
 

@@ -11,7 +11,7 @@ from bisector.model.plan import Plan
 from bisector.model.profile import Profile
 from bisector.model.question import Question
 from bisector.model.result import DiagnoseResult, GateResult, Notice, Result, RunResult
-from bisector.model.stage import Stage
+from bisector.model.stage import CANDIDATES, Stage
 from bisector.model.suite import Benchmark
 from bisector.model.testimony import Account
 
@@ -149,6 +149,10 @@ class Confirmed:
     is_answer: bool
     """No larger step is left to find."""
     event: Literal["confirmed"] = "confirmed"
+
+    @property
+    def stage(self) -> Stage:
+        return CANDIDATES
 
 
 @dataclass(frozen=True)

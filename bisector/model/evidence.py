@@ -159,6 +159,11 @@ class Verdict:
     """Beside the confirmed steps, in order."""
 
     @property
+    def changes(self) -> tuple[Step | Switch, ...]:
+        """Whichever kind the metric has."""
+        return (*self.steps, *self.switches)
+
+    @property
     def is_open(self) -> bool:
         """Whether more blocks could still change it."""
         return self.answer == "inconclusive" or self.unsettled is not None

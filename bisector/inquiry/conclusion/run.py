@@ -12,7 +12,6 @@ from bisector.inquiry.proof import passing
 from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.worse import calls_seen, other_changes
 from bisector.model.events import Confirmed, Decided, Finished, Planned
-from bisector.model.evidence import Step, Switch
 from bisector.model.explaining import FoundCommit
 from bisector.model.findings import Bisected, Explanation, FoundStep, Slowdown
 from bisector.model.metrics.result import tolerance_of
@@ -134,9 +133,8 @@ def _seconds_to_answer(found: Bisected) -> float | None:
 
 
 def _confirms(event: Confirmed | Decided, found: FoundStep) -> bool:
-    stage = event.stage if isinstance(event, Decided) else CANDIDATES
-    steps: list[Step | Switch] = [*event.verdict.steps, *event.verdict.switches]
-    return stage == found.stage and (found.step.before, found.step.after) in {(one.before, one.after) for one in steps}
+    spans = {(change.before, change.after) for change in event.verdict.changes}
+    return event.stage == found.stage and (found.step.before, found.step.after) in spans
 
 
 def _suspects_of_no_step(found: Bisected) -> tuple[str, ...]:
@@ -164,8 +162,7 @@ def _steps(found: Bisected) -> tuple[Change, ...]:
 
 def _among_the_candidates(found: Bisected) -> Iterator[Change]:
     """Every step, the first slowdown and the largest as narrow as they are known."""
-    steps: list[Step | Switch] = [*found.verdict.steps, *found.verdict.switches]
-    for step in steps:
+    for step in found.verdict.changes:
         narrowed = [slowdown.narrowest for slowdown in found.slowdowns if slowdown.among_candidates == step]
         for one in narrowed or [FoundStep(CANDIDATES, found.axis, step)]:
             yield Change(one.before.version, one.after.version, one.step.ratio)

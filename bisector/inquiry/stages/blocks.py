@@ -180,9 +180,11 @@ def known_warmup(measured: CheckRecord) -> int:
 
 def _may_confirm_alone(measured: CheckRecord, batch: Batch, axis: Sequence[Candidate]) -> bool:
     """A pair's first confirming block may be its only one. It must outlast a warm-up that the ends do not have."""
-    pair = {axis[point].id for points in batch.pairs[:1] for point in points}
+    if batch.purpose != "confirm":
+        return False
+    pair = {axis[point].id for point in batch.pairs[0]}
     earlier = (block for block in measured.blocks if block.purpose == "confirm")
-    return batch.purpose == "confirm" and not any(pair == {it.candidate for it in block.outcomes} for block in earlier)
+    return not any(pair == {it.candidate for it in block.outcomes} for block in earlier)
 
 
 def _effort(measured: CheckRecord, batch: Batch, axis: Sequence[Candidate], long: bool) -> Effort:
