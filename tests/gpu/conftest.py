@@ -9,7 +9,7 @@ from pathlib import Path
 import pynvml
 import pytest
 
-from bisector.measure.gpu import nvml, visible
+from bisector.measure.gpu import nvml
 from tests.conftest import unavailable
 from tests.gpu.frameworks import Frameworks
 from tests.gpu.machines import CARD_MODULE, MACHINES
@@ -56,20 +56,16 @@ def users_machine(user, standins):
 def this_machine(standins, tmp_path, monkeypatch):
     """The same for the test's own process, and the probes that it starts in `tmp_path`."""
 
-    def forget():
-        nvml.library.cache_clear()
-        visible.least_busy_first.cache_clear()
-
     def give(machine, **changes):
         monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
         for name, value in _variables(machine, changes, standins, tmp_path).items():
             monkeypatch.setenv(name, value)
         monkeypatch.setattr(pynvml, "nvmlLib", ctypes.CDLL(str(standins / NVML)))
         monkeypatch.setattr(pynvml, "_nvmlGetFunctionPointer_cache", {})
-        forget()
+        nvml.library.cache_clear()
 
     yield give
-    forget()
+    nvml.library.cache_clear()
 
 
 @pytest.fixture

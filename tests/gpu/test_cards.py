@@ -5,6 +5,7 @@ import pytest
 from bisector.measure.gpu import visible as gpu
 from bisector.measure.machine import describe_machine
 from tests.gpu.machines import MACHINES, uuid
+from tests.gpu.tasks import outcome
 
 FOUR, MIG = "4 H100, driver 580", "A100 in MIG slices, driver 535"
 
@@ -40,12 +41,27 @@ def test_each_machine_is_described(this_machine, name):
 def test_cudas_rules_for_the_variable(this_machine, monkeypatch, visible, cards):
     this_machine(FOUR, shared=(2,))
     monkeypatch.setenv(gpu.VISIBLE, visible)
-    assert gpu.given() == (gpu.Given(tuple(map(uuid, cards)), visible, "13.0") if cards else None)
+    assert [card.uuid for card in gpu.cards()] == list(map(uuid, cards))
 
 
-def test_without_the_variable_all_cards_are_given_and_the_least_busy_first(this_machine):
+def test_without_the_variable_the_workload_finds_none_and_its_numbers_are_the_machines(this_machine, tmp_path):
     this_machine(FOUR, shared=(0, 2))
-    assert gpu.given().visible == ",".join(map(uuid, (1, 3, 0, 2)))
+    found = outcome(tmp_path, f"import card, os\nassert '{gpu.VISIBLE}' not in os.environ\ncard.use(2)")
+    assert found.cards == (uuid(2),)
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside"),
+    [
+        ({}, {}),
+        ({gpu.VISIBLE: "2"}, {gpu.VISIBLE: "0"}),
+        ({gpu.VISIBLE: f"3,{uuid(0)},2"}, {gpu.VISIBLE: "2,0,1"}),
+        ({gpu.VISIBLE: "1,3", gpu.ORDER: "PCI_BUS_ID"}, {gpu.VISIBLE: "0,1", gpu.ORDER: "PCI_BUS_ID"}),
+    ],
+)
+def test_a_container_gets_the_users_choice_in_its_own_numbers(this_machine, outside, inside):
+    this_machine(FOUR)
+    assert dict(gpu.given(outside.items()).in_a_container) == inside
 
 
 def test_numbers_count_only_the_cards_of_the_job(this_machine):
@@ -61,7 +77,6 @@ def test_a_slice_is_a_card(this_machine, visible, found):
     this_machine(MIG)
     variables = [(gpu.VISIBLE, visible)] if visible else []
     assert [(card.uuid, card.capability) for card in gpu.cards(variables)] == [(found, "8.0")]
-    assert gpu.given(variables).visible == (visible or found)
 
 
 def test_a_slice_that_nvml_does_not_list_is_a_card(this_machine):

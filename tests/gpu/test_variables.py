@@ -110,5 +110,5 @@ def test_the_import_check_asks_the_engine_for_the_cards(this_machine, image, mon
     [asked] = container.attrs["HostConfig"]["DeviceRequests"]
     assert asked["DeviceIDs"] == [uuid(2), uuid(1)]
     assert asked["Capabilities"] == [["gpu"]]
-    assert f"CUDA_VISIBLE_DEVICES={uuid(2)},{uuid(1)}" in container.attrs["Config"]["Env"]
+    assert "CUDA_VISIBLE_DEVICES=1,0" in container.attrs["Config"]["Env"]
     assert not docker.engine().containers.list(all=True, filters={"id": container.id})

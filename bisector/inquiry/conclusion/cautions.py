@@ -120,7 +120,8 @@ def _about_cards(record: Record) -> Iterator[Notice]:
         why = listed(sorted({reason for cards in throttled for card in cards for reason in card.throttled}))
         yield Notice("gpu-throttled", f"The GPU was throttled ({why}) around {counted(len(throttled), 'block')}.")
     if shared := [cards for cards in used if any(card.other_users for card in cards)]:
-        yield Notice("gpu-shared", f"Other processes were using the GPU around {counted(len(shared), 'block')}.")
+        found = f"Other processes were using the GPU around {counted(len(shared), 'block')}."
+        yield Notice("gpu-shared", f"{found} CUDA_VISIBLE_DEVICES chooses another card.")
 
 
 def _about_dependencies(record: Record) -> Iterator[Notice]:

@@ -1,16 +1,15 @@
-"""Which cards a workload gets, by CUDA's own rules for CUDA_VISIBLE_DEVICES."""
+"""Which cards a workload gets, by CUDA's own rules for CUDA_VISIBLE_DEVICES. The choice is the user's alone."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 from bisector.measure.gpu import nvml
 from bisector.measure.gpu.nvml import Device
 from bisector.model.measurement import Gpu
 
-VISIBLE = "CUDA_VISIBLE_DEVICES"
+VISIBLE, ORDER = "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"
 Variables = Iterable[tuple[str, str]]
 """Those of `--env`, which count before our own."""
 
@@ -20,10 +19,10 @@ class Given:
     """The cards of one process."""
 
     uuids: tuple[str, ...]
-    visible: str
-    """Its CUDA_VISIBLE_DEVICES, outside a container."""
     cuda: str
     """The newest that their driver was made for."""
+    in_a_container: tuple[tuple[str, str], ...] = ()
+    """The user's choice of cards, as variables for a container that has only those."""
 
 
 def why_none() -> str:
@@ -32,7 +31,7 @@ def why_none() -> str:
 
 def _as_cuda_counts(whole: Sequence[Device], variables: Mapping[str, str]) -> list[Device]:
     """Unless told otherwise, CUDA puts the fastest card first. We take the newest for that."""
-    if variables.get("CUDA_DEVICE_ORDER") == "PCI_BUS_ID":
+    if variables.get(ORDER) == "PCI_BUS_ID":
         return list(whole)
     return sorted(whole, key=Device.capability, reverse=True)
 
@@ -67,26 +66,13 @@ def _listed(visible: str, whole: Sequence[Device]) -> list[Device]:
     return list(found.values())
 
 
-@cache
-def least_busy_first() -> tuple[Device, ...]:
-    """In the same order for as long as this process lives. CUDA takes whole cards, or else a single slice."""
-
-    def load(device: Device) -> tuple[int, int]:
-        card = device.describe()
-        return card.other_users, -card.free
-
-    whole = nvml.whole_cards()
-    if undivided := [card for card in whole if not card.slices()]:
-        return tuple(sorted(undivided, key=load))
-    return tuple(sorted((piece for card in whole for piece in card.slices()), key=load)[:1])
-
-
 def devices(variables: Variables = ()) -> list[Device]:
-    """Those that a workload gets, in its order."""
+    """Those that a workload gets, in its order. Left alone, CUDA takes every card, or else the first MIG slice."""
     settings = os.environ | dict(variables)
-    if VISIBLE not in settings:
-        return list(least_busy_first())
-    return _listed(settings[VISIBLE], _as_cuda_counts(nvml.whole_cards(), settings))
+    whole = _as_cuda_counts(nvml.whole_cards(), settings)
+    if VISIBLE in settings:
+        return _listed(settings[VISIBLE], whole)
+    return [piece for card in whole for piece in card.slices()][:1] or whole
 
 
 def cards(variables: Variables = ()) -> list[Gpu]:
@@ -100,7 +86,15 @@ def given(variables: Variables = ()) -> Given | None:
     if not found:
         return None
     uuids = tuple(device.uuid for device in found)
-    # Some launchers can read only numbers, and on a machine with one card a number cannot mislead.
-    is_the_only_card = len(nvml.whole_cards()) == 1 and not found[0].is_slice
-    visible = settings.get(VISIBLE, "0" if is_the_only_card else ",".join(uuids))
-    return Given(uuids, visible, nvml.cuda_version())
+    in_a_container = {ORDER: settings[ORDER]} if ORDER in settings else {}
+    if VISIBLE in settings:
+        in_a_container[VISIBLE] = _renumbered(uuids, settings)
+    return Given(uuids, nvml.cuda_version(), tuple(in_a_container.items()))
+
+
+def _renumbered(uuids: Sequence[str], settings: Mapping[str, str]) -> str:
+    """As CUDA counts them where there are no others. vLLM and other launchers can read only numbers."""
+    whole = _as_cuda_counts(nvml.whole_cards(), settings)
+    place = {device.uuid: number for number, card in enumerate(whole) for device in (card, *card.slices())}
+    in_order = sorted(uuids, key=lambda uuid: place.get(uuid, 0))
+    return ",".join(str(in_order.index(uuid)) for uuid in uuids)

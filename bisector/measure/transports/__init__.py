@@ -117,8 +117,6 @@ class ProcessTransport:
 
     def start(self, launch: Launch) -> Started:
         found = clean_variables() | {"VIRTUAL_ENV": str(Path(launch.environment.executable).parent.parent)}
-        if launch.cards:
-            found[visible.VISIBLE] = launch.cards.visible
         return _Process(launch, launch.variables_over(found, dict(self.variables), is_venv=True))
 
 

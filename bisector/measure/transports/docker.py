@@ -16,7 +16,6 @@ import requests
 
 from bisector.cache import digest
 from bisector.errors import CannotMeasure, InputError
-from bisector.measure.gpu import visible
 from bisector.measure.transports import TIME_TO_CLEAN_UP, Launch, Started
 from bisector.measure.view import NoView, View
 from bisector.measure.view.layer import is_under
@@ -190,8 +189,8 @@ class DockerTransport:
         unset = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE") if is_venv else ()
         found = {name: value for name, value in found.items() if name not in unset}
         variables = launch.variables_over(found, dict(self.variables), is_venv)
-        if launch.cards:  # a container numbers its cards anew, so the user's numbers would name others there
-            variables[visible.VISIBLE] = ",".join(launch.cards.uuids)
+        if launch.cards:
+            variables.update(launch.cards.in_a_container)
         return {**dict.fromkeys(unset), **variables}
 
     def start(self, launch: Launch) -> Started:
