@@ -68,7 +68,7 @@ def _gpu() -> Seen:
 
 def _gpu_builds(recipe: Recipe, target: Target) -> Seen:
     """From the recipe alone. `--dry-run` shows the choice for a range, with what the indexes really have."""
-    builds = sorted(recipe.build, key=lambda build: Version(build.cuda))
+    builds = sorted(recipe.builds_here, key=lambda build: Version(build.cuda))
     running = list(dict.fromkeys(build.cuda for build in builds if not why_not(build, target)))
     said = [
         f"GPU builds for CUDA {listed(running, most=len(running))} run here" if running else "no GPU build runs here"

@@ -1,5 +1,6 @@
 """How a framework is installed in each era: the files in `envs/`, and the user's own."""
 
+import platform
 import re
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -55,6 +56,7 @@ class Build:
     versions: str = ""
     cards: str = ""
     default: str = ""
+    processor: str = ""
     extras: tuple[str, ...] = ()
     plugins: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
@@ -119,8 +121,14 @@ class Recipe:
         names = (self.name, *self.aliases, *(companion.name for companion in self.companion))
         return distribution in names or self.is_part(distribution)
 
+    @property
+    def builds_here(self) -> list[Build]:
+        """For this machine's processor. Those that name none serve each processor that no build names."""
+        here = platform.machine() if any(build.processor == platform.machine() for build in self.build) else ""
+        return [build for build in self.build if build.processor == here]
+
     def builds_of(self, version: str | None) -> list[Build]:
-        return [build for build in self.build if is_among(version, build.versions)]
+        return [build for build in self.builds_here if is_among(version, build.versions)]
 
     def era_for(self, version: str | None, device: str, build: Build | None = None) -> Era:
         """All the eras that hold, merged with what the GPU build adds. None means the newest version."""

@@ -40,3 +40,19 @@ def test_a_wrong_build_is_refused(tmp_path, line):
     path.write_text(f'name = "mine"\n[[build]]\nname = "a"\ncuda = "12"\n{line}')
     with pytest.raises(InputError, match=r"mine\.toml is not valid"):
         Recipes([str(path)])
+
+
+@pytest.mark.parametrize(
+    ("processor", "version", "builds", "default"),
+    [
+        ("x86_64", "2.8.0", {"cu126", "cu128"}, ["cu128"]),
+        ("aarch64", "2.8.0", {"cu129"}, []),
+        ("aarch64", "2.11.0", {"cu126", "cu128", "cu130"}, ["cu130"]),
+    ],
+)
+def test_each_processor_has_its_own_builds_of_pytorch(monkeypatch, processor, version, builds, default):
+    monkeypatch.setattr("platform.machine", lambda: processor)
+    found = Recipes()["torch"].builds_of(version)
+    assert {build.name for build in found} == builds
+    assert [build.name for build in found if build.default and is_among(version, build.default)] == default
+    assert Recipes()["jax"].builds_of("0.7.2")

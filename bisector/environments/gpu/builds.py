@@ -1,6 +1,5 @@
 """Which GPU builds of a framework's release can run here, and where each is to be had."""
 
-import platform
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -19,8 +18,6 @@ CUDA_LABEL = re.compile(r"cu(\d+)(\d)")
 CPU_LABEL = re.compile(r"cpu\b")
 CHOOSES_A_DEVICE = re.compile(r"cuda|rocm|tpu")
 """In the name of an extra, such as `cuda12-local`."""
-DEFAULTS_ARE_FOR = "x86_64"
-"""The default wheels for other processors are other builds, often with no CUDA."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ class GpuBuilds:
     def _is_default(self, build: Build, version: Version) -> bool:
         if not self.recipe.has_an_index_for_each_build:
             return True
-        return bool(build.default) and is_among(str(version), build.default) and platform.machine() == DEFAULTS_ARE_FOR
+        return bool(build.default) and is_among(str(version), build.default)
 
     def is_for_the_cpu(self, version: Version) -> bool:
         return self.package in self.recipe.cpu_only or bool(CPU_LABEL.match(version.local or ""))
