@@ -14,6 +14,25 @@ TIME_TO_FALL_IDLE = 0.005
 LOOK_EVERY = 0.01
 LISTEN = "0A"
 """A socket's state in /proc/net/tcp."""
+SET_CHILD_SUBREAPER, SET_PTRACER, ANY_PTRACER = 36, 0x59616D61, -1
+"""From prctl(2)."""
+
+
+def _prctl(option: int, value: int) -> None:
+    with contextlib.suppress(ImportError, OSError, AttributeError):
+        import ctypes
+
+        ctypes.CDLL(None).prctl(option, ctypes.c_long(value), 0, 0, 0)
+
+
+def adopt_orphans() -> None:
+    """Daemons that the workload leaves become this process's children, so they can be found."""
+    _prctl(SET_CHILD_SUBREAPER, 1)
+
+
+def let_a_sampler_attach() -> None:
+    """Ubuntu's Yama lets only an ancestor attach, and py-spy is none. Other users' processes still may not."""
+    _prctl(SET_PTRACER, ANY_PTRACER)
 
 
 def text_of(path: str) -> str:
@@ -115,6 +134,15 @@ def tasks_of(pid: int) -> List[str]:
     return []
 
 
+def open_files(pid: int) -> List[str]:
+    folder, found = "/proc/{}/fd/".format(pid), []
+    with contextlib.suppress(OSError):
+        for descriptor in os.listdir(folder):
+            with contextlib.suppress(OSError):
+                found.append(os.readlink(folder + descriptor))
+    return found
+
+
 def servers(root: int) -> Dict[int, Set[int]]:
     """Its descendants that wait for connections, each with its TCP ports."""
     ports = {}
@@ -125,12 +153,8 @@ def servers(root: int) -> Dict[int, Set[int]]:
                     ports["socket:[{}]".format(inode)] = int(address.rpartition(":")[2], 16)
     found: Dict[int, Set[int]] = {}
     for pid in descendants(root) if ports else ():
-        folder = "/proc/{}/fd/".format(pid)
-        with contextlib.suppress(OSError):
-            for descriptor in os.listdir(folder):
-                with contextlib.suppress(OSError, KeyError):
-                    port = ports[os.readlink(folder + descriptor)]
-                    found.setdefault(pid, set()).add(port)
+        for name in ports.keys() & open_files(pid):
+            found.setdefault(pid, set()).add(ports[name])
     return found
 
 

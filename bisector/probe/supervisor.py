@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from .protocol import Phase
     from .witness.programs import Programs
 
-SET_CHILD_SUBREAPER = 36
-"""The option of prctl(2)."""
 POLL = 0.1
 """Seconds between looks at the worker: rare enough not to disturb a timing. A time-out may strike this much late."""
 POLL_WHILE_ENDING = 0.002
@@ -74,7 +72,7 @@ def main(address: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     supervisor = Supervisor(channel, pid, commands.writing, replies.reading, output.reading, progress)
     try:
-        _adopt_orphans()
+        processes.adopt_orphans()
         with contextlib.suppress(EOFError, ConnectionError):
             supervisor.serve()
     finally:
@@ -211,7 +209,8 @@ class Supervisor:
             return reply._replace(process=process, children=self.children.seen if self.children else "none")
         if isinstance(reply, TimedOut) and self.children:
             self.children.look()
-            return reply._replace(has_context="context" in (use_of_a_card(self.pid), self.children.seen))
+            uses = {use_of_a_card(self.pid), self.children.seen}
+            return reply._replace(has_context=bool(uses & {"started", "context"}))
         return reply
 
     def _last_words(self) -> Log:
@@ -305,14 +304,6 @@ class Supervisor:
                 return protocol.Killed(os.WTERMSIG(status))
             if ended:
                 return protocol.Exited(os.WEXITSTATUS(status))
-
-
-def _adopt_orphans() -> None:
-    """Daemons that the workload leaves become our children, so they can be found."""
-    with contextlib.suppress(ImportError, OSError, AttributeError):
-        import ctypes
-
-        ctypes.CDLL(None).prctl(SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _end_descendants(worker: int) -> None:

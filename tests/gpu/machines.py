@@ -27,13 +27,14 @@ class GpuMachine:
     """In the compute mode that lets in one process."""
     forbidden: tuple[int, ...] = ()
     """Outside the job's control group."""
+    wsl: bool = False
 
     @property
     def variables(self):
         major, minor = map(int, self.cuda.split("."))
         found = {"NAME": self.name, "CAPABILITY": self.capability.replace(".", ""), "DRIVER": self.driver}
         found |= {"CUDA": 1000 * major + 10 * minor, "MEMORY": self.gibibytes}
-        found |= {"CARDS": self.cards, "SLICES": self.slices}
+        found |= {"CARDS": self.cards, "SLICES": self.slices, "WSL": int(self.wsl)}
         for state in ("shared", "hot", "hot_at_work", "exclusive", "forbidden"):
             found[state.upper()] = ",".join(map(str, getattr(self, state)))
         return {f"STANDIN_{name}": str(value) for name, value in found.items()}

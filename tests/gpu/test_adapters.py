@@ -97,6 +97,28 @@ def test_a_clock_that_is_read_during_a_capture_does_not_wait(tmp_path, library):
     assert found.status == "ok", found.reason
 
 
+@pytest.mark.parametrize(
+    "elsewhere",
+    [
+        "with card.capture(): start(threading.Thread(target=tick))",
+        "child = multiprocessing.get_context('fork').Process(target=tick); start(child); assert not child.exitcode",
+    ],
+)
+def test_a_clock_in_a_progress_thread_or_a_loaders_worker_does_not_wait(tmp_path, elsewhere):
+    source = "import card, multiprocessing, threading, time, torch\ndef tick(): print(time.time())\n"
+    source += f"def start(one): one.start(); one.join()\ntorch.allocate(1); tick()\n{elsewhere}"
+    check = Check(workload(tmp_path, source), as_posted=True)
+    [found] = BlockTask(0, check, "test", SUBJECTS[:1], on_the_gpu(tmp_path))().block.outcomes
+    assert found.status == "ok", found.reason
+
+
+def test_counting_leaves_the_script_to_fork(tmp_path):
+    child = "multiprocessing.get_context('fork').Process(target=card.use)"
+    source = f"import card, multiprocessing, torch\nchild = {child}\nchild.start(); child.join()\n"
+    found = outcome(tmp_path, source + "assert not child.exitcode\ndef workload(): pass", metric="compiles")
+    assert found.status == "ok", found.reason
+
+
 def test_counting_leaves_the_script_to_choose_its_card(tmp_path):
     choice = "import os, torch; os.environ['CUDA_VISIBLE_DEVICES'] = '2'; torch.allocate(1)"
     found = outcome(tmp_path, f"{choice}\ndef workload(): pass", metric="compiles")

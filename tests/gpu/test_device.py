@@ -42,6 +42,15 @@ def test_the_device_of_a_process_with_no_framework(this_machine, tmp_path, sourc
     assert found.fell_back == fell_back
 
 
+@pytest.mark.parametrize(
+    ("source", "device"),
+    [("import card; card.launch(0)\n", "gpu"), (TOO_OLD + "import card; card.is_available()\n", "cpu")],
+)
+def test_a_childs_device_under_wsl(this_machine, tmp_path, source, device):
+    this_machine(FOUR, wsl=True)
+    assert outcome(tmp_path, in_a_child(source + LINGER)).device == device
+
+
 @pytest.mark.parametrize("driver", ["", "plain"])
 def test_the_cards_that_it_used_are_named(this_machine, tmp_path, monkeypatch, standins, driver):
     this_machine(FOUR)

@@ -21,6 +21,8 @@ def outcome(folder, source):
         f"began = time.time(); {LAUNCH}; print(time.time() - began)",
         f"began = datetime.datetime.now(); {LAUNCH}; print(datetime.datetime.now() - began)",
         f"print(timeit.timeit(lambda: {LAUNCH}, number=1))",
+        f"import threading\ndef timed(): card.use(); began = time.time(); {LAUNCH}; print(time.time() - began)\n"
+        "threading.Thread(target=timed).start()",
         f"import watch; watch.show(lambda: {LAUNCH})",
     ],
 )

@@ -29,6 +29,8 @@ def with_device(outcome: Outcome, facts: Facts, log: str, given: Given | None) -
         return outcome
     if cause := causes.of_falling_back(cards.refusals, log, cards.built_for, given.cuda if given else ""):
         return replace(outcome, device="cpu", fell_back=cause)
+    if facts.children == "started":
+        return replace(outcome, device="gpu")
     # A child has loaded the driver, and may have worked on the card between two looks.
     return replace(outcome, device=None) if facts.children == "driver" else outcome
 

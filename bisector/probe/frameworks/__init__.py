@@ -5,6 +5,7 @@ import importlib
 import os
 import re
 import sys
+from _thread import get_ident
 from typing import TYPE_CHECKING, Any, Callable, Collection, Dict, Iterator, NamedTuple, Optional
 
 from ..gpu import mappings
@@ -41,6 +42,7 @@ class Frameworks:
         self.driver: Optional["Driver"] = None
         """None on the CPU."""
         self.on_adapted: Optional[Callable[[str], None]] = None
+        self._process, self._thread = os.getpid(), get_ident()
         self._visible = os.environ.get(VISIBLE)
         self._watches_memory = False
         self._before_exit: Dict[str, Dict[str, Any]] = {}
@@ -91,11 +93,19 @@ class Frameworks:
             self.driver.wait()
         self.compiles.paused = self.syncs.paused = False
 
-    def is_recording(self) -> bool:
+    def may_wait_here(self) -> bool:
+        """For a wait inside the workload's own code.
+
+        A forked child cannot use what its parent has started, and another thread cannot tell that a capture is under
+        way. So each waits only if it works on a card itself.
+        """
+        is_elsewhere = os.getpid() != self._process or (self.driver and get_ident() != self._thread)
+        if is_elsewhere and not (self.driver and self.driver.is_used_by_this_thread()):
+            return False
         if self.driver:
             self.driver.look()
         self._tell_of_contexts()
-        return any(adapter.is_recording() for adapter in self.adapters.values())
+        return not any(adapter.is_recording() for adapter in self.adapters.values())
 
     def is_ready_to_wait(self) -> bool:
         return all(adapter.is_ready_to_wait() for adapter in self.adapters.values())

@@ -64,6 +64,10 @@ class Driver:
             if status == SUCCESS and active.value:
                 yield device
 
+    def is_used_by_this_thread(self) -> bool:
+        self.find()
+        return self._current() is not None
+
     def look(self) -> None:
         """Notes the first contexts in `used`, and waits for nothing."""
         if not self.used and (self._library is not None or self.find()):

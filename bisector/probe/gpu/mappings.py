@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Tuple
 
 from .. import processes
 
@@ -11,6 +11,10 @@ if TYPE_CHECKING:
 
 UNIFIED_MEMORY, LIBRARY = b"/dev/nvidia-uvm", b"/libcuda.so"
 """Every CUDA context maps the first. The other device files are mapped by a driver that has only been started."""
+WINDOWS_CARD = "/dev/dxg"
+"""WSL 2 has only this file. A driver that is started holds it open, with a context or without."""
+USES: "Tuple[CardUse, ...]" = ("none", "driver", "started", "context")
+"""From the least to the most. `driver` has loaded the library, and `started` may have a context that does not show."""
 PAUSE_IN_LOOKS = 50
 """A pause lasts as long as this many looks, so that looking takes a fiftieth of a core."""
 LONGEST_PAUSE = 0.5
@@ -23,7 +27,7 @@ def use_of_a_card(pid: int) -> "CardUse":
         if UNIFIED_MEMORY in maps:
             return "context"
         if LIBRARY in maps:
-            return "driver"
+            return "started" if any(name.endswith(WINDOWS_CARD) for name in processes.open_files(pid)) else "driver"
     return "none"
 
 
@@ -40,10 +44,7 @@ class Children:
             return
         began = time.monotonic()
         uses = {use_of_a_card(pid) for pid in processes.descendants(self._supervisor) if pid != self._worker}
-        if "context" in uses:
-            self.seen = "context"
-        elif "driver" in uses:
-            self.seen = "driver"
+        self.seen = max(uses | {self.seen}, key=USES.index)
         self._next_look = began + min(PAUSE_IN_LOOKS * (time.monotonic() - began), LONGEST_PAUSE)
 
     def look_if_due(self) -> None:

@@ -180,7 +180,7 @@ class Stopwatch:
             return read(**options)
         self._idle_readings += 1
         is_due = self._idle_readings < PATIENCE or self._idle_readings % THEN_ONE_IN == 0
-        if is_due and not self._frameworks.is_recording():
+        if is_due and self._frameworks.may_wait_here():
             self._wait()
         reading = read(**options)
         if isinstance(reading, float):

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 
     Phase = Literal["import", "setup", "call"]
     ProfileKind = Literal["calls", "first call", "imports", "allocations"]
-    OperatorKind = Literal["operator", "kernel"]
-    CardUse = Literal["none", "driver", "context"]
+    OperatorKind = Literal["operator", "kernel", "program"]
+    CardUse = Literal["none", "driver", "started", "context"]
     """What a process's memory map shows: it has only loaded CUDA's driver, or has a context on a card."""
 
 CPU_ONLY = "not built for CUDA"

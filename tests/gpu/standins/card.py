@@ -2,9 +2,11 @@
 
 import contextlib
 import ctypes
+import threading
 
 driver = ctypes.CDLL("libcuda.so.1")
 _primary = {}
+_capturing = []
 
 
 def is_available():
@@ -46,7 +48,8 @@ def synchronize(device=0):
 
 
 def is_capturing():
-    return bool(driver.standinCapture())
+    """Of this thread's stream."""
+    return _capturing == [threading.get_ident()]
 
 
 @contextlib.contextmanager
@@ -54,6 +57,8 @@ def capture():
     """Of a graph. A wait during it is an error, and spoils it."""
     use()
     driver.standinSetCapture(1)
+    _capturing.append(threading.get_ident())
     yield
+    _capturing.clear()
     assert driver.standinCapture() == 1, "operation failed due to a previous error during capture"
     driver.standinSetCapture(0)

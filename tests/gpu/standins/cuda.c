@@ -1,6 +1,7 @@
-/* A stand-in for libcuda.so.1. A launch returns at once, and synchronising its context waits for it.
+/* A stand-in for libcuda.so.1. A launch returns at once, and synchronising its context spins until it has ended.
 
    With -DPLAIN it has only the calls that the plainest client needs. */
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,7 +13,7 @@ enum { NO_CAPTURE, CAPTURING, SPOILT };
 typedef struct { int device, users, error; double busy_until; } Context;
 static struct { int card, slice; } visible[MOST_CARDS];
 static Context primary[MOST_CARDS], made[MOST_CONTEXTS];
-static int count, started, made_count, capture;
+static int count, started, forked, made_count, capture;
 static __thread Context *stack[MOST_CONTEXTS];
 static __thread int depth;
 
@@ -36,8 +37,21 @@ static int show(const char *name) {
     return 0;
 }
 
+static FILE *device_file(const char *name) {
+    char folder[LONGEST_PATH];
+    snprintf(folder, sizeof folder, "%s/dev", text("STANDIN_NOTES"));
+    mkdir(folder, 0777);
+    return notes(name, "a+");
+}
+
+/* The child of a process that has started the driver can neither use it nor start it again. */
+static void after_a_fork(void) { started = 0; forked = 1; }
+
 int cuInit(unsigned flags) {
     if (started) return OK;
+    if (forked) return NOT_INITIALIZED;
+    pthread_atfork(NULL, NULL, after_a_fork);
+    if (number("STANDIN_WSL")) device_file("dev/dxg");
     const char *given = getenv("CUDA_VISIBLE_DEVICES");
     char *names = strdup(given ? given : "0,1,2,3,4,5,6,7");
     for (char *name = strtok(names, ","); name && count < MOST_CARDS && show(name); name = strtok(NULL, ",")) {}
@@ -46,17 +60,15 @@ int cuInit(unsigned flags) {
     return started ? OK : NO_DEVICE;
 }
 
-/* As the real driver does, a context maps the file of unified memory. */
+/* As the real driver does, a context maps the file of unified memory. WSL 2 has none. */
 static void open_context(Context *context, int device) {
-    char folder[LONGEST_PATH];
     *context = (Context){device};
     FILE *file = notes("contexts", "a");
     if (!file) return;
     fprintf(file, "%d %d\n", visible[device].card, getpid());
     fclose(file);
-    snprintf(folder, sizeof folder, "%s/dev", text("STANDIN_NOTES"));
-    mkdir(folder, 0777);
-    file = notes("dev/nvidia-uvm", "a+");
+    if (number("STANDIN_WSL")) return;
+    file = device_file("dev/nvidia-uvm");
     mmap(NULL, 4096, PROT_READ, MAP_SHARED, fileno(file), 0);
     fclose(file);
 }
@@ -93,7 +105,7 @@ int cuCtxSynchronize(void) {
     Context *context = current();
     USABLE(context);
     if (capture) { capture = SPOILT; return CAPTURE_UNSUPPORTED; }
-    for (double left; (left = context->busy_until - now()) > 0;) usleep(left * 1e6);
+    while (now() < context->busy_until) {}
     return context->error;
 }
 
