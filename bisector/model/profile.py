@@ -81,7 +81,7 @@ Graph = Mapping[Symbol, Function]
 class Operator:
     """What a framework's own profiler reports."""
 
-    kind: Literal["operator", "kernel"]
+    kind: Literal["operator", "kernel", "program"]
     name: str
     calls: float
     total: float
@@ -121,7 +121,7 @@ class Calls:
 class Cause:
     """One entry of a result's `explanation`. Amounts are seconds, or bytes for an allocation."""
 
-    kind: Literal["function", "native", "operator", "kernel", "import", "allocation"]
+    kind: Literal["function", "native", "operator", "kernel", "program", "import", "allocation"]
     name: str
     before: float
     after: float

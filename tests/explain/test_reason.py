@@ -92,6 +92,26 @@ def test_a_command_is_explained_by_its_children(user):
     assert done.json["explanation"][0]["name"] == "Checker.check (demo/__init__.py)"
 
 
+POOL = """import demo, multiprocessing
+def task(_): demo.api()
+def pool(): return multiprocessing.get_context('fork').Pool(2)
+"""
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        POOL + "kept = pool()\ndef workload(): kept.map(task, range(2))\n",
+        POOL + "with pool() as killed: killed.map(task, range(6))\n",
+    ],
+    ids=["a pool that outlives the calls", "a pool that is killed"],
+)
+def test_the_reason_is_found_in_forked_workers(user, source):
+    causes = explained(user, QUICK, NEW_CALLER.replace("range(12)", "range(40)"), source).json["explanation"]
+    assert causes[0]["name"] == "Checker.check (demo/__init__.py)"
+    assert not [cause for cause in causes if cause["kind"] == "function" and "multiprocessing" in cause["name"]]
+
+
 def test_an_import_is_explained_by_the_outermost_new_module(user):
     more = {"demo/extras.py": "import demo.tables", "demo/tables.py": "import time\ntime.sleep(0.2)"}
     done = explained(user, "import time\ntime.sleep(0.01)", "import demo.extras", "import demo\n", more=more)

@@ -56,7 +56,7 @@ def causes(old: Profile, new: Profile) -> tuple[Cause, ...]:
 def _weight(cause: Cause) -> float:
     if cause.kind == "function":
         return 1.0 if cause.code in ("new", "changed") else OF_A_DOORWAY
-    return OF_NATIVE_CODE if cause.kind in ("native", "operator", "kernel") else 1.0
+    return OF_NATIVE_CODE if cause.kind in ("native", "operator", "kernel", "program") else 1.0
 
 
 def graphs(old: Profile, new: Profile) -> tuple[Graph, Graph]:

@@ -1,27 +1,28 @@
 """Profiles that need no permission to attach, since they are taken from inside."""
 
 import contextlib
-import json
-import os
 import re
-import tempfile
 import time
 from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Pattern
 
 from ..protocol import GraphRow, Round
 from . import operators
 from .call_graph import Profilers
+from .children import Children
 
 if TYPE_CHECKING:
     from ..worker import Worker
 
-CHILDRENS_PROFILES = "BISECTOR_PROFILES"
-"""As in `in_children/sitecustomize.py`."""
-WAITS_FOR_A_CHILD = re.compile(r"posix\.waitpid|of 'select\.poll'|'read' of '_io\.")
-"""Where the children's own profiles are at hand, these would count their time twice."""
 WAITS_FOR_A_THREAD = re.compile(r"'acquire' of '_thread\.|'get' of '_queue\.")
+WAITS_FOR_A_PROCESS = re.compile(
+    r"posix\.(waitpid|read)\b|of 'select\.poll'|'read' of '_io\.|_multiprocessing\.SemLock|^_handle_tasks$|"
+    + WAITS_FOR_A_THREAD.pattern
+)
+"""Where the other process's own profile is at hand, these would count its time twice."""
 WORKED_MEANWHILE = 0.5
 """The main thread's waits are left out too, if other threads were at work for this share of them."""
+CHILDREN_WORKED = 0.1
+"""The same for children. It is less, since their profiles lack the time that Python takes to start."""
 
 
 def _call_for(seconds: float, worker: "Worker", before: Callable[[], None], after: Callable[[], None]) -> Round:
@@ -52,22 +53,24 @@ def keep_busy(worker: "Worker", seconds: float) -> Round:
     return _call_for(seconds, worker, lambda: None, lambda: None)
 
 
-def trace_calls(worker: "Worker", profilers: Profilers, seconds: float) -> Round:
-    graph: List[GraphRow] = []
+def trace_calls(worker: "Worker", profilers: Profilers, children: Children, seconds: float) -> Round:
+    children.begin_a_round()
     profilers.clear()
-    with _children_profiled(graph), _off_while_the_script_imports(worker, profilers):
+    with _off_while_the_script_imports(worker, profilers):
         reply = _call_for(seconds, worker, profilers.enable, profilers.disable)
-    can_list = operators.can_list(worker.frameworks, is_script=not worker.function)
+    can_list = operators.can_list(worker.frameworks)
     main = profilers.graph(slice(1))
     if not worker.function and not worker.program.shell:
         main = _under_the_script(main, worker.program.path, profilers.seconds)
     threads = _without(WAITS_FOR_A_THREAD, profilers.graph(slice(1, None)))
-    if _own_seconds(threads) >= WORKED_MEANWHILE * (
-        _own_seconds(main) - _own_seconds(_without(WAITS_FOR_A_THREAD, main))
-    ):
+    theirs: List[GraphRow] = []
+    for is_a_worker, graph in children.end_the_round():
+        theirs += _without(WAITS_FOR_A_PROCESS, graph) if is_a_worker else graph
+    if theirs and _own_seconds(theirs) >= CHILDREN_WORKED * _seconds_in(WAITS_FOR_A_PROCESS, main):
+        main, threads = _without(WAITS_FOR_A_PROCESS, main), _without(WAITS_FOR_A_PROCESS, threads)
+    elif _own_seconds(threads) >= WORKED_MEANWHILE * _seconds_in(WAITS_FOR_A_THREAD, main):
         main = _without(WAITS_FOR_A_THREAD, main)
-    own = _without(WAITS_FOR_A_CHILD, main + threads) if graph else main + threads
-    return reply._replace(graph=graph + own, has_operators=can_list)
+    return reply._replace(graph=theirs + main + threads, has_operators=can_list)
 
 
 def _without(names: Pattern[str], graph: List[GraphRow]) -> List[GraphRow]:
@@ -76,6 +79,10 @@ def _without(names: Pattern[str], graph: List[GraphRow]) -> List[GraphRow]:
 
 def _own_seconds(graph: List[GraphRow]) -> float:
     return float(sum(row[2] for row in graph))
+
+
+def _seconds_in(names: Pattern[str], graph: List[GraphRow]) -> float:
+    return _own_seconds(graph) - _own_seconds(_without(names, graph))
 
 
 def _under_the_script(graph: List[GraphRow], path: str, seconds: float) -> List[GraphRow]:
@@ -116,18 +123,3 @@ def _off_while_the_script_imports(worker: "Worker", profilers: Profilers) -> Ite
         yield
     finally:
         worker.imports.around = None
-
-
-@contextlib.contextmanager
-def _children_profiled(graph: List[GraphRow]) -> Iterator[None]:
-    """Adds to `graph` what each Python that was started, and has ended, did."""
-    hook = os.path.join(os.path.dirname(__file__), "in_children")
-    paths = os.environ.get("PYTHONPATH", "").split(os.pathsep)
-    os.environ["PYTHONPATH"] = os.pathsep.join([hook, *(path for path in paths if path and path != hook)])
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ[CHILDRENS_PROFILES] = folder
-        yield
-        os.environ.pop(CHILDRENS_PROFILES, None)
-        for name in os.listdir(folder):
-            with contextlib.suppress(ValueError), open(os.path.join(folder, name)) as file:  # it may be half-written
-                graph += json.load(file)

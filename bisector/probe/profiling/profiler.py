@@ -1,12 +1,17 @@
 """The profile of one process. It is made before the set-up, whose imports, allocations and threads belong to it."""
 
+import os
 from typing import TYPE_CHECKING
 
+from .. import processes
+from ..environment import guard
 from ..protocol import Peak, Round, Trace
 
 if TYPE_CHECKING:
     from ..protocol import ProfileKind
     from ..worker import Worker
+    from .call_graph import Profilers
+    from .children import Children
 
 
 class Profiler:
@@ -26,6 +31,8 @@ class Profiler:
             from .call_graph import Profilers
 
             self._profilers = Profilers()
+            self._children = _children_profiled(self._profilers)
+            processes.let_a_sampler_attach()
 
     def trace(self, command: Trace) -> Round:
         worker = self._worker
@@ -37,7 +44,7 @@ class Profiler:
         from . import calls
 
         if command.of == "calls":
-            return calls.trace_calls(worker, self._profilers, command.seconds)
+            return calls.trace_calls(worker, self._profilers, self._children, command.seconds)
         if command.of == "operators":
             return calls.trace_operators(worker, command.seconds)
         return calls.keep_busy(worker, command.seconds)
@@ -45,3 +52,14 @@ class Profiler:
     def peak(self) -> Peak:
         self._worker.enter("call")
         return Peak(self._allocations.at_the_peak())
+
+
+def _children_profiled(profilers: "Profilers") -> "Children":
+    from . import children
+
+    notes = os.environ[guard.VARIABLE].partition("\n")[0]
+    folder = os.environ[children.VARIABLE] = os.path.join(os.path.dirname(notes), "profiles")
+    os.makedirs(folder, exist_ok=True)
+    hook = os.path.join(os.path.dirname(__file__), "in_children")
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [hook, os.environ.get("PYTHONPATH")]))
+    return children.Children(folder, profilers)

@@ -60,7 +60,7 @@ def watched() -> Iterator[None]:
             raise
         if os.getpid() != owner[0]:  # a child that it forked
             sys.stdout.flush()
-            really_exit(stop.code or 0)
+            os._exit(stop.code or 0)
         note(Ending(int(stop.code or 0) & 0xFF, "sys.exit"))
     finally:
         os._exit = really_exit

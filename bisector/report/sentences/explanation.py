@@ -48,7 +48,8 @@ def subject_of(cause: Cause) -> str:
     if cause.symbol and cause.symbol.name == TOP_LEVEL:
         return f"the top level of {cause.symbol.file}"
     words = {"function": "{}", "import": "importing {}", "allocation": "memory allocated in {}"}
-    return words.get(cause.kind, f"the {cause.kind.replace('native', 'native function')} {{}}").format(cause.name)
+    words |= {"native": "the native function {}", "program": "running the compiled program {}"}
+    return words.get(cause.kind, f"the {cause.kind} {{}}").format(cause.name)
 
 
 def cause_text(cause: Cause) -> str:

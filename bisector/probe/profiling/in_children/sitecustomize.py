@@ -1,30 +1,19 @@
-"""Profiles a Python that the workload starts. This folder is on PYTHONPATH only while a profile is taken."""
+"""Profiles a Python that the workload starts. This folder is on PYTHONPATH only in a process that is being profiled."""
 
-import atexit
-import contextlib
 import os
 import sys
 
-VARIABLE = "BISECTOR_PROFILES"
-"""The folder for the children's profiles. `profiling.py` sets it."""
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
 
 
-def _profile_until_exit(folder):  # type: (str) -> None
-    path = os.path.join(os.path.dirname(os.path.dirname(__file__)), "call_graph.py")
-    loaded = {}  # type: dict[str, type]
+def _loaded(name):  # type: (str) -> dict[str, Any]
+    path = os.path.join(os.path.dirname(os.path.dirname(__file__)), name)
+    names = {}  # type: dict[str, object]
     with open(path, "rb") as source:
-        exec(compile(source.read(), path, "exec"), loaded)
-    profilers = loaded["Profilers"]()
-
-    def write():  # type: () -> None
-        profilers.disable()
-        import json
-
-        with contextlib.suppress(OSError), open(os.path.join(folder, "%d.json" % os.getpid()), "w") as file:
-            json.dump(profilers.graph(), file)
-
-    atexit.register(write)
-    profilers.enable()
+        exec(compile(source.read(), path, "exec"), names)
+    return names
 
 
 sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
@@ -33,5 +22,6 @@ try:
     __import__(__name__)  # the one that this hides
 except ImportError:
     sys.modules[__name__] = _this
-if VARIABLE in os.environ:
-    _profile_until_exit(os.environ[VARIABLE])
+_children = _loaded("children.py")
+if _children["VARIABLE"] in os.environ:
+    _children["Children"](os.environ[_children["VARIABLE"]], _loaded("call_graph.py")["Profilers"]()).be_one()

@@ -1,7 +1,7 @@
 """Operators and kernels, from each framework's own profiler.
 
 A file here is named after its framework. Its `watched(module, found)` is a context that adds to `found` a row for
-each operator that ran: the kind, the name and the seconds.
+each operator that ran: the kind, the name and the seconds. If it has `watched_in_a_script`, a whole script gets that.
 """
 
 import collections
@@ -18,16 +18,10 @@ if TYPE_CHECKING:
 
 Row = Tuple["OperatorKind", str, float]
 NAMES = {name[:-3] for name in os.listdir(os.path.dirname(__file__)) if name.endswith(".py")} - {"__init__"}
-NOT_FOR_SCRIPTS = {"jax"}
-"""Its trace has an event for each operation in each turn of a compiled loop, which in a whole script are millions."""
 
 
-def _names(is_script: bool) -> List[str]:
-    return sorted(NAMES - NOT_FOR_SCRIPTS if is_script else NAMES)
-
-
-def can_list(frameworks: Frameworks, is_script: bool) -> bool:
-    return any(name in frameworks.adapters for name in _names(is_script))
+def can_list(frameworks: Frameworks) -> bool:
+    return not NAMES.isdisjoint(frameworks.adapters)
 
 
 @contextlib.contextmanager
@@ -38,9 +32,10 @@ def watched(frameworks: Frameworks, is_script: bool) -> Iterator[List[OperatorRo
     with contextlib.ExitStack() as stack:
 
         def watch(name: str) -> None:
-            if name in _names(is_script):
+            if name in NAMES:
                 profiler = importlib.import_module("." + name, __name__)
-                stack.enter_context(profiler.watched(frameworks.adapters[name].module, rows))
+                context = getattr(profiler, "watched_in_a_script" if is_script else "watched", profiler.watched)
+                stack.enter_context(context(frameworks.adapters[name].module, rows))
 
         for name in list(frameworks.adapters):
             watch(name)

@@ -1,0 +1,125 @@
+"""Profiles of the Pythons that a workload starts or forks. They load this file alone, so it imports no other of ours.
+
+A pool's worker may outlive a round of the profile, or be killed in it. So a child hands in what it has whenever a
+signal asks for that, and not only as it ends.
+"""
+
+import atexit
+import contextlib
+import marshal
+import os
+import select
+import signal
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..protocol import GraphRow  # noqa: F401
+    from .call_graph import Profilers  # noqa: F401
+
+VARIABLE = "BISECTOR_PROFILES"
+"""The folder that the processes share. It has the files below, and one for each profile that was handed in."""
+IN_A_ROUND, LISTENS, HANDED_IN = "in-a-round", ".listens", ".profile"
+ASKING = signal.SIGURG
+"""A process that has become another program ignores it."""
+READ_BY_EVERY_PYTHON = 2
+"""A version of `marshal`'s format."""
+TIME_TO_ANSWER = 1.0
+"""Seconds. A child answers only between two steps of Python, so one that stays in native code is left out."""
+
+
+class Children:
+    """Each process has one, for the children that it forks or kills."""
+
+    def __init__(self, folder, profilers):  # type: (str, Profilers) -> None
+        self._folder, self._profilers = folder, profilers
+        self._kill, os.kill = os.kill, self._ask_and_kill
+        if hasattr(os, "register_at_fork"):  # from Python 3.7
+            os.register_at_fork(after_in_child=self.be_one)
+
+    def _path(self, *parts):  # type: (object) -> str
+        return os.path.join(self._folder, "".join(map(str, parts)))
+
+    def _named(self, ending):  # type: (str) -> list[str]
+        return [name[: -len(ending)] for name in os.listdir(self._folder) if name.endswith(ending)]
+
+    def be_one(self):  # type: () -> None
+        """In a process that has just begun."""
+        leave = os._exit
+
+        def hand_in_and_leave(status):  # type: (int) -> None
+            self._hand_in()
+            leave(status)
+
+        os._exit = hand_in_and_leave  # type: ignore[assignment]
+        atexit.register(self._hand_in)
+        signal.signal(ASKING, self._answer)
+        self._profilers.disable()
+        self._profilers.clear()
+        self._listen()
+
+    def _listen(self):  # type: () -> None
+        is_in_a_round = os.path.exists(self._path(IN_A_ROUND))
+        with contextlib.suppress(OSError):
+            open(self._path(os.getpid(), LISTENS), "w").close()
+        if is_in_a_round:
+            self._profilers.enable()
+
+    def _hand_in(self):  # type: () -> None
+        self._profilers.disable()
+        path = self._path(os.getpid(), "-", time.perf_counter())
+        with contextlib.suppress(OSError):
+            with open(path, "wb") as file:
+                marshal.dump((_is_a_worker(), self._profilers.graph()), file, READ_BY_EVERY_PYTHON)
+            os.rename(path, path + HANDED_IN)
+        self._profilers.clear()
+
+    def _answer(self, *_):  # type: (object) -> None
+        self._hand_in()
+        self._listen()
+
+    def _ask(self, pids):  # type: (list[str]) -> None
+        """A child has answered when it listens again."""
+        for pid in pids:
+            with contextlib.suppress(OSError):
+                os.remove(self._path(pid, LISTENS))
+                self._kill(int(pid), ASKING)
+        end = time.monotonic() + TIME_TO_ANSWER
+        for pid in pids:
+            while _is_running(pid) and not os.path.exists(self._path(pid, LISTENS)) and time.monotonic() < end:
+                select.poll().poll(1)  # unlike `sleep`, a profile takes this for a wait
+
+    def _ask_and_kill(self, pid, number):  # type: (int, int) -> None
+        if number in (signal.SIGTERM, signal.SIGKILL) and os.path.exists(self._path(pid, LISTENS)):
+            self._ask([str(pid)])
+        self._kill(pid, number)
+
+    def begin_a_round(self):  # type: () -> None
+        open(self._path(IN_A_ROUND), "w").close()
+        self._collect()
+
+    def end_the_round(self):  # type: () -> list[tuple[bool, list[GraphRow]]]
+        """Each profile, and whether it is of a pool's or a loader's worker."""
+        os.remove(self._path(IN_A_ROUND))
+        return self._collect()
+
+    def _collect(self):  # type: () -> list[tuple[bool, list[GraphRow]]]
+        self._ask(self._named(LISTENS))
+        found = []
+        for name in self._named(HANDED_IN):
+            with open(self._path(name, HANDED_IN), "rb") as file:
+                found.append(marshal.load(file))
+            os.remove(file.name)
+        return found
+
+
+def _is_a_worker():  # type: () -> bool
+    processes = sys.modules.get("multiprocessing.process")
+    return bool(processes and processes.current_process().name != "MainProcess")
+
+
+def _is_running(pid):  # type: (str) -> bool
+    with contextlib.suppress(OSError), open("/proc/{}/stat".format(pid), "rb") as file:
+        return not file.read().rpartition(b") ")[2].startswith(b"Z")
+    return False
