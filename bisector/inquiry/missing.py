@@ -36,8 +36,8 @@ def _provide(record: Record, names: Collection[str]) -> Provide | None:
     """A lock is what its user really runs, so only an environment that bisector resolves is added to."""
     if len({added.module for added in record.additions}) >= MOST_MODULES:
         return None
-    for name, module in _lacking(record):
-        if not module or name not in names or record.candidates[name].pins is not None:
+    for name, module in ((name, module) for name, missing in _lacking(record) for module in missing.split()):
+        if name not in names or record.candidates[name].pins is not None:
             continue
         if not any(added.module == module and added.is_for(name) for added in record.additions):
             built = record.built.get(name)

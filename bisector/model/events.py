@@ -109,7 +109,7 @@ class Added:
         return self.for_all or candidate == self.candidate
 
     def mends(self, candidate: str, missing: str) -> bool:
-        return bool(self.distribution) and missing == self.module and self.is_for(candidate)
+        return bool(self.distribution) and self.module in missing.split() and self.is_for(candidate)
 
 
 @dataclass(frozen=True)

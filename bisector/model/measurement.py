@@ -151,7 +151,7 @@ class Outcome:
     not_run: Literal["", "skipped", "absent"] = ""
     """Why a suite's benchmark never began. Trying again would not help."""
     missing: str = ""
-    """The module that an installed package could not import, or what it said to install, if it crashed for that."""
+    """The module that an installed package could not import and what it said to install, with a space between."""
 
     @property
     def whole_run(self) -> float:

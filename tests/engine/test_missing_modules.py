@@ -48,6 +48,22 @@ def cost():
     assert done.json["first_bad"] == "1.1" and "demo[fast]" in done.warnings()["also-installed"]
 
 
+@pytest.mark.parametrize("advice", ["demo[fast]", "helper"])
+def test_the_advice_counts_where_the_modules_name_is_not_its_distributions(user, advice):
+    code = f"""
+try:
+    import hlp
+except ImportError as error:
+    raise ImportError("python -m pip install '{advice}'") from error
+"""
+    user.house.add("helper", "1.0", more={"hlp.py": ""})
+    for minor, cost in enumerate([1, 3]):
+        extra = {"requires": ["helper; extra == 'fast'"], "metadata": "Provides-Extra: fast\n"}
+        user.house.add("demo", f"1.{minor}", code + PLAIN.format(cost), **extra)
+    done = user.bisect("1.0", "1.1")
+    assert done.json["first_bad"] == "1.1" and advice in done.warnings()["also-installed"]
+
+
 @pytest.mark.parametrize("lacking", ["import helper\n" + PLAIN, LATE.format("helper", "{}")], ids=["at once", "late"])
 def test_middle_releases_that_forgot_to_declare_one_are_measured(user, lacking):
     user.house.add("helper", "1.0")
@@ -108,6 +124,8 @@ NO_X = "ModuleNotFoundError: No module named 'x'\n"
         (IN_A_PACKAGE + "ImportError: Try pip install git+https://example.org/y\n", ""),
         (IN_A_PACKAGE + "ImportError: Try pip install -r requirements.txt\n", ""),
         (IN_A_PACKAGE + "ValueError: Try pip install y\n", ""),
+        (IN_A_PACKAGE + NO_X + IN_A_PACKAGE + "ImportError: Try pip install y.\n", "x y"),
+        (IN_A_PACKAGE + NO_X + IN_A_PACKAGE + "ImportError: Try pip install demo[a]\n", "demo[a] x"),
         ("", ""),
     ],
 )

@@ -15,12 +15,15 @@ ANOTHER_KIND_OF_ERROR = re.compile(r"^(?![\w.]*(Import|NotFound|Dependency))[\w.
 
 
 def missing_in(output: str) -> str:
-    """A module, or else what the error says to install.
+    """The module and what the error says to install, with a space between. The likelier to help comes first.
 
     Empty if the user's own code asked for it, or if the package went on without it and failed for another reason.
     """
-    *_, found = ADVICE.search(output), *NOT_FOUND.finditer(output)
+    advice = ADVICE.search(output)
+    *_, found = advice, *NOT_FOUND.finditer(output)
     if found is None or ANOTHER_KIND_OF_ERROR.search(output, found.end()):
         return ""
     *_, importer = "", *FRAME.findall(output, 0, found.start())
-    return found[1] if "/site-packages/" in importer else ""
+    names = dict.fromkeys(one[1] for one in (found, advice) if one)
+    extras_first = sorted(names, key=lambda name: "[" not in name)  # a module's distribution is only our guess
+    return " ".join(extras_first) if "/site-packages/" in importer else ""
