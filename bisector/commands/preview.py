@@ -32,6 +32,8 @@ class Preview:
     gpu_builds: tuple[str, ...] = ()
     """What was chosen, and why."""
     timing: tuple[str, ...] = ()
+    through: tuple[str, ...] = ()
+    """Where the package was chosen among dependencies: those of which."""
 
     def lines(self) -> list[str]:
         first, last = self.candidates[0].id, self.candidates[-1].id
@@ -40,6 +42,8 @@ class Preview:
             what = f"{self.package} {what}"
         python = f"Python {listed(self.pythons)}" if self.pythons else "the images' own Python"
         lines = [f"{what}, {python}, on the {self.device.upper()}"]
+        if self.through:
+            lines.append(f"{listed(self.through)} lacks those versions, so they are taken as its dependency's")
         lines += [*self.timing, *self.gpu_builds]
         if self.base_env:
             lines.append(f"over the environment of {self.base_env}, which stays as it is")
@@ -76,6 +80,7 @@ def preview(parts: Assembly) -> Preview:
         gpu_builds=tuple(parts.gpu_plan.lines),
         timing=() if lister.question.command == "diagnose" else tuple(plan_lines(lister.question.checks)),
         base_env=lister.question.base_env or "",
+        through=() if lister.question.package else needs.through,
     )
 
 

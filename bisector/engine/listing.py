@@ -79,11 +79,9 @@ class Lister:
         return [] if newest == [end_of_range] else newest[:1]
 
     def other_packages(self, want: wants.ListOtherPackages) -> tuple[str, ...]:
-        ends = self.suppliers.ends
-        numbers = [number for end in ends if (number := self.suppliers.of_end(end).number_of(end))]
         with contextlib.suppress(BisectorError):  # it is only a hint
             return other_packages(
-                want.used, numbers, want.bad, self.question, self.index, self.suppliers.of_axis().recipes
+                want.used, self.suppliers.numbers, want.bad, self.question, self.index, self.suppliers.of_axis().recipes
             )
         return ()
 

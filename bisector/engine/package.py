@@ -6,7 +6,9 @@ from dataclasses import replace
 from packaging.version import Version
 
 from bisector.environments.recipes import Recipes
+from bisector.environments.requirements import name_of
 from bisector.environments.target import Needs
+from bisector.errors import InputError
 from bisector.model.question import ENVIRONMENT, Question
 from bisector.packages.index.listing import Index
 from bisector.versions.package.choice import (
@@ -18,8 +20,11 @@ from bisector.versions.package.choice import (
     only_package,
     package_as_typed,
 )
+from bisector.versions.package.dependencies import Dependencies
 from bisector.versions.package.own_code import OwnCode, own_code
+from bisector.versions.package.users_packages import distribution_of
 from bisector.versions.sources import Suppliers
+from bisector.words import listed
 
 
 def choose_package(question: Question, suppliers: Suppliers, recipes: Recipes, index: Index) -> str:
@@ -35,12 +40,28 @@ def _package(question: Question, suppliers: Suppliers, recipes: Recipes, index: 
     for end in reversed(ends):
         if named := suppliers.of_end(end).package_of(end):
             return named
-    numbers = [number for end in ends if (number := suppliers.of_end(end).number_of(end))]
-    own = own_code(question)
+    numbers, own = suppliers.numbers, own_code(question)
     names = likely_packages(own.seen_through(question.workloads), numbers, recipes, index, suppliers.base_env)
     if ends and not any(end.supplier.needs_package_name for end in ends):
         return names[0] if len(names) == 1 and not own.modules else ENVIRONMENT
-    return only_package(_with_the_project(names, own, numbers, index), question.workloads[0])
+    names = _with_the_project(names, own, numbers, index)
+    if names and not own.modules and not suppliers.base_env:
+        names = _of_dependencies(names, question, suppliers, index) or names
+    return only_package(names, question.workloads[0])
+
+
+def _of_dependencies(names: Sequence[str], question: Question, suppliers: Suppliers, index: Index) -> list[str]:
+    """Where no imported package has the two versions. One of them may be mistyped, so a gate does not go by this."""
+    numbers = suppliers.numbers
+    if len(numbers) < 2 or any(has_versions(name, numbers, index) for name in names):
+        return []
+    found = Dependencies(names, suppliers).with_versions(numbers)
+    if found and question.command == "gate":
+        raise InputError(
+            f"{' and '.join(map(str, numbers))} are not both releases of {listed(names)}. "
+            f"If they are those of its dependency {found[0]}, give --package {found[0]}."
+        )
+    return found
 
 
 def _with_the_project(names: Sequence[str], own: OwnCode, numbers: Sequence[Version], index: Index) -> list[str]:
@@ -61,4 +82,16 @@ def find_needs(question: Question, package: str, suppliers: Suppliers, recipes: 
     workloads = own.seen_through(question.workloads, only_undeclared=True)
     infer = not ends_are_whole_environments
     needs = needs_of(package, recipes[package], workloads, own.requirements, index, infer, suppliers.base_env)
+    needs = _reaching(package, needs, suppliers, recipes)
     return replace(needs, imports=tuple(sorted({*needs.imports, *own.imports})), of_projects=tuple(own.declared))
+
+
+def _reaching(package: str, needs: Needs, suppliers: Suppliers, recipes: Recipes) -> Needs:
+    """For a package that the workload does not import itself."""
+    importers = tuple(dict.fromkeys(name for _, name in needs.inferred if name != EVERYWHERE))
+    is_imported = not recipes[package].names_of(package).isdisjoint(map(distribution_of, needs.imports))
+    if is_imported or not importers or len(suppliers.numbers) < 2 or suppliers.base_env:
+        return needs
+    pins = Dependencies(importers, suppliers).pins_to_reach(package)
+    inferred = tuple(pair for pair in needs.inferred if pair[1] not in map(name_of, pins))
+    return replace(needs, requirements=(*needs.requirements, *pins), inferred=inferred, through=importers)

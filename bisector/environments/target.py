@@ -52,6 +52,8 @@ class Needs:
     """What the user's own projects say that they require. It is only weighed: their wheels bring it along."""
     in_base: tuple[str, ...] = ()
     """Those of `inferred` that the base environment has, and so are no guesses."""
+    through: tuple[str, ...] = ()
+    """Where the workload does not import the package: the distributions that it does import."""
     added: tuple[str, ...] = ()
     """Distributions or extras that some package proved to need, though it does not require them."""
 

@@ -2,6 +2,8 @@
 
 from functools import cached_property
 
+from packaging.version import Version
+
 from bisector.environments.existing.environment import ExistingEnvironment, forget_existing
 from bisector.environments.existing.location import spelling_as_environment
 from bisector.environments.recipes import Recipes
@@ -55,6 +57,11 @@ class Suppliers:
             if supplier.is_chosen_by(self._question):
                 return [End(supplier, text) for text in self._question.ends]
         return [read_end(text) for text in self._question.ends]
+
+    @property
+    def numbers(self) -> list[Version]:
+        """Of the ends that were given by number."""
+        return [number for end in self.ends if (number := self.of_end(end).number_of(end))]
 
     @cached_property
     def base_env(self) -> ExistingEnvironment | None:
