@@ -15,22 +15,30 @@ from bisector.workload.python.parameters import with_parameter
 
 def experiment_task(
     want: RunExperiment, question: Question, workload: Workload, subject: Subject, setting: Setting
-) -> Callable[[], Tried]:
+) -> Callable[[], tuple[Tried, str]]:
+    """The task gives the event, and what the workload printed."""
     usual: dict[str, Any] = {}
     for sweep in question.sweeps:  # a function that needs its swept parameter is otherwise run with the first value
         _, keywords = with_parameter(workload, sweep.name, sweep.values[0])
         usual = keywords | usual
     experiment = Experiment(want.name, subject, workload, setting, want.seconds, usual)
+    return partial(_with_output, experiment, _run_of(want, experiment))
+
+
+def _with_output(experiment: Experiment, run: Callable[[], Tried]) -> tuple[Tried, str]:
+    return run(), "\n".join(dict.fromkeys(experiment.printed))
+
+
+def _run_of(want: RunExperiment, experiment: Experiment) -> Callable[[], Tried]:
     match want.experiment:
         case LongSeries(calls, stretch):
             return partial(experiment.long_series, calls, stretch)
         case Pacing(call_seconds, unwaited_too):
             return partial(experiment.pacing, call_seconds, unwaited_too)
         case SweepValue(parameter, value):
-            varied, keywords = with_parameter(workload, parameter, value)
-            return partial(
-                _sweep_point, replace(experiment, workload=varied, keywords=usual | keywords), parameter, value
-            )
+            varied, keywords = with_parameter(experiment.workload, parameter, value)
+            point = replace(experiment, workload=varied, keywords=experiment.keywords | keywords)
+            return partial(_sweep_point, point, parameter, value)
 
 
 def _sweep_point(experiment: Experiment, parameter: str, value: str) -> Tried:

@@ -115,7 +115,7 @@ class Scheduler:
             case wants.GiveUp():
                 raise self._cannot_measure(want.candidate, want.reason)
             case wants.CannotDiagnose():
-                raise CannotMeasure(want.message)
+                raise CannotMeasure(f"{want.message} What it printed is in {self.folder.output_of(want.candidate.id)}.")
             case wants.Refuse():
                 raise InputError(want.message)
             case _:
@@ -347,6 +347,7 @@ class Scheduler:
                 want, self.record.question, self.record.checks[0].workload, subject, self._setting_now()
             )
             with self.activity.doing(f"experiment: {want.name}"):
-                tried = run_one(self.executor, digest(want.name), task)
+                tried, output = run_one(self.executor, digest(want.name), task)
             self.cache.verify()
             self.note(tried)
+            self.folder.add_output(want.candidate.id, f"experiment: {want.name}", output)

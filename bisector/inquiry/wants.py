@@ -339,3 +339,4 @@ class RunExperiment(Want):
 @dataclass(frozen=True)
 class CannotDiagnose(Instant):
     message: str
+    candidate: Candidate

@@ -109,6 +109,8 @@ class Experiment:
     setting: Setting
     seconds: float
     keywords: dict[str, Any] = field(default_factory=dict)
+    printed: list[str] = field(default_factory=list)
+    """By each process that has ended."""
 
     def _open(self, stack: contextlib.ExitStack, flush: bool = False) -> tuple[Session, int]:
         """The session once it is set up, and its memory."""
@@ -121,6 +123,7 @@ class Experiment:
 
     def _tried(self, opened: Session, named: NamedCalls) -> Tried:
         facts = opened.ask(Finish())
+        self.printed.append(opened.log)
         if facts is None:
             return Tried(self.name, (), opened.failure.reason if opened.failure else "")
         series = tuple(_series(name, calls, facts) for name, calls in named if calls)

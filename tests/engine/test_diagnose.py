@@ -14,6 +14,7 @@ def test_a_healthy_workload_and_a_sweep(user):
     assert done.json["findings"] == []
     assert ten["seconds"] > 3 * one["seconds"]
     assert "TypeError" in broken["reason"]
+    assert "in workload\n    time.sleep(0.005 * N)" in (done.folder / "logs/1.0.log").read_text()
     assert "experiment" not in done.warnings()
     assert (done.folder / "plot.png").read_bytes().startswith(b"\x89PNG")
 
@@ -31,3 +32,10 @@ def test_pacing(user):
     [found] = diagnose(user, body + "    last = time.time()", "--calls", "10").json["findings"]
     assert found["kind"] == "pacing"
     assert found["factor"] > 3
+
+
+def test_a_crash_leaves_its_output_and_says_where(user):
+    done = diagnose(user, "def workload():\n    print('so far so good')\n    1 / 0")
+    log = done.folder / "logs/1.0.log"
+    assert done.code == 4 and str(log) in "".join(done.err.split())
+    assert "so far so good" in log.read_text() and "Traceback" in log.read_text()

@@ -50,7 +50,7 @@ def wants(record: Record) -> Iterator[Want | None]:
         plan = LongSeries(record.question.calls, _stretch(record))
         yield RunExperiment(symptoms.LONG, candidate, _long_seconds(record), plan)
     elif problem := _why_not_diagnosable(record, candidate):
-        yield CannotDiagnose(problem)
+        yield CannotDiagnose(problem, candidate)
     else:
         plain = record.experiments[symptoms.LONG].series[0]
         yield _repeat(record, candidate, plain)
