@@ -3,8 +3,8 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from bisector.model.evidence import Verdict
-from bisector.search.compare import Comparison
+from bisector.model.evidence import Observation, Verdict
+from bisector.search.compare import Rule
 from bisector.search.stages import (
     BOTH,
     BOTH_WAYS_BLOCKS,
@@ -15,7 +15,6 @@ from bisector.search.stages import (
     Search,
     answer_of,
 )
-from bisector.search.tape import Pair
 
 SCAN_RISK = 0.05
 """Shared among all the pairs of a scan, so that a long scan is no likelier to blame one."""
@@ -26,33 +25,32 @@ SCAN_AHEAD = 2
 
 
 class Scan(Search):
-    def _screen(self) -> dict[Pair, Comparison]:
-        """One block for each pair of neighbours."""
+    def _go_through(self) -> None:
+        """Each pair is settled before the next is screened, so a scan that is stopped has its steps up to there."""
         points = [point for point in range(self.last + 1) if point not in self.untested]
-        screens = {pair: self._begin(replace(self.rule, risk=SCREEN_RISK), BOTH) for pair in pairwise(points)}
-        pairs = list(screens)
+        pairs = list(pairwise(points))
+        strict = replace(self.rule, risk=min(STEP_RISK, SCAN_RISK / len(pairs)))
         for start in range(0, len(pairs), self.policy.jobs):
             self.locator.span = pairs[start][0], self.last
             after_this_pair = start + 2
             upcoming = points[after_this_pair : after_this_pair + SCAN_AHEAD]
-            for found in self.tape.take(pairs[start : start + self.policy.jobs], "scan", upcoming):
-                screens[found.before, found.after].found.append(found)
-        return screens
+            for first in self.tape.take(pairs[start : start + self.policy.jobs], "scan", upcoming):
+                self._follow(first, strict)
+
+    def _follow(self, first: Observation, strict: Rule) -> None:
+        pair, screen = (first.before, first.after), self._begin(replace(self.rule, risk=SCREEN_RISK), BOTH)
+        self.locator.span = first.before, self.last
+        screen.found.append(first)
+        hinted = max(abs(first.typical), abs(first.mean) / MEAN_DISCOUNT)
+        if hinted + screen.noise["typical"].deviation < self.bar:
+            return
+        if self._measure(screen, pair, "scan", MOST_SIDE_BLOCKS) != 0:
+            fresh = self._begin(strict, [screen.statistic], screen.estimate().centre)
+            self._conclude(pair, fresh, self._measure(fresh, pair, "confirm"))
 
     def _search(self) -> Verdict:
         direction = self._endpoints(replace(self.rule, risk=ENDS_RISK), BOTH_WAYS_BLOCKS)
-        screens = self._screen()
-        strict = replace(self.rule, risk=min(STEP_RISK, SCAN_RISK / len(screens)))
-        for pair, screen in screens.items():
-            self.locator.span = pair[0], self.last
-            screen.noise = {statistic: self.tape.noise(statistic) for statistic in BOTH}
-            first = screen.found[0]
-            hinted = max(abs(first.typical), abs(first.mean) / MEAN_DISCOUNT)
-            if hinted + screen.noise["typical"].deviation < self.bar:
-                continue
-            if self._measure(screen, pair, "scan", MOST_SIDE_BLOCKS) != 0:
-                fresh = self._begin(strict, [screen.statistic], screen.estimate().centre)
-                self._conclude(pair, fresh, self._measure(fresh, pair, "confirm"))
+        self._go_through()
         signs = {1 if step.ratio.estimate > 1 else -1 for step in self._marked_steps() if not step.within_a_gain}
         if self.asked in signs:
             return self._verdict(answer_of(self.asked))

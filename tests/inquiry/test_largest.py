@@ -170,3 +170,12 @@ def test_an_unconfirmed_range_is_hinted_at_only_if_it_seems_to_hold_the_change(f
     summary = worded(record).summary
     assert summary.startswith("Inconclusive"), summary
     assert ("seems to lie" in summary) == is_hinted_at
+
+
+def test_a_scan_that_is_stopped_has_every_step_up_to_there():
+    world, record = World([1, 2, 2, 8, 8, 8, 30, 30]), started(scan=True)
+    world.run(record, until=lambda _: "1.5" in record.built)
+    record.add(record.age, events.BudgetEnded(interrupted=True))
+    result = world.run(record)
+    assert [step.after for step in result.steps] == ["1.1", "1.3"]
+    assert [(left.before, left.after) for left in result.unlocated] == [("1.5", "1.7")]

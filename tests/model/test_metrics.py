@@ -75,3 +75,17 @@ def test_a_count_of_zero_has_a_ratio():
 )
 def test_a_change_in_words(ratio, text):
     assert metric_named("time").change_text(ratio) == text
+
+
+@pytest.mark.parametrize(
+    ("wall", "queued", "expected"),
+    [
+        ((20.006, 20.008, 20.012, 23.2), (8, 4, 12, 11), (20.006,) * 4),
+        ((20.006, 20.008, 20.012, 24.0), (8, 8, 8, 12), (12.006, 12.008, 12.012, 12)),
+        ((12, 16, 20, 24), (0, 4, 8, 12), (12,) * 4),
+    ],
+    ids=["a busy-wait", "work under an even load", "work under any load"],
+)
+def test_waits_for_a_core_are_taken_out_only_where_they_cost_time(wall, queued, expected):
+    ran = Outcome("a", wall=tuple(ms / 1e3 for ms in wall), queued=tuple(ms / 1e3 for ms in queued))
+    assert metric_named("time").values(ran, without_waits=True) == pytest.approx([ms / 1e3 for ms in expected])

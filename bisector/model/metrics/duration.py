@@ -1,6 +1,7 @@
 """What the metrics that are lengths of time share."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from statistics import fmean
 from typing import ClassVar
 
@@ -14,6 +15,18 @@ LEAST_SHARE = 0.01
 """Of a span, that is left when its wait is taken out. The kernel may book a wait just outside the span."""
 SHORTEST = 1e-12
 """Seconds. Ratios are taken of the values, so none may be zero."""
+SAME_MOMENT, CALLS_AT_A_DEADLINE, OTHER_WORK = 20e-6, 3, 1e-3
+"""Seconds, calls and seconds. A loop on the clock ends within microseconds of its deadline, if it has a core then."""
+
+
+def deadline_of(spans: Sequence[Span]) -> float:
+    """The length of a busy-wait, or zero. The clock runs on while it waits for a core, so that costs it nothing.
+
+    Its quickest calls then last exactly as long, though they had a core for very different times.
+    """
+    shortest = min((span.wall for span in spans), default=0.0)
+    queued = [span.queued for span in spans if span.wall < shortest + SAME_MOMENT]
+    return shortest if len(queued) >= CALLS_AT_A_DEADLINE and max(queued) - min(queued) > OTHER_WORK else 0.0
 
 
 class Duration(Metric):
@@ -31,7 +44,9 @@ class Duration(Metric):
             return []
         if not without_waits:
             return [max(span.wall, SHORTEST) for span in self.spans(outcome)]
-        return [max(span.wall - span.queued, LEAST_SHARE * span.wall, SHORTEST) for span in self.spans(outcome)]
+        spans = self.spans(outcome)
+        least = max(deadline_of(spans), SHORTEST)
+        return [max(span.wall - span.queued, LEAST_SHARE * span.wall, least) for span in spans]
 
     def is_threaded(self, outcome: Outcome) -> bool:
         spans = self.spans(outcome)
