@@ -7,7 +7,7 @@ from statistics import fmean, median, stdev
 
 from bisector.model.measurement import Outcome
 from bisector.model.metrics import DEFAULT_METRIC
-from bisector.model.printed import Choice, Figure
+from bisector.model.printed import MOST_LINES_APART, Choice, Figure
 from bisector.model.record import CheckRecord
 from bisector.stats.blocks import quantile, steady_mean
 
@@ -19,8 +19,6 @@ LONGER_THAN_THE_RUN = 1.1
 """No clock gives a time that is longer than its process, but for rounding."""
 EXACT = 0.02
 """A figure that printing rounds by less never comes out the same twice, if it is a clock's."""
-MOST_LINES_APART = 30
-"""Lines of one kind are also looked at one by one. Among more than this, a small change in one is likely chance."""
 LEAST_FOR_ONE_LINE = math.log(1.15)
 """One line of many is far noisier than all of them together, and there are many to go wrong by chance."""
 BEYOND_ROUNDING = 1.5
@@ -43,6 +41,8 @@ class Seen:
     """Of a kind, which another figure stands for."""
     stands_out: bool = True
     """False for one of a long series of lines, unless it alone costs the series the threshold."""
+    is_a_size: bool = False
+    """It is one line of a short sweep."""
 
     @property
     def change(self) -> float:
@@ -147,12 +147,14 @@ def _ways_to_read(printed: Sequence[Figure], bar: float) -> Iterator[Seen]:
 
     count, ways = len(first.values), [seen(choice)]
     if count > 1 and all(len(figure.values) == count for figure in printed):
-        labels = (f"{first.label} (line {position + 1} of {count})" for position in range(count))
+        labels = first.cases if all(figure.cases == first.cases for figure in printed) else ()
+        labels = labels or tuple(f"{first.label} (line {position + 1} of {count})" for position in range(count))
         lines = [seen(replace(choice, position=position, label=label)) for position, label in enumerate(labels)]
         least = math.expm1(bar) * sum(first.values) if count > MOST_LINES_APART else -math.inf
         lines = [replace(line, is_one_line=True, stands_out=abs(line.lost or 0.0) > least) for line in lines]
         largest = _largest_of_a_sweep(printed)
         if largest is not None:  # its sizes are never pooled, and the largest stands for it
+            lines = [replace(line, is_a_size=count <= MOST_LINES_APART) for line in lines]
             ways = [replace(lines.pop(largest), is_one_line=False)]
         ways += lines
     rounding = first.rounding + printed[1].rounding

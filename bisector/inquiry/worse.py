@@ -1,5 +1,6 @@
 """What else got clearly worse, as the processes that were timed showed in passing."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
@@ -23,6 +24,8 @@ class Aside:
     least_factor: float
     least_growth: float
     """Nobody minds less. In seconds, or bytes."""
+    plain_factor: float = math.inf
+    """One process of each side is enough to show this much."""
 
 
 def running(span: Span | None) -> float | None:
@@ -36,11 +39,9 @@ def first_call(outcome: Outcome) -> float | None:
 CLEARLY, LEAST_GROWTH = 1.5, 0.05
 """A factor and seconds."""
 FIRST_CALL = Aside("warmup", first_call, CLEARLY, LEAST_GROWTH)
-ASIDES = (
-    Aside("memory", lambda outcome: outcome.memory, least_factor=1.25, least_growth=20e6),
-    Aside("import", lambda outcome: running(outcome.imported), CLEARLY, LEAST_GROWTH),
-    FIRST_CALL,
-)
+MEMORY = Aside("memory", lambda outcome: outcome.memory, least_factor=1.25, least_growth=20e6, plain_factor=1.5)
+"""A busy machine or a cold disk does not change it."""
+ASIDES = (MEMORY, Aside("import", lambda outcome: running(outcome.imported), CLEARLY, LEAST_GROWTH), FIRST_CALL)
 SET_UP = Aside("", lambda outcome: running(outcome.set_up), least_factor=2, least_growth=0.1)
 """No metric measures it. Two set-ups run at the same time, so it is the noisiest."""
 
@@ -50,17 +51,28 @@ def growth(
 ) -> float | None:
     """The factor, if it is clearly worse."""
     before, after = (list(filter(None, map(aside.value, measured.ran_with(end.id)))) for end in (good, bad))
-    if not measured.check.metric.takes_turns or min(len(before), len(after)) < processes:
+    if not (measured.check.metric.takes_turns and before and after):
         return None
-    usual = median(before)
-    is_clear = min(after) > max(aside.least_factor * usual, usual + aside.least_growth)
+    usual, factor = (
+        median(before),
+        aside.plain_factor if min(len(before), len(after)) < processes else aside.least_factor,
+    )
+    is_clear = min(after) > max(factor * usual, usual + aside.least_growth)
     return round(median(after) / usual, 2) if is_clear else None
 
 
 def other_changes(measured: CheckRecord, good: Candidate, bad: Candidate) -> Iterator[OtherChange]:
     for aside in ASIDES if measured.blocks else ():
         if factor := growth(aside, measured, good, bad):
-            yield OtherChange(aside.metric, factor)
+            yield OtherChange(aside.metric, factor, bad.id)
+
+
+def more_memory(measured: CheckRecord, *pairs: tuple[Candidate, Candidate]) -> tuple[OtherChange, ...]:
+    """Beside a slowdown, which a slower import or first call would only repeat. The first pair that shows it counts."""
+    for before, after in pairs:
+        if factor := growth(MEMORY, measured, before, after):
+            return (OtherChange(MEMORY.metric, factor, after.id),)
+    return ()
 
 
 def calls_seen(measured: CheckRecord) -> int | None:

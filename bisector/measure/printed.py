@@ -8,7 +8,7 @@ from statistics import median
 
 from bisector.cache import digest
 from bisector.model.metrics.printed_lines import Line, Number, read_line
-from bisector.model.printed import Figure
+from bisector.model.printed import MOST_LINES_APART, Figure
 from bisector.probe.protocol import Reading
 
 COLOURS = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -115,6 +115,7 @@ def _figure(key: str, column: Column, readings: Sequence[Reading]) -> Figure | N
     if not values:
         return None
     line, last = column[-1]
+    cases = tuple(_label(*pair, with_sizes=True) for pair in column) if 1 < len(column) <= MOST_LINES_APART else ()
     return Figure(
         key=key,
         label=_label(line, last),
@@ -123,11 +124,15 @@ def _figure(key: str, column: Column, readings: Sequence[Reading]) -> Figure | N
         has_unit=last.scale is not None,
         rounding=round(median(roundings), 4),
         is_own=own is not None,
+        cases=cases if len(set(cases)) == len(cases) == len(values) else (),
     )
 
 
-def _label(line: Line, number: Number) -> str:
-    marks = ["…" if other is number else "#" for other in line.numbers]
+def _label(line: Line, number: Number, with_sizes: bool = False) -> str:
+    def mark_of(other: Number) -> str:
+        return f"{other.value:.0f}" if with_sizes and not other.kind and other.last_digit >= 1 else "#"
+
+    marks = ["…" if other is number else mark_of(other) for other in line.numbers]
     text = " ".join("".join(part + mark for part, mark in zip(line.parts, [*marks, ""], strict=True)).split())
     start = max(min(text.find("…") - LONGEST_LABEL // 2, len(text) - LONGEST_LABEL), 0)
     return text[start : start + LONGEST_LABEL]

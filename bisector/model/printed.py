@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+MOST_LINES_APART = 30
+"""Lines of one kind are also looked at one by one. Among more than this, a small change in one is likely chance."""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -19,6 +22,8 @@ class Figure:
     """The most that printing may have changed a typical value, as a share of it."""
     is_own: bool = False
     """It is known to come from the script's own reading of a clock."""
+    cases: tuple[str, ...] = ()
+    """A label for each value, with the whole numbers of its line. Empty unless those tell the lines apart."""
 
 
 @dataclass(frozen=True)

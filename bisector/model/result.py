@@ -77,11 +77,13 @@ class Latest:
 
 @dataclass(frozen=True)
 class OtherChange:
-    """Another metric that is clearly worse at the bad end."""
+    """Another metric that is clearly worse."""
 
     metric: str
     factor: float
     """A rough one, with no interval: it was only seen in passing."""
+    version: str = ""
+    """The one that is worse."""
 
 
 @dataclass(frozen=True)

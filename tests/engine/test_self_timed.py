@@ -1,5 +1,7 @@
 """Scripts that time themselves, through the command line."""
 
+import pytest
+
 from tests.wheelhouse import PRINTED
 
 STEPS = """
@@ -27,3 +29,23 @@ def test_a_metric_that_is_given_keeps_its_meaning(user):
     done = user.measure("gate", "--workload", "work.py", "--baseline", "1.0", "--candidate", "1.1", *PRINTED)
     assert done.code == 1
     assert done.events("planned") == []
+
+
+def test_the_figures_of_a_sweep_bear_their_sizes(user):
+    user.house.history([1, 5])
+    loop = "    began = time.time(); time.sleep(size * demo.cost() / 1e4); print(size, time.time() - began)"
+    user.write("work.py", f"import demo, time\nfor size in (30, 200, 900):\n{loop}")
+    result = user.time("1.0", "1.1", "--threshold", "100%", "--no-profile").json
+    assert result["timed"]["label"] == "900 …"
+    assert {"30 …", "200 …"} <= {other["label"] for other in result["also_timed"]}
+
+
+@pytest.mark.parametrize("seconds", [0.2, 0.9], ids=["as quick", "slower too"])
+def test_far_more_memory_is_said_whatever_the_time_does(user, seconds):
+    work = "import time\ndef work():\n    held = b'x' * {}\n    time.sleep({})\n"
+    user.house.history([work.format(1, 0.2), work.format(120_000_000, seconds)])
+    user.write("work.py", "import demo\ndemo.work()")
+    result = user.time("1.0", "1.1", "--threshold", "200%", "--no-profile").json
+    [change] = result["other_changes"]
+    assert change["metric"] == "memory" and change["factor"] > 3
+    assert "higher in peak memory" in result["summary"]

@@ -69,6 +69,11 @@ def test_one_line_of_a_kind_can_be_the_one_that_changed():
     assert result.timed.label == "size (line 4 of 4)"
 
 
+def test_each_size_of_a_sweep_is_shown_though_it_has_not_changed():
+    result = Printing(STEP, prints=lambda cost: {"size": [1, 4, 16 * cost]}).run(started(checks=(SCRIPT,)))
+    assert {other.label for other in result.also_timed} >= {"size (line 1 of 3)", "size (line 2 of 3)"}
+
+
 def test_the_authors_stopwatch_does_not_speak_for_the_rest_of_the_script():
     world = Printing(STEP, prints=lambda cost: {"took": [1]}, whole=lambda cost: 1 + cost)
     result = world.run(started(checks=(SCRIPT,)))

@@ -9,7 +9,7 @@ from bisector.inquiry.conclusion.timed import other_figures
 from bisector.inquiry.gate import why_untested
 from bisector.inquiry.proof import passing
 from bisector.inquiry.suites import was_skipped
-from bisector.inquiry.worse import calls_seen, other_changes
+from bisector.inquiry.worse import calls_seen, more_memory, other_changes
 from bisector.model.events import Finished
 from bisector.model.evidence import Answer, Verdict
 from bisector.model.metrics.result import tolerance_of
@@ -80,12 +80,13 @@ def _judged(measured: CheckRecord) -> Judged:
     if standing.doubt:
         return replace(judged, verdict="untested", ratio=None, reason=standing.doubt.message, doubt=standing.doubt.kind)
     judged, has_failed = replace(judged, verdict=standing.answer), standing.answer == "regression"
+    ends = measured.record.ends()
     return replace(
         judged,
         bisection=result_of_bisection(measured) if measured.verdict(CANDIDATES) else None,
         statistic=verdict.statistic if verdict else judged.statistic,
         calls=calls_seen(measured) or _calls_in_looks(measured),
-        other_changes=() if has_failed else tuple(other_changes(measured, *measured.record.ends())),
+        other_changes=more_memory(measured, ends) if has_failed else tuple(other_changes(measured, *ends)),
         also_timed=tuple(other_figures(measured)),
     )
 

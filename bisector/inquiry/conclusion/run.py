@@ -10,7 +10,7 @@ from bisector.inquiry.conclusion.step_cautions import about_the_bisection
 from bisector.inquiry.conclusion.timed import other_checks, other_figures
 from bisector.inquiry.proof import passing
 from bisector.inquiry.stages.bisection import Bisection
-from bisector.inquiry.worse import calls_seen, other_changes
+from bisector.inquiry.worse import calls_seen, more_memory, other_changes
 from bisector.model.events import Confirmed, Decided, Finished, Planned
 from bisector.model.explaining import FoundCommit
 from bisector.model.findings import Bisected, Explanation, FoundStep, Slowdown
@@ -87,6 +87,7 @@ def result_of_bisection(measured: CheckRecord) -> RunResult:
         fixed_in=first.fixed_in.version if first.fixed_in else None,
         first_bad_by_date=_first_by_date(bisection, first.narrowest),
         latest=first.latest,
+        other_changes=more_memory(measured, (largest.narrowest.before, largest.narrowest.after), record.ends()),
         largest=Largest(largest.last_good, largest.first_bad, largest.ratio, _culprit(largest)),
     )
     result = _with_the_commit_among_the_candidates(result, bisection.largest)

@@ -21,7 +21,7 @@ def other_figures(measured: CheckRecord) -> list[AlsoTimed]:
         if figure.choice == followed:
             return False
         is_part_of_it = followed and figure.choice and followed.position is None and figure.choice.key == followed.key
-        return not figure.is_one_line or (figure.hints(bar) and not is_part_of_it)
+        return not figure.is_one_line or figure.is_a_size or (figure.hints(bar) and not is_part_of_it)
 
     found = []
     for figure in filter(is_worth_showing, seen_at_the_ends(measured) if check.may_time_itself else ()):

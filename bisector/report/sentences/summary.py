@@ -46,7 +46,7 @@ def _worded_gate(findings: Findings, result: GateResult) -> GateResult:
     ordered = entries.worst_first(workloads)
     summary = _gate_verdict(findings, result, [failures[one.name] for one in ordered if one.name in failures])
     for judged in [judged for judged in ordered if judged.other_changes][: entries.NAMED]:
-        summary += _other_changes(judged.other_changes, judged.name)
+        summary += "".join(_other_change(change, judged.name, judged.verdict) for change in judged.other_changes)
     return replace(result, workloads=tuple(workloads), summary=summary + _other_packages(result.other_packages))
 
 
@@ -97,12 +97,10 @@ def _what_passed(workloads: Sequence[Judged]) -> str:
     return "; ".join(clauses)
 
 
-def _other_changes(changes: Sequence[OtherChange], subject: str) -> str:
-    return "".join(
-        f" But {subject} is about {times(change.factor)} {metric_named(change.metric).worse}: "
-        f"run it again with --metric {change.metric}."
-        for change in changes
-    )
+def _other_change(change: OtherChange, subject: str, verdict: str) -> str:
+    beginning = f"{subject} is also" if verdict == "regression" else f"But {subject} is"
+    worse = metric_named(change.metric).worse
+    return f" {beginning} about {times(change.factor)} {worse}: run it again with --metric {change.metric}."
 
 
 def _other_packages(packages: Sequence[str]) -> str:
@@ -115,7 +113,8 @@ def _worded_bisection(found: Bisected, result: RunResult, checks: Sequence[Judge
     summary = verdict_text(found, result) + _among_several(found.check.name, checks)
     if result.timed and isinstance(found.metric, Printed):
         summary += f" It was judged on {timing_text(result.timed)}."
-    summary += _other_changes(result.other_changes, found.record.ends()[1].id)
+    for change in result.other_changes:
+        summary += _other_change(change, change.version, result.verdict)
     summary += _other_packages(result.other_packages)
     return replace(result, summary=summary, next_steps=tuple(item.line for item in advice(found, result)))
 
