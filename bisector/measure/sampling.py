@@ -263,6 +263,16 @@ def _leading_turns(sampler: Sampler) -> int:
     return math.ceil(LEADING_CALLS / calls_in_a_turn)
 
 
+def _cold_turns(samplers: Sequence[Sampler]) -> int:
+    """On either side. Once a side of long calls can spare them, it drops the other's leading turns too.
+
+    Otherwise the two would never have whole cycles at the same time.
+    """
+    cold, leading = max(sampler.cold_turns() for sampler in samplers), list(map(_leading_turns, samplers))
+    can_spare = min(len(sampler.turns) for sampler in samplers) >= max(leading) + CYCLE
+    return max(cold, *leading) if can_spare and min(leading) < max(leading) else cold
+
+
 def _warm(sampler: Sampler, cold: int) -> list[Span]:
     return _joined(sampler.turns[max(cold, _leading_turns(sampler)) :])
 
@@ -317,13 +327,12 @@ def _may_run_at_once(samplers: Sequence[Sampler], effort: Effort) -> bool:
 def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) -> bool:
     if effort.long and not other_timed_out and _share_of_a_long_block(samplers, effort) < 1:
         return False
-    cold = max(sampler.cold_turns() for sampler in samplers)
+    cold = _cold_turns(samplers)
     warm = {sampler: _warm(sampler, cold) for sampler in samplers}
     if not all(warm.values()) or not _past_known_warmup(samplers, effort):
         return False
     turns = min(len(sampler.turns) for sampler in samplers) - cold
-    counts = [len(spans) * sampler.calls for sampler, spans in warm.items()]
-    calls = min(counts)
+    calls = min(len(spans) * sampler.calls for sampler, spans in warm.items())
     seconds = max(sum(span.wall + sampler.untimed for span in spans) * sampler.calls for sampler, spans in warm.items())
 
     # The answer is plain already.
@@ -346,7 +355,7 @@ def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) 
         return BRIEF.share_used(calls, seconds) >= 1
 
     # The usual end.
-    whole_cycles = all(count % CYCLE == 0 for count in counts) or calls > MANY_CALLS
+    whole_cycles = all(len(spans) * sampler.calls % CYCLE == 0 for sampler, spans in warm.items()) or calls > MANY_CALLS
     if whole_cycles and turns >= USUAL_TURNS and calls >= USUAL_CALLS:
         if seconds >= USUAL_SECONDS:
             return True
@@ -364,7 +373,7 @@ def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) 
 
 def _drop_warmup(samplers: Sequence[Sampler]) -> None:
     """Move the turns that were warm-up on either side out of `turns`, but always keep the last."""
-    cold = max((sampler.cold_turns() for sampler in samplers), default=0)
+    cold = _cold_turns(samplers) if samplers else 0
     for sampler in samplers:
         dropped = min(max(cold, _leading_turns(sampler)), len(sampler.turns) - 1)
         sampler.warmup += _joined(sampler.turns[:dropped])

@@ -220,3 +220,8 @@ def test_a_block_of_its_own_threads_and_a_gpu_always_take_turns(process, brief):
 def test_a_stretched_block_makes_twice_the_calls(seconds):
     plain, stretched = (measure(seconds, seconds, long_seconds=3.5, stretch=stretch)[0] for stretch in (1, 2))
     assert stretched.calls_made == pytest.approx(2 * plain.calls_made, rel=0.05)
+
+
+@pytest.mark.parametrize("quicker", [0.001, 0.1])
+def test_long_calls_beside_quick_ones_end_after_one_cycle(quicker):
+    assert len(kept(measure(quicker, 0.7, thorough=True, may_cut=False)[1])) == 10
