@@ -8,13 +8,14 @@ from bisector.errors import InputError
 from bisector.model.question import Workload
 from bisector.model.suite import Benchmark
 from bisector.privacy import hide_secrets
+from bisector.probe.protocol.cases import counterpart
 
 
 def chosen_benchmarks(workload: Workload, of_each_end: Sequence[Sequence[Benchmark]]) -> tuple[Benchmark, ...]:
     """Those that either end has, and the user has asked for."""
     suite = workload.suite
     assert suite
-    found = {benchmark.key: benchmark for end in reversed(of_each_end) for benchmark in end}.values()
+    found = _matched(of_each_end[0], of_each_end[-1])
     runnable = [benchmark for benchmark in found if benchmark.kind != "file"]
     # If one end can import a file, its benchmarks show the other end's error.
     loaded = {benchmark.file for benchmark in runnable}
@@ -24,7 +25,20 @@ def chosen_benchmarks(workload: Workload, of_each_end: Sequence[Sequence[Benchma
         chosen += unloadable
     if not chosen:
         raise InputError(_nothing_found(workload, [benchmark.name for benchmark in runnable]))
-    return tuple(replace(benchmark, name=hide_secrets(benchmark.name)) for benchmark in chosen)
+    return tuple(replace(one, name=hide_secrets(one.name), other_name=hide_secrets(one.other_name)) for one in chosen)
+
+
+def _matched(earlier: Sequence[Benchmark], later: Sequence[Benchmark]) -> list[Benchmark]:
+    """In the later end's order. One that both have is known by the earlier end's name and key."""
+    found = {benchmark.key: benchmark for benchmark in later}
+    keys, gone = set(found), []
+    for benchmark in earlier:
+        if key := benchmark.key if benchmark.key in keys else counterpart(benchmark.key, keys):
+            name = found[key].name
+            found[key] = benchmark if name == benchmark.name else replace(benchmark, other_name=name)
+        else:
+            gone.append(benchmark)
+    return [*found.values(), *gone]
 
 
 def _nothing_found(workload: Workload, names: Sequence[str]) -> str:

@@ -17,6 +17,8 @@ class Benchmark:
     kind: Literal["time", "timeraw", "peakmem", "mem", "track", "file"] = "time"
     """A `file` could not be imported, and stands for whatever benchmarks it holds."""
     unit: str = ""
+    other_name: str = ""
+    """What the later end calls it, if a parameter prints otherwise there, or has another number."""
 
 
 @dataclass(frozen=True)

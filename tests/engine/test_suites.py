@@ -81,6 +81,15 @@ def test_called_once(benchmark):
 def test_asked_by_name(request):
     request.getfixturevalue("benchmark")(demo.work, "large")
 
+def test_counted_and_limited(benchmark):
+    jobs = ["large"] * 3
+    benchmark.pedantic(lambda: demo.work(jobs.pop()), rounds=3)
+    assert not jobs and benchmark.stats["min"] < 0.01
+
+def test_woven(benchmark_weave):
+    benchmark_weave(demo.work, lazy=True)
+    demo.work("large")
+
 def test_plain():
     assert False
 """
@@ -142,6 +151,29 @@ def test_many_benchmarks_share_their_processes_and_a_skipped_one_holds_up_no_gat
     assert done.json["cost"]["processes"] < 20
 
 
+def test_cases_are_matched_when_a_release_changes_their_list(user):
+    code = """
+class Codec:
+    def __init__(self, name, cost): self.name, self.cost = name, cost
+    def __repr__(self): return self.name
+"""
+    lists = {
+        1: "ALL = [Codec('gzip', 9), Codec('lz4', 1)]\nUSUAL = Codec('old', 1)",
+        2: "ALL = [Codec('zstd', 1), Codec('lz4', 3), Codec('gzip', 9)]\nUSUAL = Codec('new', 3)",
+    }
+    user.house.history([1, 2], code=lambda release: code + lists[release])
+    text = "def track_{0}(codec): return codec.cost\ntrack_{0}.params = {1}\n"
+    asv_suite(user, codecs="import demo\n" + text.format("all", "demo.ALL") + text.format("usual", "[demo.USUAL]"))
+    done = gate(user, "perf")
+    assert verdicts(done) == {
+        "codecs.track_all(zstd)": "untested",
+        "codecs.track_all(lz4)": "regression",
+        "codecs.track_all(gzip)": "no_regression",
+        "codecs.track_usual(old)": "regression",
+    }
+    assert "codecs.track_usual(old) was compared with codecs.track_usual(new)" in done.err
+
+
 def test_a_run_names_the_benchmarks_that_it_did_not_follow(user):
     releases(user, 1, 3)
     asv_suite(user, costs=TRACKED, worst="import demo\ndef track_square(): return demo.cost('large') ** 2")
@@ -192,7 +224,7 @@ def test_times_and_memory_of_an_asv_suite(user):
 @pytest.mark.slow
 def test_a_pytest_suite_with_its_fixtures(user):
     releases(user, 1, 10)
-    download = sys.executable, "-m", "pip", "download", "-q", "-d", user.house.folder, "pytest-benchmark"
+    download = sys.executable, "-m", "pip", "download", "-q", "-d", user.house.folder, "pytest-benchmark[aspect]"
     subprocess.run(download, check=True)
     user.write("pytest.ini", "[pytest]\naddopts = --benchmark-disable --cov")
     user.write("tests/conftest.py", CONFTEST)
@@ -204,6 +236,8 @@ def test_a_pytest_suite_with_its_fixtures(user):
         "tests/test_speed.py::TestMore::test_skipped": "untested",
         "tests/test_speed.py::test_called_once": "regression",
         "tests/test_speed.py::test_asked_by_name": "regression",
+        "tests/test_speed.py::test_counted_and_limited": "regression",
+        "tests/test_speed.py::test_woven": "regression",
     }
     one = gate(user, "tests/test_speed.py::test_work[large]", *WIDE)
     assert one.code == 1

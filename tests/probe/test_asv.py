@@ -241,17 +241,15 @@ def test_the_same_cases_results_and_hooks_as_asv_runner(probe, tmp_path):
     assert {"measured", "skipped", "failed", 14} <= {result for result, _ in theirs.values()}
 
 
-def test_a_case_is_known_again_in_another_version(start_probe, tmp_path):
+def test_a_case_is_opened_by_the_key_of_another_version(start_probe, tmp_path):
     text = (
-        "class Kind:\n  def __repr__(self): return {!r}\ndef time_work(kind, size): pass\n"
-        "time_work.params = [Kind()], {!r}"
+        "class Kind:\n  def __repr__(self): return {!r}\ndef track_work(kind, size): return size\n"
+        "track_work.params = [Kind()], {!r}"
     )
-    keys = {}
-    for printed, sizes in (("Old", [2]), ("New", [1, 2])):
-        root = write(tmp_path / printed / "benchmarks", {"__init__.py": text.format(printed, sizes)})
-        keys |= {benchmark.name: benchmark.key for benchmark in load(start_probe(), root)}
-    assert keys["time_work(New, 2)"] == keys["time_work(Old, 2)"]
-    assert keys["time_work(New, 1)"] != keys["time_work(Old, 2)"]
+    old, new = start_probe(), start_probe()
+    [known] = load(old, write(tmp_path / "old/benchmarks", {"__init__.py": text.format("Old", [2])}))
+    load(new, write(tmp_path / "new/benchmarks", {"__init__.py": text.format("New", [1, 2])}))
+    assert result_of(new, known) == 2
 
 
 def test_asvs_variables_are_set_before_the_import(probe, tmp_path):
@@ -260,6 +258,12 @@ def test_asvs_variables_are_set_before_the_import(probe, tmp_path):
     write(tmp_path / "tools/perf", {"__init__.py": shows, "notes.py": NOTES})
     load(probe, tmp_path / "asv.conf.json")
     assert taken_notes() == [f"true My_Demo {tmp_path}"]
+
+
+def test_asvs_variables_describe_the_environment(probe, tmp_path):
+    shows = NOTES + "note(*(os.environ['ASV_ENV_' + name] for name in ['TYPE', 'NAME', 'DIR']))"
+    load(probe, write(tmp_path / "benchmarks", {"__init__.py": shows + "\ndef time_work(): pass"}))
+    assert taken_notes() == ["existing existing-py{}.{} {}".format(*sys.version_info[:2], sys.prefix)]
 
 
 def test_garbage_is_collected_between_samples(probe, tmp_path):

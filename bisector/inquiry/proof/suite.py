@@ -19,7 +19,8 @@ def notices(record: Record) -> Iterator[Notice]:
         benchmarks = [measured for measured in benchmarks if measured.check.number == record.chosen]
     by_kind = defaultdict(list)
     for measured in benchmarks:
-        for notice in dict.fromkeys((*code.notices(measured), *work.notices(measured)) if measured.ran else ()):
+        own = (*code.notices(measured), *work.notices(measured)) if measured.ran else ()
+        for notice in dict.fromkeys((*own, *_about_its_name(measured))):
             by_kind[notice.kind].append(notice)
     if len(by_kind.get("no-work", ())) < len(benchmarks):
         by_kind.pop("no-work", None)  # most suites time some very quick operations, on purpose
@@ -27,6 +28,16 @@ def notices(record: Record) -> Iterator[Notice]:
         first, *others = dict.fromkeys(found)
         more = f" The like holds for {counted(len(others), 'more benchmark')}." if others else ""
         yield Notice(kind, first.message + more)
+
+
+def _about_its_name(measured: CheckRecord) -> Iterator[Notice]:
+    suite = measured.check.workload.suite
+    if suite and suite.benchmark and suite.benchmark.other_name:
+        yield Notice(
+            "renamed-benchmark",
+            f"{suite.benchmark.name} was compared with {suite.benchmark.other_name} of the later version, as the same "
+            "case. If they differ, give the benchmark plain parameters, such as names.",
+        )
 
 
 def _about_the_choice(record: Record, benchmarks: list[CheckRecord]) -> Iterator[Notice]:

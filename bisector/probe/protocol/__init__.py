@@ -21,6 +21,14 @@ CPU_ONLY = "not built for CUDA"
 """Among `CardFacts.refusals`, from a framework that could not use any card."""
 ASV_KIND = re.compile(r"(time|timeraw|peakmem|mem|track)_.|(Time|Timeraw|PeakMem|Mem|Track)[A-Z_].")
 """Matches the name of an asv benchmark. bisector knows a suite by it, and the probe finds the benchmarks."""
+KEPT_PYTEST_OPTION = re.compile(r"""(--import-mode)[\s=,"']+(prepend|append|importlib)|(--benchmark-disable-gc)""")
+"""Without the first, a project's tests may not load. Without the second, they time other work."""
+
+
+def kept_pytest_options(text: str) -> Sequence[str]:
+    """Of those in a file of settings, or in `PYTEST_ADDOPTS`."""
+    lines = (line.partition("#")[0] for line in text.splitlines())
+    return ["=".join(filter(None, found)) for found in KEPT_PYTEST_OPTION.findall("\n".join(lines))]
 
 
 class Span(NamedTuple):

@@ -8,6 +8,7 @@ from pathlib import Path
 from bisector.errors import InputError
 from bisector.model.question import Timing
 from bisector.model.suite import Suite
+from bisector.probe.protocol import kept_pytest_options
 from bisector.workload.forms.function import USUAL_NAME
 from bisector.workload.python.idle import never_used
 from bisector.workload.python.syntax import Function, required_parameters, top_level
@@ -16,9 +17,9 @@ from bisector.workload.suite_files import TIMED_FUNCTION, description, python_fi
 
 FIXTURES = frozenset({"benchmark", "benchmark_weave"})
 REQUIRES = ("pytest", "pytest-benchmark")
-SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
-IMPORT_MODE = re.compile(r"""^[^#\n]*--import-mode[\s=,"']+(prepend|append|importlib)""", re.MULTILINE)
-"""The one of a project's `addopts` without which its tests may not load."""
+SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+WEAVES = re.compile(r"\bbenchmark(_weave|\.weave|\.patch)\b")
+"""These need aspectlib, which pytest-benchmark does not bring."""
 ASV_BENCHMARK = re.compile(r"^ +def (time|peakmem|track)_\w+\(self", re.MULTILINE)
 ASKED_BY_NAME = re.compile(r"getfixturevalue\('(\w+)'\)")
 TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
@@ -40,14 +41,15 @@ def _read(reproducer: Reproducer) -> Program | None:
     if not files:
         return None
     names = tuple(str(file.relative_to(root)) for file in files)
+    sources = (*files, *_conftests(root, files))
     return Program(
         description("pytest-benchmark", root, files),
         TIMED_FUNCTION,
         timing=Timing("benchmark", reproducer.part or reproducer.path.name),
         suite=Suite("pytest", str(root), shown(root), names, reproducer.part, _options(root)),
         notes=_about_asv([file for file in candidates if file not in files]),
-        requires=REQUIRES,
-        files=(*files, *_conftests(root, files)),
+        requires=(*REQUIRES, "aspectlib") if any(WEAVES.search(text_of(file)) for file in sources) else REQUIRES,
+        files=sources,
     )
 
 
@@ -74,8 +76,7 @@ def _conftests(root: Path, files: Collection[Path]) -> list[Path]:
 def _options(root: Path) -> tuple[str, ...]:
     *_, project = _up_to_the_project(root)
     texts = (text_of(project / name) for name in SETTINGS if (project / name).is_file())
-    mode = next(filter(None, map(IMPORT_MODE.search, texts)), None)
-    return (f"--import-mode={mode[1]}",) if mode else ()
+    return tuple(next(filter(None, map(kept_pytest_options, texts)), ()))
 
 
 def _functions(tree: ast.Module) -> list[Function]:

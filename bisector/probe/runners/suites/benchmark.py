@@ -1,14 +1,17 @@
 """What the tools' modules have in common: a benchmark that was found, and one that is ready to be called."""
 
 import contextlib
-import hashlib
-from typing import Any, Callable, ContextManager, Optional
+import gc
+import re
+from typing import Any, Callable, ContextManager, Iterator, List, Optional, Tuple
 
 from ... import protocol
 from ...failures import Worded
+from ...protocol.cases import key_of
 
-KEY_DIGITS = 16
-"""64 bits tell any two names of a suite apart."""
+ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+Timed = Callable[[int], None]
+"""Makes that many calls, and times them."""
 
 
 class Skipped(Worded):
@@ -32,18 +35,20 @@ class Ready:
     def __init__(
         self,
         call: Callable[[], Any],
-        afresh: Optional[Callable[[Callable[[], None]], None]] = None,
+        afresh: Optional[Callable[[Timed], None]] = None,
         may_reuse: bool = False,
     ) -> None:
         self.call = call
         self.afresh = afresh
-        """For one that is set up before each call: does that, and then runs the function that times the call."""
+        """For one that is set up before each sample: does that, and has the calls timed, in batches of one size."""
         self.may_reuse = may_reuse
         """Its author has not said that each call needs its own set-up."""
         self.runs_once = False
         """Its own tool makes only one call in a process, so what is done on the first call counts."""
         self.while_timed: Callable[[], ContextManager[Any]] = contextlib.ExitStack
         """Entered around each sample, for the conditions in which its own tool times it."""
+        self.timings: List[Tuple[float, int]] = []
+        """Of each batch so far: the seconds of one call, and how many calls there were."""
         self.own_span: Optional[protocol.Span] = None
         """Of the last call, if that ran in another interpreter."""
         self.figure: Optional[float] = None
@@ -54,8 +59,21 @@ Use = Callable[[Ready], None]
 """Returns when the benchmark is no longer needed."""
 
 
-def key_of(identity: str) -> str:
-    return hashlib.sha256(ascii(identity).encode()).hexdigest()[:KEY_DIGITS]
+@contextlib.contextmanager
+def without_collector() -> Iterator[None]:
+    """As in `timeit`. Garbage is collected between the samples."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def on_one_line(text: str) -> str:
+    """A parameter's text, without the address that differs in each process."""
+    return " ".join(ADDRESS.sub("", text).split())
 
 
 class Benchmark:

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any, Callable, Dict, List, Optional
 from ... import clock, protocol
 from ...failures import failure_from
 from ...protocol import Called, CloseBenchmark, Command, Facts, OpenBenchmark, ProcessFacts, Reply, Samples, Span
+from ...protocol.cases import counterpart, key_of
 from .. import timing
-from .benchmark import Benchmark, Failed, NotLoaded, Ready, key_of
+from .benchmark import Benchmark, Failed, NotLoaded, Ready, Timed
 
 if TYPE_CHECKING:
     from ...worker import Worker
@@ -67,8 +68,9 @@ class Visits:
     def _visit(self, command: OpenBenchmark, by_key: Dict[str, Benchmark]) -> None:
         self._worker.enter("setup")
         self._worker.benchmark = None
+        following = by_key.get(counterpart(command.following, by_key) or "") if command.following else None
         try:
-            _wanted(command, by_key).run(self._use, by_key.get(command.following or ""))
+            _wanted(command, by_key).run(self._use, following)
         except BaseException as error:
             if self._next is None:
                 return
@@ -99,14 +101,19 @@ class Visits:
 
 
 def _wanted(command: OpenBenchmark, by_key: Dict[str, Benchmark]) -> Benchmark:
-    if command.key in by_key:
-        return by_key[command.key]
+    key = counterpart(command.key, by_key)
+    if key:
+        return by_key[key]
     for other in by_key.values():
         if key_of(other.name) == command.key:  # as a resumed run of format 2 knows each
             return other
         if other.kind == "file" and other.file == command.file:
             return other
     raise NotLoaded("the suite has no such benchmark with this version")
+
+
+def _mean(spans: List[Span]) -> Span:
+    return functools.reduce(Span.plus, spans).for_each_of(len(spans))
 
 
 class Calls:
@@ -121,29 +128,47 @@ class Calls:
         return self._ready.figure
 
     def around(self, timed: Callable[[], Any]) -> Any:
-        """Returns what `timed` does, which makes one call."""
-        worker, results = self._worker, []
-        if not (self.sets_up and self._ready.afresh):
+        """Returns what `timed` does, which makes one call. It is the first, if the benchmark asks for several."""
+        if not self.sets_up:
             return timed()
+        results: List[Any] = []
 
-        def call() -> None:
+        def batch(calls: int) -> None:
+            if not results:
+                results.append(timed())
+                calls -= 1
+            if calls:
+                self.sample(calls)
+
+        self._afresh(batch)
+        return results[0]
+
+    def _afresh(self, timed: Timed) -> None:
+        worker = self._worker
+
+        def batch(calls: int) -> None:
             worker.frameworks.barrier()
             worker.progress.advance()
             worker.enter("call")
             worker.background.watching = True
-            results.append(timed())
+            timed(calls)
             worker.background.watching = False
             worker.enter("setup")
 
         worker.background.watching = False  # a thread that the set-up starts is not the call's work
         worker.progress.advance()
         worker.enter("setup")
-        self._ready.afresh(call)
-        return results[0]
+        assert self._ready.afresh
+        self._ready.afresh(batch)
 
     def first(self, timed: Callable[[], Called]) -> Called:
-        with self._ready.while_timed():
-            called: Called = self.around(timed)
+        def call() -> Called:
+            with self._ready.while_timed():
+                called = timed()
+            self._ready.timings.append((called.span.wall, 1))
+            return called
+
+        called: Called = self.around(call)
         may_reuse = self._ready.may_reuse and called.span.wall < LONG_CALL
         return called._replace(span=self._ready.own_span or called.span, may_reuse=may_reuse, sets_up=self.sets_up)
 
@@ -151,18 +176,20 @@ class Calls:
         worker = self._worker
         assert worker.function
         with self._ready.while_timed():
-            return timing.sample(worker.function, calls, worker.frameworks, worker.progress)
-
-    def _one_call(self) -> Span:
-        span = self.sample(1)
+            span = timing.sample(worker.function, calls, worker.frameworks, worker.progress)
+        self._ready.timings.append((span.wall, calls))
         return self._ready.own_span or span
+
+    def _on_a_new_set_up(self) -> Span:
+        spans: List[Span] = []
+        self._afresh(lambda calls: spans.append(self.sample(calls)))
+        return _mean(spans)
 
     def samples(self, command: protocol.Sample) -> Samples:
         samples, start = [], clock.start()
         for _ in range(command.samples):
             clock.move_to(command.core)
-            spans = [self.around(self._one_call) for _ in range(command.calls)]
-            samples.append(functools.reduce(Span.plus, spans).for_each_of(command.calls))
+            samples.append(_mean([self._on_a_new_set_up() for _ in range(command.calls)]))
         untimed = clock.since(start).running / command.calls - sum(span.running for span in samples)
         return Samples(samples, untimed=max(untimed / len(samples), 0.0))
 
@@ -171,10 +198,10 @@ class Calls:
         if not self._ready.may_reuse:
             return False
         try:
-            used = min(self._one_call().running for _ in range(2))
+            used = min(self.sample(1).running for _ in range(2))
         except Exception:
             return False
-        fresh: float = self.around(self._one_call).running
+        fresh = self._on_a_new_set_up().running
         return fresh < ALIKE * used + COLD_START and used < ALIKE * fresh + COLD_START
 
     def reuse(self) -> None:

@@ -7,7 +7,7 @@ benchmark's samples in one go, so two versions could not take turns.
 These differences are meant:
 
 - A benchmark that is marked to be skipped is listed as skipped, where asv leaves it out.
-- A parameter that is a plain value is known by that value. `finding.Case` says why.
+- A case is not known by its index alone, since a release may change a list of parameters. See `protocol.cases`.
 - `setup_cache` runs in the benchmark's process, except for a `peakmem_`. A new one would import everything again, and a
   fork cannot use the GPU or the threads that its parent has started.
 - Some things that asv refuses are run: a folder with no `__init__.py`, or a `timeraw_` whose code prints.

@@ -2,13 +2,13 @@
 
 import inspect
 import itertools
-import re
 import types
 from typing import Any, Callable, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from ....protocol import ASV_KIND
+from ....protocol.cases import key_of, places_of
+from ..benchmark import on_one_line
 
-ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 PLAIN_TYPES = (str, bytes, int, float, complex, bool, type(None))
 """Python itself prints these, so no version of a package can print them otherwise."""
 
@@ -41,19 +41,15 @@ def hooks(sources: Sequence[Any], name: str) -> List[Callable[..., Any]]:
 class Parameter(NamedTuple):
     value: Any
     label: str
-    identity: str
+    place: str
+    """In its list. A plain value needs none, since its label stands for it in every version."""
 
 
 class Case(NamedTuple):
     """One function with one combination of its parameters."""
 
     name: str
-    identity: str
-    """What it is known by in every version.
-
-    That is a parameter's place in its list, as in asv, since the way it prints may change. A plain value stands for
-    itself, so that a list which gains an entry does not have different work compared.
-    """
+    key: str
     kind: str
     place: Place
     values: Tuple[Any, ...]
@@ -84,12 +80,13 @@ def _functions_in(module: types.ModuleType) -> Iterator[Tuple[Any, Place, List[s
 def _cases_of(name: str, kind: str, place: Place) -> Iterator[Case]:
     params = list(attribute(place.sources(), "params", []))
     if not params:
-        yield Case(name, name, kind, place, ())
+        yield Case(name, key_of(name), kind, place, ())
         return
     lists = params if isinstance(params[0], (tuple, list)) else [params]
     for combination in itertools.product(*map(_parameters, lists)):
-        values, labels, identities = zip(*combination)
-        yield Case(_call_text(name, labels), _call_text(name, identities), kind, place, values)
+        values, labels, places = zip(*combination)
+        identity = _call_text(name, ["#" if one.place else one.label for one in combination])
+        yield Case(_call_text(name, labels), key_of(identity, list(filter(None, places))), kind, place, values)
 
 
 def _call_text(name: str, arguments: Sequence[str]) -> str:
@@ -99,10 +96,10 @@ def _call_text(name: str, arguments: Sequence[str]) -> str:
 def _parameters(given: Any) -> Iterator[Parameter]:
     """Values that print alike are numbered."""
     values = list(given)
-    texts = [" ".join(ADDRESS.sub("", repr(value)).split()) for value in values]
-    for place, (value, text) in enumerate(zip(values, texts)):
-        label = text if texts.count(text) == 1 else "{} ({})".format(text, texts[:place].count(text))
-        yield Parameter(value, label, label if _is_plain(value) else "#{}".format(place))
+    texts = [on_one_line(repr(value)) for value in values]
+    for index, (value, text, place) in enumerate(zip(values, texts, places_of(values, texts))):
+        label = text if texts.count(text) == 1 else "{} ({})".format(text, texts[:index].count(text))
+        yield Parameter(value, label, "" if _is_plain(value) else place)
 
 
 def _is_plain(value: Any) -> bool:

@@ -3,7 +3,6 @@
 import contextlib
 import copy
 import functools
-import gc
 import importlib
 import inspect
 import math
@@ -16,7 +15,7 @@ from typing import Any, Callable, Dict, Iterator, Optional, Sequence
 
 from .... import protocol
 from ....failures import failure_from
-from ..benchmark import Benchmark, Failed, NotLoaded, Ready, Skipped, Use, key_of
+from ..benchmark import Benchmark, Failed, NotLoaded, Ready, Skipped, Timed, Use, without_collector
 from . import raw
 from .finding import Case, attribute, hooks
 
@@ -100,7 +99,7 @@ class AsvBenchmark(Benchmark):
     def __init__(self, case: Case, file: str, folders: Folders) -> None:
         unit = str(attribute(case.place.sources(), "unit", "")) if case.kind == "track" else ""
         super().__init__(case.name, file, case.kind, "bytes" if case.kind == "mem" else unit)
-        self.key = key_of(case.identity)
+        self.key = case.key
         self._case, self._folders = case, folders
 
     def run(self, use: Use, following: Optional[Benchmark]) -> None:
@@ -152,32 +151,20 @@ class State:
         for teardown in self._teardowns if was_set_up else ():
             teardown(*self._arguments)
 
-    def afresh(self, timed: Callable[[], None]) -> None:
+    def afresh(self, timed: Timed) -> None:
         if self._is_used:
             self.tear_down()
             self.set_up()
         self._is_used = True
-        timed()
+        timed(1)
 
 
 def _time(state: State) -> Ready:
     number, repeat, warmup = (attribute(state.sources, name) for name in ("number", "repeat", "warmup_time"))
     ready = Ready(state.call, state.afresh, may_reuse=number != 1) if state.has_hooks else Ready(state.call)
     ready.runs_once = (number, repeat, warmup) == (1, 1, 0)
-    ready.while_timed = _without_collector
+    ready.while_timed = without_collector
     return ready
-
-
-@contextlib.contextmanager
-def _without_collector() -> Iterator[None]:
-    """As in `timeit`. Garbage is collected between the samples."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def _raw_time(state: State) -> Ready:
@@ -185,7 +172,7 @@ def _raw_time(state: State) -> Ready:
         number = int(attribute(state.sources, "number") or 1)
         ready.own_span = raw.span_of(state.call(), number, attribute(state.sources, "env", {}))
 
-    ready = Ready(call, lambda timed: timed())
+    ready = Ready(call, lambda timed: timed(1))
     return ready
 
 
