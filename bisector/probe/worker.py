@@ -236,10 +236,11 @@ class Worker:
     def _observe(self, command: protocol.Observe) -> protocol.Observed:
         from .diagnose import observe
 
-        if self.benchmark:
-            self.benchmark.must_reuse()
-        self.enter("call")
-        return observe(self.call, self.frameworks, self.progress, command, self.conversation.limit)
+        def experiment() -> protocol.Observed:
+            self.enter("call")
+            return observe(self.call, self.frameworks, self.progress, command, self.conversation.limit)
+
+        return self.benchmark.in_a_row(experiment) if self.benchmark else experiment()
 
     def _finish(self) -> Facts:
         process, calls = self.process_facts(), self.call_facts()

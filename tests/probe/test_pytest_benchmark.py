@@ -122,6 +122,18 @@ def test_used_up(benchmark):
     assert "pop from empty list" in failure_of(probe, benchmarks["test_used_up"], samples=1).reason
 
 
+def test_diagnose_gets_a_series_of_calls_unless_each_needs_its_set_up(probe, load):
+    text = "@pytest.mark.parametrize('setup', [None, tuple])\n"
+    benchmarks = load(text + "def test_work(benchmark, setup): benchmark.pedantic(call, setup=setup, rounds=3)")
+    replies = []
+    for benchmark in benchmarks.values():
+        probe.ask(protocol.OpenBenchmark(benchmark.key, benchmark.file))
+        replies.append(probe.ask(protocol.Observe(calls=10)))
+        probe.ask(protocol.CloseBenchmark())
+    assert len(replies[0].calls) == 10
+    assert "set up anew for each call" in replies[1].reason
+
+
 def test_stats_are_real_and_a_limit_on_them_fails_nothing(probe, load, notes):
     text = """
 @pytest.fixture(params=["plain", "pedantic"])
@@ -173,9 +185,9 @@ def test_a_woven_function_is_timed_and_aspectlib_is_installed_for_it(probe, load
     assert failure_of(probe, benchmarks["test_work"], samples=2) is None
     assert len(notes()) == 4
     file = tmp_path / "test_speed.py"
-    assert "aspectlib" in read_workload(str(file)).dependencies
+    assert "pytest-benchmark[aspect]" in read_workload(str(file)).dependencies
     file.write_text("def test_work(benchmark): benchmark(print)")
-    assert "aspectlib" not in read_workload(str(file)).dependencies
+    assert "pytest-benchmark[aspect]" not in read_workload(str(file)).dependencies
 
 
 def test_a_numbered_parameter_is_known_again_in_a_reordered_list(probe, start_probe, load, notes):

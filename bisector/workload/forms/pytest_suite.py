@@ -19,7 +19,8 @@ FIXTURES = frozenset({"benchmark", "benchmark_weave"})
 REQUIRES = ("pytest", "pytest-benchmark")
 SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 WEAVES = re.compile(r"\bbenchmark(_weave|\.weave|\.patch)\b")
-"""These need aspectlib, which pytest-benchmark does not bring."""
+REQUIRES_TO_WEAVE = ("pytest", "pytest-benchmark[aspect]")
+"""The extra brings aspectlib."""
 ASV_BENCHMARK = re.compile(r"^ +def (time|peakmem|track)_\w+\(self", re.MULTILINE)
 ASKED_BY_NAME = re.compile(r"getfixturevalue\('(\w+)'\)")
 TEST_FILE = re.compile(r"test_.*\.py|.*_test\.py")
@@ -48,7 +49,7 @@ def _read(reproducer: Reproducer) -> Program | None:
         timing=Timing("benchmark", reproducer.part or reproducer.path.name),
         suite=Suite("pytest", str(root), shown(root), names, reproducer.part, _options(root)),
         notes=_about_asv([file for file in candidates if file not in files]),
-        requires=(*REQUIRES, "aspectlib") if any(WEAVES.search(text_of(file)) for file in sources) else REQUIRES,
+        requires=REQUIRES_TO_WEAVE if any(WEAVES.search(text_of(file)) for file in sources) else REQUIRES,
         files=sources,
     )
 

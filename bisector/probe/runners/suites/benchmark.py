@@ -43,6 +43,8 @@ class Ready:
         """For one that is set up before each sample: does that, and has the calls timed, in batches of one size."""
         self.may_reuse = may_reuse
         """Its author has not said that each call needs its own set-up."""
+        self.has_a_series = False
+        """Its own tool makes several calls on one set-up."""
         self.runs_once = False
         """Its own tool makes only one call in a process, so what is done on the first call counts."""
         self.while_timed: Callable[[], ContextManager[Any]] = contextlib.ExitStack

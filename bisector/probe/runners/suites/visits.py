@@ -207,8 +207,11 @@ class Calls:
     def reuse(self) -> None:
         self.sets_up, self._worker.background.watching = False, True
 
-    def must_reuse(self) -> None:
-        """For the experiments of `diagnose`, which are about calls in a row."""
-        if self.sets_up and not self._ready.may_reuse:
+    def in_a_row(self, experiment: Callable[[], protocol.Observed]) -> protocol.Observed:
+        """For those of `diagnose`, which make as many calls as they need on one set-up."""
+        if self._ready.may_reuse:
+            self.reuse()
+        if self.sets_up and not self._ready.has_a_series:
             raise Failed("it is set up anew for each call, so there is no series of calls to look into")
-        self.reuse()
+        observed: protocol.Observed = self.around(experiment)
+        return observed

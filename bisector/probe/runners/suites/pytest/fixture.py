@@ -78,6 +78,7 @@ class Pedantic(Call):
         self._setup, self._teardown = given["setup"], given.get("teardown")
         self._rounds, self._iterations, self._warmup = given["rounds"], given["iterations"], given["warmup_rounds"]
         self.is_only_one = (self._rounds, self._iterations, self._warmup) == (1, 1, 0) and not self._setup
+        self.has_a_series = not (self.is_only_one or self._setup or self._teardown)
         self._result: Any = None
 
     def fewest_counts(self) -> Dict[str, Any]:

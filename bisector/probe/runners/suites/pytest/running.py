@@ -67,5 +67,6 @@ class Test(Benchmark):
                 self._plugin.run(self.item, on_call, only_until_it_returns=True)
 
         ready = Ready(lambda: present.call(), afresh)
-        ready.runs_once, ready.while_timed = first.is_only_one, first.while_timed
+        ready.runs_once, ready.has_a_series = first.is_only_one, first.has_a_series
+        ready.while_timed = first.while_timed
         return ready
