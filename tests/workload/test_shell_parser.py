@@ -56,6 +56,7 @@ def test_commands_are_found_wherever_they_stand(text, found):
         ("for size do a; done", ["for size", "a"]),
         ("cat <<A <<B; a\nb\nA\nc\nB\nd", ["cat", "a", "d"]),
         ("a <> file", ["a"]),
+        ("if ! { a; }; then ! while b; do c; done; fi", ["a", "b", "c"]),
         ("A=1 > file; a", ["a"]),
         ("((a x) | b)", ["a x", "b"]),
         ("while a; do if b; then c; fi done", ["a", "b", "c"]),

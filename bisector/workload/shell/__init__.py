@@ -1,1 +1,1 @@
-"""Shell text: `parser` finds each `command` in it, `uses` tells what it runs, and `programs` what is run for it."""
+"""Shell text. `parser` finds each `command`, `uses` what it runs, `installs` edits it, and `programs` is the result."""

@@ -9,6 +9,7 @@ ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 WRAPPERS = ("time", "env", "exec", "nice", "nohup", "timeout", "taskset", "numactl", "stdbuf", "ionice", "xargs")
 """Programs that run the rest of their line."""
 OPTION_OF_A_WRAPPER = re.compile(r"-.*|[\d.,-]+[smh]?|0x\w+|.*%.*", re.DOTALL)
+SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 PYTHON = re.compile(r"python[\d.]*")
 
 
@@ -20,6 +21,8 @@ class Command:
     """It is `text[start:end]`, without the redirections that follow it."""
     words: list[str]
     """Without their quotes. What the shell would fill in, such as `$HOME`, stands as it was typed."""
+    spans: list[range]
+    """Where each word stands in the text."""
     document: str
     """What `<<` or `<<<` gives it."""
     is_plain: bool
@@ -32,10 +35,30 @@ class Command:
         for place, word in enumerate(self.words):
             if ASSIGNMENT.match(word) or (in_a_wrapper and OPTION_OF_A_WRAPPER.fullmatch(word)):
                 continue
-            if base_name(word) not in WRAPPERS:
+            only_looks_up = self.words[place + 1 : place + 2] in (["-v"], ["-V"])
+            if base_name(word) not in WRAPPERS and (word != "command" or only_looks_up):
                 return self.words[place:]
             in_a_wrapper = True
         return []
+
+    @property
+    def scripts(self) -> list[str]:
+        """The shell text that it has a shell run."""
+        program, *args = self.run or [""]
+        operands = [word for word in args if not word.startswith("-")]
+        if program == "eval":
+            return [" ".join(args)]
+        if program == "trap":
+            return operands[:1]
+        if program == "hyperfine":
+            return operands
+        if base_name(program) not in SHELLS:
+            return []
+        for place, word in enumerate(args):
+            if re.fullmatch(r"-[a-z]*c[a-z]*", word):
+                return [script for script in args[place:] if not script.startswith("-")][:1]
+        reads_its_input = "-s" in args or operands in ([], ["pipefail"])
+        return [self.document.rstrip("\n")] if self.document and reads_its_input else []
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ The copy has one byte for each character, so a node's offsets are those of the t
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from itertools import pairwise
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 BASH = Language(tree_sitter_bash.language())
-NO_ARGUMENT = r"""(?:(?<![\w'"] )|(?<=\bdo )|(?<=\bthen |\belse ))"""
+NO_ARGUMENT = r"""(?:(?<![\w'"] )|(?<=\bdo |\bif )|(?<=\bthen |\belse |\belif )|(?<=\bwhile |\buntil ))"""
 """The next word follows no other, unless that is a keyword."""
 RESPELLINGS = (
     # Outside ASCII, a character would take several bytes.
@@ -23,6 +23,8 @@ RESPELLINGS = (
     (r"""\\[^\n'"]""", "_"),
     # It takes `time` for a program, and a loop after it for its arguments.
     (rf"{NO_ARGUMENT}\btime(?: +-p)?(?= +(?:\(|(?:!|\{{|for|while|until|if|case)\s))", " "),
+    # It does the same with a group or a loop after `!`.
+    (r"(?<![^\s;&|(`])!(?= +(?:!|\{|for|while|until|if|case)\s)", " "),
     # It drops a lone `-` before a new line or `2>`.
     (r"(?<= )-(?=\s*\n| +\d+[<>])", "_"),
     # It makes one command of `a` `b`.
@@ -61,6 +63,7 @@ class Tree:
         return len(self.roots) == 1 and not self.roots[0].has_error
 
 
+@lru_cache(maxsize=4)  # reading one script asks for its commands many times
 def parse(text: str) -> Tree:
     """Mends one misreading in the copy at a time, until none is left."""
     tree = Tree([], {})

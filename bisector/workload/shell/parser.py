@@ -64,13 +64,14 @@ def _command(node: Node, tree: Tree, text: str, is_in_sequence: bool) -> Command
     redirections = _redirections(node)
     # In `demo > log --check`, the grammar gives `--check` to the redirection.
     further = [part for redirection in redirections for part in redirection.children_by_field_name("destination")[1:]]
-    parts = sorted([*own, *further], key=lambda part: part.start_byte)
+    words = _words(sorted([*own, *further], key=lambda part: part.start_byte), text)
     start, end = own[0].start_byte, own[-1].end_byte
     return Command(
         line=text.count("\n", 0, start) + 1,
         start=start,
         end=end,
-        words=_words(parts, text),
+        words=["".join(_value(part, text) for part in word) for word in words],
+        spans=[range(word[0].start_byte, word[-1].end_byte) for word in words],
         document=_document(redirections, tree, text),
         is_plain=is_in_sequence and not redirections and not _expands(node),
     )
@@ -87,14 +88,14 @@ def _parts(node: Node) -> Iterator[Node]:
             yield child
 
 
-def _words(parts: list[Node], text: str) -> list[str]:
+def _words(parts: list[Node], text: str) -> list[list[Node]]:
     """Parts with no space between them are one word, but for the brackets of an array."""
-    words = [_value(parts[0], text)]
+    words = [parts[:1]]
     for before, part in pairwise(parts):
         gap = text[before.end_byte : part.start_byte].replace(CONTINUATION, "")
         if gap or before.type == "(" or part.type == ")":
-            words.append("")
-        words[-1] += _value(part, text)
+            words.append([])
+        words[-1].append(part)
     return words
 
 

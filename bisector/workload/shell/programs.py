@@ -6,18 +6,14 @@ from pathlib import Path
 
 from bisector.errors import InputError
 from bisector.model.question import Timing
+from bisector.words import size_text
 from bisector.workload.python import statement
 from bisector.workload.python.syntax import parse
 from bisector.workload.reproducer import Program, Reproducer, numbered
 from bisector.workload.shell.command import ASSIGNMENT, Command, PythonCall, python_call
+from bisector.workload.shell.installs import SUCCEEDS, with_plain_python, without_installing
 from bisector.workload.shell.parser import commands_in
-from bisector.workload.shell.uses import (
-    is_a_path,
-    remember_secrets,
-    timeit_options,
-    with_plain_python,
-    without_installing,
-)
+from bisector.workload.shell.uses import LONGEST_SCRIPT, is_a_path, remember_secrets, timeit_options
 
 PROMPT = re.compile(r"^(?:\([\w.-]+\) )?\$ ((?:.*\\\n)*.*)", re.MULTILINE)
 READ_AT_START = re.compile(r"PYTHON|LD_|MALLOC_")
@@ -57,10 +53,15 @@ def _cleaned(text: str, name: str) -> tuple[str, tuple[str, ...]]:
     """Of a pasted session, only what was typed."""
     if PROMPT.match(text.lstrip()):
         text = "\n".join(PROMPT.findall(text.lstrip()))
+    if len(text.encode(errors="replace")) > LONGEST_SCRIPT:
+        raise InputError(
+            f"The shell text of {name} is too large: the limit is {size_text(LONGEST_SCRIPT)}. "
+            "Move its data to a file, and read it from there."
+        )
     remember_secrets(text)
     text, left_out = without_installing(text, name)
     text, renamed = with_plain_python(text, name)
-    if all(command.run[:1] in ([], [":"]) for command in commands_in(text)):
+    if all(command.run[:1] in ([], [SUCCEEDS]) for command in commands_in(text)):
         raise InputError(f"There is nothing to run in {name}. Give the line that got slow.")
     return text, (*left_out, *renamed)
 

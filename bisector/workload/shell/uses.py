@@ -9,30 +9,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bisector.errors import InputError
-from bisector.privacy import anonymous, keep_secret, keep_secrets_in
+from bisector.privacy import keep_secret, keep_secrets_in
 from bisector.privacy.recognising import secret_arguments
 from bisector.text import read_text
 from bisector.words import base_name
 from bisector.workload.python.syntax import is_python
-from bisector.workload.shell.command import Command, PythonCall, python_call
+from bisector.workload.shell.command import SHELLS, Command, PythonCall, python_call
 from bisector.workload.shell.parser import commands_in, functions_in
 
-SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _OF_THE_SHELL = """alias break case cd command continue declare echo eval exit export false for function getopts in let
 local mapfile popd printf pushd pwd read readarray readonly return select set shift shopt source test trap true type
 typeset ulimit umask unset wait"""
 OF_THE_SHELL = set(_OF_THE_SHELL.split())
 PROGRAM_NAME = re.compile(r"[A-Za-z][\w.-]*")
-INSTALLING = re.compile(
-    r"(?:sudo |uv |\S*python[\d.]* -m )?(?:\S*/)?(?:pip[\d.]*|pipx|conda|mamba|micromamba|apt|apt-get|poetry)"
-    r"(?: -\S+)* (?:install|uninstall|create|update|add|activate)\b"
-    r"|uv (?:venv|sync|add)\b|\S*python[\d.]* -m (?:venv|virtualenv)\b|virtualenv |(?:source|\.) .*/activate$"
-    r"|deactivate$"
-)
-OTHER_ENVIRONMENT = re.compile(
-    r"(?:uv|poetry|pdm|pipenv|pipx|conda|hatch|pixi) run\b|uvx\b|(?!\$[^(])\S*/python[\d.]*(?= |$)"
-)
-NUMBERED_PYTHON = re.compile(r"python(?:2|\d\.\d+)")
+LONGEST_SCRIPT = (1 << 17) - 1
+"""Bytes. The shell gets the text as one argument, and Linux allows no longer one (MAX_ARG_STRLEN)."""
 DEEPEST_SCRIPT = 3
 """Scripts that start scripts. It also ends the reading of one that starts itself."""
 
@@ -58,22 +49,20 @@ class Uses:
                 self._read_command(command, depth)
 
     def _read_command(self, command: Command, depth: int) -> None:
-        program, *args = command.run
+        program = command.run[0]
         named = [self.folder / word.partition("::")[0] for word in command.run if is_a_path(word)]
         self.files.update(path for path in named if path.suffix == ".py" and path.is_file())
         if call := python_call(command.run):
             self._read_python(call, command)
         elif program == "cd" and len(named) == 2 and named[1].is_dir():
             self.folder = named[1]
-        elif program == "hyperfine" or (program in SHELLS and "-c" in args):
-            for line in (word for word in args if not word.startswith("-")):
-                self.read(line, depth)
-        elif program in SHELLS and command.document:
-            self.read(command.document, depth)
+        elif command.scripts:
+            for script in command.scripts:
+                self.read(script, depth)
         elif program in (*SHELLS, "source", ".") or "/" in program:
             for path in (path for path in named if depth and path.is_file() and shell_of(path, _start_of(path))):
                 self.scripts.add(path)
-                self.read(read_text(path), depth - 1)
+                self.read(read_text(path)[:LONGEST_SCRIPT], depth - 1)  # an installer's tail is its data
         elif program not in OF_THE_SHELL and PROGRAM_NAME.fullmatch(program):
             if module := _own_entry_point(program, self.folder):
                 self.code.append(f"import {module}")
@@ -149,40 +138,3 @@ def remember_secrets(text: str) -> None:
     words = list(_data_words(text))
     keep_secret(words, secret_arguments(words))
     keep_secrets_in(text)
-
-
-def without_installing(text: str, name: str) -> tuple[str, tuple[str, ...]]:
-    """The text and a note. Such lines would change the environment under test, or leave it."""
-    left_out: list[Command] = []
-    for command in commands_in(text):
-        line = " ".join(command.run)
-        if left_out and command.start < left_out[-1].end:  # a substitution goes with its command
-            continue
-        if INSTALLING.match(line):
-            left_out.append(command)
-        elif other := OTHER_ENVIRONMENT.match(line):
-            plain = f"Write plain `{base_name(other[0])}`"
-            step = plain if "/" in other[0] else "Take that out, and keep the rest of the line"
-            raise InputError(
-                f"Line {command.line} of {name} has `{anonymous(other[0])}`, which may run outside the version "
-                f"under test. {step}."
-            )
-    if not left_out:
-        return text, ()
-    for command in reversed(left_out):
-        text = f"{text[: command.start]}:{text[command.end :]}"  # which succeeds, as the command would have
-    lines = ", ".join(dict.fromkeys(str(command.line) for command in left_out))
-    return text, (
-        f"What installs or activates an environment in {name} (line {lines}) was left out. --with adds a package.",
-    )
-
-
-def with_plain_python(text: str, name: str) -> tuple[str, tuple[str, ...]]:
-    """The text and a note. `python3.6` is the system's, or missing, unless the version happens to run on it."""
-    numbered = [command for command in commands_in(text) if command.run and NUMBERED_PYTHON.fullmatch(command.run[0])]
-    if not numbered:
-        return text, ()
-    for command in reversed(numbered):
-        program = re.compile(rf"""(?<![^\s'"]){re.escape(command.run[0])}(?![\w.])""")
-        text = text[: command.start] + program.sub("python", text[command.start :], count=1)
-    return text, (f"`{numbered[0].run[0]}` in {name} was run as each version's own Python. --python chooses that.",)

@@ -26,6 +26,7 @@ def read(user, monkeypatch):
         ("hyperfine -w 1 \"python -c 'import demo'\"", (), ("demo",)),
         ("pytest work.py::test_one", ("pytest",), ("demo",)),
         ("bash inner.sh", (), ("demo",)),
+        ("bash -o pipefail -lc 'eval command demo -v' name", ("demo",), ()),
         ('echo "took $(black --check .)"', ("black",), ()),
         ("python <<-EOF &\n\timport demo\n\tEOF\nwait", (), ("demo",)),
         ("python <<< 'import demo'", (), ("demo",)),
@@ -100,6 +101,10 @@ def test_a_scripts_shell_and_its_folder(read, user):
         ("if ! pip install demo; then exit 1; fi", "if ! :; then exit 1; fi"),
         ("if false; then demo; elif pip install demo; then demo; fi", "if false; then demo; elif :; then demo; fi"),
         ("until pip install demo > log; do sleep 1; done", "until : > log; do sleep 1; done"),
+        ("pip install \\\n  demo\ndemo", ": \\\n\ndemo"),
+        ("hyperfine -p 'pip install demo' 'python3.9 a.py'", "hyperfine -p ':' 'python a.py'"),
+        ("bash job.sh <<< 'pip install demo'", "bash job.sh <<< 'pip install demo'"),
+        ("command -v pip && poetry show update", "command -v pip && poetry show update"),
         ("prepare() { A=1 pip install demo; }; demo", "prepare() { :; }; demo"),
         ('echo é "$(pip install demo)" é', 'echo é "$(:)" é'),
         ('pip install "$(pip install a; uv run b)"; demo', ":; demo"),
@@ -141,6 +146,9 @@ def test_secrets_are_in_no_name(read):
         ("python -m timeit -x 1", "option -x not recognized"),
         ("python -c 'f('", "syntax error"),
         ("pip install demo", "nothing to run"),
+        ('true\nbash -c "pip install \\"demo\\"; demo"', "Line 2 of the command hands `pip install demo`"),
+        ("bash -c 'uv run demo'", "`uv run`"),
+        pytest.param("demo " + "é" * (1 << 16), "too large: the limit is 131 kB", id="more than one argument holds"),
     ],
 )
 def test_what_cannot_be_run_is_named(read, line, message):
