@@ -132,6 +132,7 @@ RANDOM = "x7Qm2Lp9Zk4Tb8Rw1Vn6"
         ('Client("{}")', f"acme_{RANDOM}"),
         ("# {}", "ghp_" + (2 * RANDOM)[:36]),
         ("login('{}')", "hf_" + "madeUp" * 6),
+        ("# //example.org/:_authToken={}", "npm_madeUpMadeUpMadeUp"),
         ("# {}", "AKIA" + "MADEUP42" * 2),
         ('engine("postgres://me:{}@db/x")', "tiger"),
         ('PEM = """{}"""', "-----BEGIN RSA PRIVATE KEY-----\nmadeUp\n-----END RSA PRIVATE KEY-----"),

@@ -48,11 +48,15 @@ FURTHER_KEYS = (
     r"-----BEGIN [A-Z ]*PRIVATE KEY[\s\S]*?(?:-----END [A-Z ]+-----|\Z)",
     r"\b(?:hf_|gsk_|r8_|github_pat_|AIza)[A-Za-z\d]\w{29}",
     r"\bsk-(?=[\w-]{0,100}[A-Za-z\d]{20})[\w-]{20}",
+    r"(?<=:_authToken=)\s*(?:npm_\w+|[A-Fa-f\d-]{36})",
 )
 """A private key to its end, and the keys of model hubs and APIs that detect-secrets does not know."""
 REST_OF_A_KEY = re.compile(r"(?<=[\w.])[\w.+/-]*\w")
-OTHER_DETECTORS = ("IPPublicDetector", "BasicAuthDetector", "PrivateKeyDetector")
-"""An address is no secret, a login is dropped whole, and of a private key that one finds only the first line."""
+OTHER_DETECTORS = ("IPPublicDetector", "BasicAuthDetector", "PrivateKeyDetector", "NpmDetector")
+"""An address is no secret, a login is dropped whole, and of a private key that one finds only the first line.
+
+npm's pattern takes minutes on a long line of base64, so its token is among the further keys.
+"""
 
 
 def is_secret_name(name: str) -> bool:

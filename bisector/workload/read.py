@@ -22,7 +22,7 @@ from bisector.workload.python.header import read_header
 from bisector.workload.python.idle import does_work
 from bisector.workload.python.imports import Imports, find_imports
 from bisector.workload.python.package_module import files_it_needs, module_name, root_of
-from bisector.workload.python.syntax import is_python, parse
+from bisector.workload.python.syntax import forget_outlines, is_python, outline, parse
 from bisector.workload.python.uncalled import with_its_work
 from bisector.workload.reproducer import Program, Reproducer
 from bisector.workload.shell.parser import commands_in
@@ -75,6 +75,7 @@ def read_workloads(spec: str, reading: Reading) -> list[Workload]:
     for program in _programs(reproducer, file):
         name = f"{path.name}::{program.part or part}".removesuffix("::")
         found.append(_workload(replace(program, command=""), name, path, reading))
+    forget_outlines()
     return found
 
 
@@ -88,6 +89,7 @@ def read_command(line: str, reading: Reading, folder: Path | None = None) -> lis
         whole = " ".join([program.command, *map(shlex.quote, reading.args)])
         remember_secrets(whole)
         found.append(replace(workload, command=anonymous(whole)))
+    forget_outlines()
     return found
 
 
@@ -117,7 +119,7 @@ def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Pa
         # A data file that a command names may be its output.
         siblings, programs, only_imports = imports.siblings, uses.programs, False
     else:
-        tree, commands, programs = parse(program.source, path.name), [], set()
+        tree, commands, programs = outline(program.source, path.name), [], set()
         if reading.must_work and not program.suite:
             program = with_its_work(program, tree, path.name)
         if not (program.module or program.suite):

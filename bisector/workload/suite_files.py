@@ -11,7 +11,7 @@ from pathlib import Path
 from bisector.errors import InputError
 from bisector.text import decode, read_bytes
 from bisector.workload.python.imports import Imports, find_imports
-from bisector.workload.python.syntax import Function, parse
+from bisector.workload.python.syntax import Function, outline, parse
 from bisector.workload.reproducer import CODING_LINE
 
 NOT_SOURCE = {"__pycache__", "site-packages", "node_modules", "build", "dist", "bisect-runs"}
@@ -46,7 +46,7 @@ def text_of(file: Path) -> str:
 def tree_of(file: Path) -> ast.Module | None:
     """None for a file that is not Python as we know it. Running will tell."""
     try:
-        return parse(text_of(file), file.name)
+        return outline(text_of(file), file.name)
     except InputError:
         return None
 

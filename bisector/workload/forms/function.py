@@ -3,7 +3,7 @@
 import ast
 
 from bisector.errors import InputError
-from bisector.workload.python.syntax import Function, parse, required_parameters, top_level
+from bisector.workload.python.syntax import Function, called_name, outline, required_parameters, top_level
 from bisector.workload.reproducer import Form, Program, Reproducer
 
 USUAL_NAME = "workload"
@@ -18,7 +18,7 @@ def _read(reproducer: Reproducer) -> Program | None:
 
 def function_to_time(source: str, reproducer: Reproducer) -> str | None:
     """Its name; None where the user named none and the source defines no `workload()`."""
-    tree = parse(source, reproducer.path.name)
+    tree = outline(source, reproducer.path.name)
     defined = {node.name: node for node in top_level(tree.body) if isinstance(node, Function)}
     if function := defined.get(reproducer.part or USUAL_NAME):
         _refuse_required_arguments(function, reproducer)
@@ -38,12 +38,14 @@ def _holds_a_function(tree: ast.Module, name: str) -> bool:
     for node in top_level(tree.body):
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.ImportFrom):
             bound |= _assigned_or_imported(node)
+    if name not in bound:
+        return False
     reads = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
-    calls = [ast.unparse(node.func) for node in ast.walk(tree) if isinstance(node, ast.Call) and not node.args]
+    calls = [called_name(node) for node in ast.walk(tree) if isinstance(node, ast.Call) and not node.args]
     values = [node.value for node in tree.body if isinstance(node, ast.Assign) and name in _assigned_or_imported(node)]
     if any(isinstance(value, ast.Constant | ast.List | ast.Dict | ast.ListComp) for value in values):
         return False
-    return name in bound and (name in calls or all(node.id != name for node in reads))
+    return name in calls or all(node.id != name for node in reads)
 
 
 def _assigned_or_imported(tree: ast.AST) -> set[str]:

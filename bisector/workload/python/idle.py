@@ -5,7 +5,7 @@ import builtins
 from collections.abc import Iterator
 
 from bisector.workload.python.imports import INDIRECT_CALLS, INDIRECT_MODULES, STANDARD
-from bisector.workload.python.syntax import Function
+from bisector.workload.python.syntax import Function, called_name
 
 RUN_OTHER_CODE = {"exec", "eval", "__import__", "globals", "vars"}
 HARMLESS = (set(dir(builtins)) | {"__file__"}) - RUN_OTHER_CODE
@@ -14,13 +14,14 @@ FACTS = ("__version__", "__file__", "__name__")
 Definition = Function | ast.ClassDef
 
 
-def _run_at_once(node: ast.AST) -> Iterator[ast.AST]:
+def _run_at_once(tree: ast.AST) -> Iterator[ast.AST]:
     """All but the insides of definitions, and facts such as `package.__version__`."""
-    yield node
-    is_a_fact = isinstance(node, ast.Attribute) and node.attr in FACTS and isinstance(node.value, ast.Name)
-    if not isinstance(node, Definition | ast.Lambda) and not is_a_fact:
-        for child in ast.iter_child_nodes(node):
-            yield from _run_at_once(child)
+    waiting = [tree]  # not by recursion, since each `+` of a long sum adds a level
+    while waiting:
+        yield (node := waiting.pop())
+        is_a_fact = isinstance(node, ast.Attribute) and node.attr in FACTS and isinstance(node.value, ast.Name)
+        if not isinstance(node, Definition | ast.Lambda) and not is_a_fact:
+            waiting += reversed(list(ast.iter_child_nodes(node)))
 
 
 def _standard_names(nodes: list[ast.AST]) -> Iterator[str]:
@@ -47,7 +48,7 @@ def does_work(tree: ast.Module) -> bool:
     known = (HARMLESS | assigned | caught | set(_standard_names(nodes))) - lambdas
     calls = [node for node in nodes if isinstance(node, ast.Call)]
     passes_code = any(isinstance(part, ast.Lambda) for call in calls for part in ast.walk(call))
-    if passes_code or any(ast.unparse(call.func) in INDIRECT_CALLS for call in calls):
+    if passes_code or any(called_name(call) in INDIRECT_CALLS for call in calls):
         return True
     return any(name.id not in known for name in names if isinstance(name.ctx, ast.Load))
 

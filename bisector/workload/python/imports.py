@@ -8,8 +8,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bisector.errors import InputError
 from bisector.text import read_text
 from bisector.workload.python.quoted_code import quoted_code
+from bisector.workload.python.syntax import called_name, outline
 
 # Standard in some Python from 3.6 on, though perhaps not in ours.
 ONCE_STANDARD = """aifc annotationlib asynchat asyncore audioop cgi cgitb chunk compression crypt distutils imghdr imp
@@ -70,18 +72,19 @@ def _top(dotted: str) -> str:
     return dotted.partition(".")[0]
 
 
-def _needed_modules(node: ast.AST) -> Iterator[str]:
+def _needed_modules(tree: ast.AST) -> Iterator[str]:
     """The dotted names that are imported, leaving out those that the code can do without."""
-    if isinstance(node, ast.Import):
-        yield from (alias.name for alias in node.names)
-    elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-        yield from (f"{node.module}.{alias.name}" for alias in node.names)
-    elif isinstance(node, ast.Call) and ast.unparse(node.func) in INDIRECT_CALLS:
-        yield "subprocess"  # it hides what is used in the same way
-    optional = _optional_statements(node)
-    for child in ast.iter_child_nodes(node):
-        if child not in optional:
-            yield from _needed_modules(child)
+    waiting = [tree]  # not by recursion, since each `+` of a long sum adds a level
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Call) and called_name(node) in INDIRECT_CALLS:
+            yield "subprocess"  # it hides what is used in the same way
+        optional = set(_optional_statements(node))
+        waiting += (child for child in ast.iter_child_nodes(node) if child not in optional)
 
 
 def _optional_statements(node: ast.AST) -> list[ast.stmt]:
@@ -113,6 +116,6 @@ def files_of_package(folder: Path) -> list[Path]:
 def _parsed(files: Iterable[Path]) -> Iterator[ast.Module]:
     for file in files:
         try:
-            yield ast.parse(read_text(file))
-        except (SyntaxError, ValueError):
-            continue  # it may be for another Python; running will tell
+            yield outline(read_text(file), file.name)
+        except InputError:
+            continue  # it may be for another Python, or hold only data; running will tell

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bisector.errors import InputError
 from bisector.text import read_text
-from bisector.workload.python.syntax import parse
+from bisector.workload.python.syntax import outline
 
 
 def module_name(tree: ast.Module, path: Path) -> str:
@@ -33,7 +33,7 @@ def files_it_needs(module: str, tree: ast.Module, path: Path) -> list[Path]:
     found = list(dict.fromkeys([*filter(Path.is_file, above), *_relative_files(tree, path)]))
     for file in found:
         with contextlib.suppress(InputError):  # it may be for another Python; running will tell
-            further = _relative_files(parse(read_text(file), file.name), file)
+            further = _relative_files(outline(read_text(file), file.name), file)
             found += [other for other in dict.fromkeys(further) if other not in found]
     return [file for file in found if file != path]
 

@@ -5,6 +5,9 @@ import contextlib
 import textwrap
 from collections.abc import Iterator
 
+from bisector.errors import InputError
+from bisector.workload.python.syntax import called_name, outline
+
 RUNS_TEXT = {"timeit", "repeat", "Timer", "exec", "runctx"}
 RUNS_TEXT_OF_A_MODULE = {"cProfile.run", "profile.run"}
 """`run` alone is too common a name."""
@@ -19,14 +22,14 @@ def quoted_code(tree: ast.Module) -> Iterator[ast.Module]:
             case ast.Assign(targets=[ast.Name(id=name)], value=value) if name in names:
                 given += ast.walk(value)
     for text in filter(None, map(_text_of, given)):
-        with contextlib.suppress(SyntaxError, ValueError):
-            yield ast.parse(textwrap.dedent(text))
+        with contextlib.suppress(InputError):
+            yield outline(textwrap.dedent(text), "")
 
 
 def _runs_text(node: ast.AST) -> bool:
     if not isinstance(node, ast.Call):
         return False
-    name = ast.unparse(node.func)
+    name = called_name(node)
     return name.rpartition(".")[2] in RUNS_TEXT or name in RUNS_TEXT_OF_A_MODULE
 
 
