@@ -93,7 +93,7 @@ def _print_result(done: Done, as_json: bool) -> None:
     result = done.result
     show(["", *closing_table(done.findings), ""], error=as_json)
     click.secho(_wrapped(printable(result.summary), as_json), bold=True, err=as_json)
-    for note in closing_notes(done.findings, _shown(done.folder)):
+    for note in closing_notes(done.findings, _shown(done.folder), str(Path.cwd())):
         # A command stays on one line, so that it can be copied.
         show([note.line if note.command else _wrapped(note.line, as_json)], error=as_json)
     if isinstance(result, RunResult) and result.unlocated and not done.findings.record.sitting.interrupted:

@@ -1,6 +1,7 @@
 """Puts a conclusion on record, and writes a run's reports."""
 
 import contextlib
+import shlex
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -101,5 +102,7 @@ def report(path: Path) -> Done:
     with machine_faults():
         record = read(path)
         if not record.finished:
-            raise InputError(f"The run in {path} has not finished. Go on with `bisector resume {path}`.")
+            raise InputError(
+                f"The run in {path} has not finished. Go on with `bisector resume {shlex.quote(str(path))}`."
+            )
         return write_reports(RunFolder(path.absolute()), findings_of(record))

@@ -1,6 +1,7 @@
 """The files of a run folder, other than the journal. No secret is written to any of them."""
 
 import re
+import shlex
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -36,7 +37,8 @@ class RunFolder:
             return cls(Path("bisect-runs", to_the_millisecond).absolute())
         path = Path(out).expanduser().absolute()
         if (path / JOURNAL).exists() and (path / JOURNAL).stat().st_size:
-            raise InputError(f"{out} already holds a run. Go on with `bisector resume {out}`, or choose another --out.")
+            resume = shlex.join(["bisector", "resume", str(out)])
+            raise InputError(f"{out} already holds a run. Go on with `{resume}`, or choose another --out.")
         if path.exists() and (not path.is_dir() or any(entry.name != JOURNAL for entry in path.iterdir())):
             raise InputError(f"{out} exists and is not an empty folder. Choose another --out.")
         return cls(path)

@@ -32,6 +32,11 @@ def place(text: str, folder: str) -> str:
     return base_name(text)
 
 
+def from_folder(path: str, folder: str) -> str:
+    """For the user's own terminal, where a path outside the folder stays whole."""
+    return "." if path == folder else path.removeprefix(f"{folder}/")
+
+
 def version(text: str, folder: str) -> str:
     shown = place(text, folder)
     return f"./{shown}" if shown != text and LIKE_A_RELEASE.fullmatch(shown) else shown

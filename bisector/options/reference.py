@@ -35,6 +35,7 @@ Reports print a `bisector run` line that asks the same question again. Since rep
 secrets, names the workload's file without its folder, and gives other paths from the folder that the workload runs in.
 An absolute path outside that folder keeps only its last name. The reader fills in `YOUR_ENVIRONMENT` and
 `YOUR_ACCOUNT`, and exports the variable of each `--env NAME` and each hidden argument.
+A command in the terminal cuts no path short, so it works from the folder that you are in.
 """
 COLUMNS = ("Flag", "Meaning", "Default", "Commands", "Python", "TOML")
 CODE_IN_A_SENTENCE = re.compile(r"--[a-z-]+|FILE[:,]\S*\w|%timeit|\{out\}|'repo:\S+'|workflow_run|\S+/(?=\.|$)")

@@ -10,7 +10,7 @@ from typing import Any
 from bisector.model.question import Check, IndexOptions, Question
 from bisector.options.declared import options_of
 from bisector.options.option import AFTER_THE_FLAGS, Option
-from bisector.options.printing import place
+from bisector.options.printing import from_folder, place
 from bisector.words import base_name
 
 MASKED_SECRET = re.compile(r"\$\{([A-Z_][A-Z\d_]*)\}")
@@ -18,9 +18,33 @@ MASKED_SECRET = re.compile(r"\$\{([A-Z_][A-Z\d_]*)\}")
 
 
 def command_line(question: Question, check: Check, package: str) -> str:
+    """For a reader who has saved the workload from a report."""
+    return _line(question, check, package, check.workload.cwd, is_public=True)
+
+
+def users_command(question: Question, check: Check, package: str, here: str = "") -> str:
+    """A next step, for the user who has the workload where it was.
+
+    With `here`, the current folder, it is for the terminal, and works as it stands. Without, it may be published.
+    """
+    workload = check.workload
+    folder = workload.started_in or workload.cwd
+    path_of = from_folder if here else place
+    name, suite = workload.name, workload.suite
+    if suite and suite.benchmark:
+        name = replace(suite, shown_root=path_of(suite.root, folder)).address_of(suite.benchmark)
+    elif name.startswith(base_name(workload.path)):
+        name = path_of(workload.path, folder) + name.removeprefix(base_name(workload.path))
+    line = _line(question, replace(check, workload=replace(workload, name=name)), package, folder, is_public=not here)
+    # The workload runs in the folder that the command is typed in.
+    return line if here in ("", folder) else f"(cd {shlex.quote(folder)} && {line})"
+
+
+def _line(question: Question, check: Check, package: str, folder: str, is_public: bool) -> str:
     """One check of a gate is asked again as a `run`. Options that have their default are left out."""
     command = "run" if question.command == "gate" else question.command
-    question = replace(question, package=package, indexes=_own_places(question.indexes, check.workload.cwd))
+    indexes = _own_places(question.indexes, folder) if is_public else question.indexes
+    question = replace(question, package=package, indexes=indexes)
     words, arguments = ["bisector", command], []
     for option in options_of(command):
         value = _value(option, question, check)
@@ -32,18 +56,24 @@ def command_line(question: Question, check: Check, package: str) -> str:
             words.append(option.flag)
         else:
             for one in value if option.kind.is_repeatable else [value]:
-                word = option.printed(one, check.workload.cwd) if option.printed else option.kind.write(one)
+                word = _word(option, one, folder, is_public)
                 words += [option.flag, word] if word else []
-    return " ".join([shlex.join(words), *arguments])
+    return " ".join([*words, *arguments])
 
 
-def users_command(question: Question, check: Check, package: str) -> str:
-    """A next step, for the user who has the workload in its folder, and not for a reader who saved it from a report."""
-    workload = check.workload
-    path = place(workload.path, workload.cwd)
-    if not workload.suite and workload.name.startswith(base_name(path)):
-        check = replace(check, workload=replace(workload, name=path + workload.name.removeprefix(base_name(path))))
-    return command_line(question, check, package)
+def _word(option: Option[Any], value: Any, folder: str, is_public: bool) -> str:
+    """In its quotes. Empty if there is nothing to print."""
+    if not option.printed:
+        word = option.kind.write(value)
+    elif is_public or not isinstance(value, str) or _loses_nothing(option.printed(value, folder), value, folder):
+        word = option.printed(value, folder)
+    else:
+        return argument_words([value])
+    return word and shlex.quote(word)
+
+
+def _loses_nothing(shown: str, value: str, folder: str) -> bool:
+    return value in (shown, f"{folder}/{shown.removeprefix('./')}".removesuffix("/."))
 
 
 def argument_words(arguments: Sequence[str]) -> str:

@@ -121,7 +121,7 @@ def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Pa
     else:
         tree, commands, programs = outline(program.source, path.name), [], set()
         if reading.must_work and not program.suite:
-            program = with_its_work(program, tree, path.name)
+            program = with_its_work(program, tree, path)
         if not (program.module or program.suite):
             program = replace(program, module=module_name(tree, path))
         imports = _imports(program, tree, path, reading.under_test)

@@ -1,5 +1,6 @@
 """The command in a report asks the same question. The cases come from the declarations, so no option escapes."""
 
+import contextlib
 import os
 import shlex
 import subprocess
@@ -9,9 +10,11 @@ from dataclasses import replace
 import pytest
 
 from bisector.cli import main
+from bisector.errors import InputError
 from bisector.journal.keyring import Keyring
 from bisector.journal.secrets import published
 from bisector.model.events import Started
+from bisector.model.suite import Benchmark
 from bisector.options.declared import OPTIONS, options_of
 from bisector.options.option import MEASURING
 from bisector.options.question import question_from
@@ -145,6 +148,67 @@ def test_a_next_step_names_the_workload_with_its_folder(user):
     question = asked("run", *usual_words("run", workload="--workload bench/steps.py::step"))
     assert "--workload bench/steps.py::step " in users_command(question, question.checks[0], "demo")
     assert "--workload steps.py::step " in printed(question)
+
+
+def typed_again(question, here):
+    """The question that a shell in that folder asks with the terminal's next step."""
+    saved = published(started(question))[0].question
+    line = users_command(saved, saved.checks[0], saved.package, str(here))
+    script = f'bisector() {{ printf \'%s\\n\' "$PWD" "$@"; }}; {line}'
+    folder, *words = subprocess.check_output(["sh", "-c", script], cwd=here, text=True).splitlines()
+    with contextlib.chdir(folder):
+        return asked(*words)
+
+
+@pytest.mark.parametrize("option", [option for option in options_of("run") if option.printed], ids=lambda it: it.flag)
+def test_a_next_step_in_the_terminal_asks_the_same_question_from_anywhere(option, user):
+    question = asked_with("run", option)
+    assert typed_again(question, user.home) == question
+    assert typed_again(question, user.home / "locks") == question
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "--workload '../my bench/api.py::step'",
+        "--command 'python ../work.py'",
+        "--workload ../work.py --repo ../1.5 --share ../libs",
+        "--workload ../work.py --good ../1.5 --with '../libs/my lib' --find-links ../libs",
+        "--workload ../work.py --env DATA=somewhere/private",
+    ],
+)
+def test_a_next_step_in_the_terminal_keeps_what_a_report_cuts_short(given, user, monkeypatch):
+    user.write("my bench/api.py", "import demo\ndef step(): demo.work()")
+    monkeypatch.chdir(user.home / "locks")
+    question = asked("run", *usual_words("run", workload=""), *shlex.split(given))
+    assert typed_again(question, user.home / "locks") == question
+    assert user.home.name not in users_command(question, question.checks[0], "demo")
+
+
+def test_a_next_step_is_for_the_users_folder_though_the_workload_runs_in_its_own(user):
+    user.write("case/data.csv", "")
+    user.write("case/job.py", "import demo\ndemo.work('data.csv')")
+    question = asked("run", *usual_words("run", workload="--workload case/job.py --find-links locks"))
+    assert typed_again(question, user.home) == question
+    assert "--workload case/job.py " in users_command(question, question.checks[0], "demo")
+
+
+def test_a_next_step_names_a_benchmark_of_a_suite_elsewhere(user, monkeypatch):
+    user.write("benchmarks/steps.py", "import demo\ndef time_step(): demo.work()")
+    monkeypatch.chdir(user.home / "locks")
+    question = asked("run", *usual_words("run", workload=f"--workload {user.home}/benchmarks"))
+    [check] = question.checks
+    suite = replace(check.workload.suite, benchmark=Benchmark("steps.time_step", "", "steps.py"))
+    check = replace(check, workload=replace(check.workload, suite=suite))
+    line = users_command(question, check, "demo", os.getcwd())
+    assert f"--workload {user.home}/benchmarks/steps.py::steps.time_step " in line
+    assert user.home.name not in users_command(question, check, "demo")
+
+
+def test_an_error_names_the_workload_with_its_folder(user):
+    user.write("bench/two.py", "import demo\ndef a(): demo.work()\ndef b(): demo.work()")
+    with pytest.raises(InputError, match=r"--workload bench/two\.py::a,"):
+        asked("run", *usual_words("run", workload="--workload bench/two.py"))
 
 
 def test_defaults_are_left_out():

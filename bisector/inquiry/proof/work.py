@@ -1,6 +1,7 @@
 """The timed span held the work, and only that side's work."""
 
 import math
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import median
@@ -33,8 +34,9 @@ LATE_EXCESS = 0.05
 
 def refusal(measured: CheckRecord) -> str:
     if any(outcome.witnessed.uncalled_workload for outcome in measured.ran):
-        name = measured.check.workload.name
-        return f"{name} imports a function called workload, and never calls it. Give --workload {name}::workload."
+        workload = measured.check.workload
+        typed = shlex.quote(f"{workload.path}::workload".removeprefix(f"{workload.started_in or workload.cwd}/"))
+        return f"{workload.name} imports a function called workload, and never calls it. Give --workload {typed}."
     if dropped := next(filter(None, (outcome.witnessed.never_awaited for outcome in measured.ran)), None):
         name = measured.check.workload.name
         return f"{name} never awaits {dropped}(), so that does not run. Return it, or give it to asyncio.run."

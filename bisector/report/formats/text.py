@@ -25,7 +25,7 @@ def closing_table(findings: Findings) -> list[str]:
     return list(map(printable, aligned(table))) if len(table) > 1 else []
 
 
-def closing_notes(findings: Findings, folder: str = ANY_FOLDER) -> Iterator[Advice]:
+def closing_notes(findings: Findings, folder: str = ANY_FOLDER, here: str = "") -> Iterator[Advice]:
     result = findings.result
     if isinstance(result, DiagnoseResult):
         for finding in result.findings:
@@ -37,14 +37,14 @@ def closing_notes(findings: Findings, folder: str = ANY_FOLDER) -> Iterator[Advi
         yield from map(Advice, entries.notes(result.workloads, said=result.summary))
         for found, bisection in explained_at_the_gate(findings, result):
             yield from (Advice(f"{found.check.name}: {line}") for line in explanation_lines(found, bisection))
-        yield from gate_advice(findings.record, result)
+        yield from gate_advice(findings.record, result, here)
     if isinstance(result, RunResult):
         yield from map(Advice, explanation_lines(findings.followed, result))
         yield from map(Advice, timed_lines(result.timed, result.also_timed))
     for notice in result.warnings:
         yield Advice(f"Warning ({notice.kind}): {notice.message}")
     if isinstance(result, RunResult):
-        yield from advice(findings.followed, result, folder)
+        yield from advice(findings.followed, result, folder, here)
 
 
 def log_heading(start: events.Started) -> str:

@@ -35,42 +35,42 @@ class Advice:
 
 
 def _other_questions(
-    record: Record, check: Check, changes: Sequence[OtherChange], packages: Sequence[str]
+    record: Record, check: Check, changes: Sequence[OtherChange], packages: Sequence[str], here: str
 ) -> Iterator[Advice]:
     for change in changes:
         metric = metric_named(change.metric)
-        command = users_command(
-            record.question, replace(check, asked_metric=metric, plan=USUAL_PLAN, as_posted=False), record.start.package
-        )
+        other = replace(check, asked_metric=metric, plan=USUAL_PLAN, as_posted=False)
+        command = users_command(record.question, other, record.start.package, here)
         yield Advice(f"To find where it got {metric.worse}", command)
     for package in packages:
-        yield Advice(f"If those are versions of {package}", users_command(record.question, check, package))
+        yield Advice(f"If those are versions of {package}", users_command(record.question, check, package, here))
 
 
-def gate_advice(record: Record, result: GateResult) -> Iterator[Advice]:
+def gate_advice(record: Record, result: GateResult, here: str = "") -> Iterator[Advice]:
     pairs = zip(result.workloads, record.checks, strict=True)
     for judged, check in [pair for pair in pairs if pair[0].other_changes][: entries.NAMED]:
-        yield from _other_questions(record, check, judged.other_changes, ())
-    yield from _other_questions(record, record.checks[0], (), result.other_packages)
+        yield from _other_questions(record, check, judged.other_changes, (), here)
+    yield from _other_questions(record, record.checks[0], (), result.other_packages, here)
 
 
-def advice(found: Bisected, result: RunResult, folder: str = ANY_FOLDER) -> Iterator[Advice]:
-    yield from _other_questions(found.record, found.check, result.other_changes, result.other_packages)
+def advice(found: Bisected, result: RunResult, folder: str = ANY_FOLDER, here: str = "") -> Iterator[Advice]:
+    """`folder` is the run's and `here` the current one. Only the terminal gives them."""
+    yield from _other_questions(found.record, found.check, result.other_changes, result.other_packages, here)
     if result.doubt:
         return
-    yield from _about_a_number(found) if found.metric.is_a_number else map(Advice, _about_a_behaviour(found))
+    yield from _about_a_number(found, here) if found.metric.is_a_number else map(Advice, _about_a_behaviour(found))
     if result.first_bad_by_date:
         first = f"first {found.metric.bad} release"
         yield Advice(f"By date the {first} is {result.first_bad_by_date}; {result.first_bad} came out later.")
     if found.largest:
-        yield from _further_searches(found, found.largest, folder)
+        yield from _further_searches(found, found.largest, folder, here)
 
 
 def _may_have_come_and_gone(found: Bisected) -> bool:
     return found.verdict.answer == "no_regression" and not found.record.question.scan and len(found.axis) > 2
 
 
-def _about_a_number(found: Bisected) -> Iterator[Advice]:
+def _about_a_number(found: Bisected, here: str) -> Iterator[Advice]:
     if found.verdict.answer == "inconclusive":
         blocks = found.verdict.blocks_wanted
         more = f"About {counted(blocks, 'more block')}" if blocks else "More blocks"
@@ -83,7 +83,7 @@ def _about_a_number(found: Bisected) -> Iterator[Advice]:
     if found.verdict.answer == "no_regression":
         record = found.measured.record
         question = replace(record.question, command="diagnose")
-        diagnose = users_command(question, found.check, record.start.package)
+        diagnose = users_command(question, found.check, record.start.package, here)
         yield Advice("If it is slow in every version, try", diagnose)
     if others := list(_other_steps(found)):
         yield Advice(f"It also changes at {listed(others)}.")
@@ -116,13 +116,13 @@ def _about_a_behaviour(found: Bisected) -> Iterator[str]:
         yield "A change that came and went between the ends shows only with --scan."
 
 
-def _further_searches(found: Bisected, slowdown: Slowdown, folder: str) -> Iterator[Advice]:
+def _further_searches(found: Bisected, slowdown: Slowdown, folder: str, here: str) -> Iterator[Advice]:
     record, step, package = found.record, slowdown.narrowest, slowdown.package
     in_venvs = replace(record.question, backend="venv", image=None, base_image=None, mounts=(), container_memory=None)
     plain = replace(in_venvs, scan=False, pre=False, nightlies=False)
     if slowdown.latest and slowdown.latest.still_slow is False and not slowdown.fixed_in:
         question = replace(plain, good=slowdown.latest.version, bad=found.axis[-1].version)
-        yield Advice("To find the fix", users_command(question, found.check, package))
+        yield Advice("To find the fix", users_command(question, found.check, package, here))
     explanation = slowdown.explanation
     history = explanation.history if explanation else None
     search = explanation.commit.ended.outcome if explanation and explanation.commit else None
@@ -136,11 +136,11 @@ def _further_searches(found: Bisected, slowdown: Slowdown, folder: str) -> Itera
         if history.package != package or found.has_whole_environment:
             others = _other_imports(found, slowdown, history.package)
             question = replace(question, requirements=(*question.requirements, *others))
-        yield Advice("To find the commit by building", users_command(question, found.check, history.package))
+        yield Advice("To find the commit by building", users_command(question, found.check, history.package, here))
     elif slowdown.culprit and slowdown.culprit.package == package and not step.after.source.commit:
         url, good, bad = refs_of(found.measured, *map(record.side, step.ids))
         if url and good and bad:
-            command = users_command(replace(plain, repo=url, good=good, bad=bad), found.check, package)
+            command = users_command(replace(plain, repo=url, good=good, bad=bad), found.check, package, here)
             are_hashes = HASH.fullmatch(good) and HASH.fullmatch(bad)
             yield Advice(f"To find the commit by building{'' if are_hashes else ' (the tags are a guess)'}", command)
 

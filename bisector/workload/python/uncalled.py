@@ -1,7 +1,9 @@
 """A script that defines its work and never calls it would be timed doing nothing."""
 
 import ast
+import shlex
 from dataclasses import replace
+from pathlib import Path
 
 from bisector.errors import InputError
 from bisector.words import listed
@@ -10,9 +12,9 @@ from bisector.workload.python.syntax import Function, required_parameters
 from bisector.workload.reproducer import Program
 
 
-def with_its_work(program: Program, tree: ast.Module, file: str) -> Program:
+def with_its_work(program: Program, tree: ast.Module, path: Path) -> Program:
     """Where one function is plainly meant, that is timed. Where it is not plain, the user is asked."""
-    unused = never_used(tree)
+    file, unused = path.name, never_used(tree)
     is_idle = not does_work(tree)
     # A decorator may hand a function to whatever the script runs, and so may a class's base.
     uncalled = [node for node in unused if is_idle or (isinstance(node, Function) and not node.decorator_list)]
@@ -24,9 +26,10 @@ def with_its_work(program: Program, tree: ast.Module, file: str) -> Program:
         return replace(program, function=uncalled[0].name, notes=(*program.notes, note))
     if is_idle or tree.body[-1] in uncalled:
         example = next((node.name for node in uncalled if _can_be_called(node, tree)), "NAME")
+        typed = shlex.quote(f"{path}::{example}".removeprefix(f"{Path.cwd()}/"))
         raise InputError(
             f"{file} defines {names}, and never calls it. Name a function that takes no arguments, as in "
-            f"--workload {file}::{example}, or call it at the end of the file."
+            f"--workload {typed}, or call it at the end of the file."
         )
     return replace(program, notes=(*program.notes, f"{file} never calls {names}. The rest of the file was timed."))
 
