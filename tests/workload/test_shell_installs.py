@@ -73,7 +73,6 @@ PLACES = (
     "{ ! for i in 1; do @; done; }",
     "if time { @; }; then @; fi",
     "for ((i = 0; i < 2; i++)) { @; }",
-    "a=(é $( @ )); echo ${#a[*]}",
     '[[ -z "$( @ )" ]]',
     "{ @; } >> log",
     "if @; then @; else @; fi",

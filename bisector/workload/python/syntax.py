@@ -98,7 +98,8 @@ def required_parameters(function: Function) -> list[ast.arg]:
 
 def called_name(call: ast.Call) -> str:
     """Such as `os.system`. For a method of anything but a name, it begins with the dot."""
-    node, names = call.func, []
+    node, attributes = call.func, ""
     while isinstance(node, ast.Attribute):
-        node, names = node.value, [node.attr, *names]
-    return ".".join([node.id if isinstance(node, ast.Name) else "", *names])
+        attributes = f".{node.attr}{attributes}"
+        node = node.value
+    return (node.id if isinstance(node, ast.Name) else "") + attributes

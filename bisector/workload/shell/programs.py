@@ -15,7 +15,8 @@ from bisector.workload.shell.installs import SUCCEEDS, with_plain_python, withou
 from bisector.workload.shell.parser import commands_in
 from bisector.workload.shell.uses import LONGEST_SCRIPT, is_a_path, remember_secrets, timeit_options
 
-PROMPT = re.compile(r"^(?:\([\w.-]+\) )?\$ ((?:.*\\\n)*.*)", re.MULTILINE)
+PROMPT = re.compile(r"(?:\([\w.-]+\) )?\$ ((?:.*\\\n)*.*)")
+TYPED_OR_PRINTED = re.compile(rf"^[ \t]*{PROMPT.pattern}|^.+", re.MULTILINE)
 READ_AT_START = re.compile(r"PYTHON|LD_|MALLOC_")
 """Variables that do nothing once Python is running."""
 ONLY_TALK = ("echo", "printf", "set", ":")
@@ -52,7 +53,7 @@ def of_command(line: str, reproducer: Reproducer) -> list[Program]:
 def _cleaned(text: str, name: str) -> tuple[str, tuple[str, ...]]:
     """Of a pasted session, only what was typed."""
     if PROMPT.match(text.lstrip()):
-        text = "\n".join(PROMPT.findall(text.lstrip()))
+        text = TYPED_OR_PRINTED.sub(r"\1", text).rstrip()  # each line keeps its number
     if len(text.encode(errors="replace")) > LONGEST_SCRIPT:
         raise InputError(
             f"The shell text of {name} is too large: the limit is {size_text(LONGEST_SCRIPT)}. "

@@ -118,6 +118,12 @@ def test_an_edit_leaves_the_rest_as_it_was(read, line, source):
     assert read(line).source == source
 
 
+def test_the_lines_of_a_pasted_session_keep_their_numbers(read):
+    workload = read("(venv) $ demo \\\n  -v\ntook 1 s\n(venv) $ pip install demo\nDone\n$ demo\ntook 2 s\n")
+    assert workload.source == "demo \\\n  -v\n\n:\n\ndemo"
+    assert "(line 4)" in workload.notes[0]
+
+
 def test_a_secret_in_an_array_is_hidden(read):
     assert "swordfish" not in read('options=(--password swordfish); demo "${options[@]}"').command
 
