@@ -112,6 +112,15 @@ def test_the_reason_is_found_in_forked_workers(user, source):
     assert not [cause for cause in causes if cause["kind"] == "function" and "multiprocessing" in cause["name"]]
 
 
+def test_a_helper_process_that_only_waits_is_no_reason(user):
+    listens = "import sys\ndef main():\n    for line in sys.stdin: pass\n"
+    helper = "subprocess.Popen([sys.executable, '-c', 'import demo.idle; demo.idle.main()'], stdin=subprocess.PIPE)"
+    source = f"import demo, subprocess, sys\nhelper = {helper}\nfor _ in range(5): demo.api()\n"
+    done = explained(user, QUICK, NEW_CALLER.replace("range(12)", "range(80)"), source, more={"demo/idle.py": listens})
+    assert [cause["name"] for cause in done.json["explanation"] if "idle" in cause["name"]] == []
+    assert done.json["explanation"][0]["name"] == "Checker.check (demo/__init__.py)"
+
+
 def test_an_import_is_explained_by_the_outermost_new_module(user):
     more = {"demo/extras.py": "import demo.tables", "demo/tables.py": "import time\ntime.sleep(0.2)"}
     done = explained(user, "import time\ntime.sleep(0.01)", "import demo.extras", "import demo\n", more=more)

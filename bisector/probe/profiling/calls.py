@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 WAITS_FOR_A_THREAD = re.compile(r"'acquire' of '_thread\.|'get' of '_queue\.")
 WAITS_FOR_A_PROCESS = re.compile(
-    r"posix\.(waitpid|read)\b|of 'select\.poll'|'read' of '_io\.|_multiprocessing\.SemLock|^_handle_tasks$|"
+    r"posix\.(waitpid|read)\b|of 'select\.e?poll'|'read' of '_io\.|_multiprocessing\.SemLock|^_handle_tasks$|"
     + WAITS_FOR_A_THREAD.pattern
 )
 """Where the other process's own profile is at hand, these would count its time twice."""
@@ -64,8 +64,8 @@ def trace_calls(worker: "Worker", profilers: Profilers, children: Children, seco
         main = _under_the_script(main, worker.program.path, profilers.seconds)
     threads = _without(WAITS_FOR_A_THREAD, profilers.graph(slice(1, None)))
     theirs: List[GraphRow] = []
-    for is_a_worker, graph in children.end_the_round():
-        theirs += _without(WAITS_FOR_A_PROCESS, graph) if is_a_worker else graph
+    for waits_for_work, graph in children.end_the_round():
+        theirs += _without(WAITS_FOR_A_PROCESS, graph) if waits_for_work else graph
     if theirs and _own_seconds(theirs) >= CHILDREN_WORKED * _seconds_in(WAITS_FOR_A_PROCESS, main):
         main, threads = _without(WAITS_FOR_A_PROCESS, main), _without(WAITS_FOR_A_PROCESS, threads)
     elif _own_seconds(threads) >= WORKED_MEANWHILE * _seconds_in(WAITS_FOR_A_THREAD, main):

@@ -15,6 +15,8 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import FrameType  # noqa: F401
+
     from ..protocol import GraphRow  # noqa: F401
     from .call_graph import Profilers  # noqa: F401
 
@@ -66,17 +68,21 @@ class Children:
         if is_in_a_round:
             self._profilers.enable()
 
-    def _hand_in(self):  # type: () -> None
+    def _hand_in(self, waits_in=None):  # type: (FrameType | None) -> None
         self._profilers.disable()
+        graph = self._profilers.graph()
+        if waits_in:  # a loop over the lines of a pipe has its waiting as its own time
+            place = waits_in.f_code.co_filename, waits_in.f_code.co_firstlineno, waits_in.f_code.co_name
+            graph = [(row[0], row[1], 0.0, row[3], row[4]) if row[0] == place else row for row in graph]
         path = self._path(os.getpid(), "-", time.perf_counter())
         with contextlib.suppress(OSError):
             with open(path, "wb") as file:
-                marshal.dump((_is_a_worker(), self._profilers.graph()), file, READ_BY_EVERY_PYTHON)
+                marshal.dump((bool(waits_in) or _is_a_worker(), graph), file, READ_BY_EVERY_PYTHON)
             os.rename(path, path + HANDED_IN)
         self._profilers.clear()
 
-    def _answer(self, *_):  # type: (object) -> None
-        self._hand_in()
+    def _answer(self, _, frame):  # type: (int, FrameType | None) -> None
+        self._hand_in(frame)
         self._listen()
 
     def _ask(self, pids):  # type: (list[str]) -> None
@@ -100,7 +106,7 @@ class Children:
         self._collect()
 
     def end_the_round(self):  # type: () -> list[tuple[bool, list[GraphRow]]]
-        """Each profile, and whether it is of a pool's or a loader's worker."""
+        """Each profile, and whether its process waits for work, as a pool's worker or a server does."""
         os.remove(self._path(IN_A_ROUND))
         return self._collect()
 
