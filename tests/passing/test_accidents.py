@@ -9,6 +9,14 @@ from tests.passing.cases import BAD, GOOD, SERVER, SLEEPS, Case, cells, client
 pytestmark = pytest.mark.slow
 PREPARES = SLEEPS + "def prepare():\n    time.sleep(0.1)\n"
 RAISES = "def work(*_):\n    raise TypeError('unexpected keyword')\n"
+QUERIES = "import time, demo\ndef workload():\n    time.sleep(0.002)\n    return demo.query()"
+QUERY = """
+    import asyncio
+    class query:
+        def __await__(self):
+            yield from asyncio.sleep(COST).__await__()
+            return self
+"""
 
 SKIPPING = [
     Case(
@@ -615,6 +623,7 @@ ELSEWHERE = [
         """,
         SLEEPS.replace("COST", "COST / 5"),
     ),
+    Case("a query that works only when it is awaited", "fail", QUERIES, QUERY),
     Case(
         "a Dask plan, which can be awaited too",
         "fail",
@@ -723,6 +732,18 @@ def test_it_does_not_pass(user, case):
 def test_nor_on_the_oldest_python_or_a_new_one(user, shared_cache, case, python):
     ended, done = replace(case, words=("--python", python)).gate(user, (GOOD, BAD))
     assert ended == case.ends_in, done.err
+
+
+def test_a_query_is_awaited_beside_a_version_whose_coroutine_is(user):
+    coroutine = "import asyncio\nasync def query(): await asyncio.sleep(COST)"
+    ended, done = Case("", "", QUERIES, QUERY, new=coroutine).gate(user, (GOOD, GOOD))
+    assert ended == "pass", done.err
+
+
+def test_nor_does_the_memory_of_a_query_go_unmeasured(user):
+    hungry = QUERY.replace("yield from asyncio.sleep(COST).__await__()", "yield from ()[: len(b'x' * COST)]")
+    ended, done = Case("", "", QUERIES, hungry, words=("--metric", "memory")).gate(user, (1, 200_000_000))
+    assert ended == "fail", done.err
 
 
 def test_looking_for_caches_leaves_shared_files_alone(user):

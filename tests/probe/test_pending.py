@@ -2,7 +2,7 @@
 
 import pytest
 
-from bisector.probe.protocol import Finish, FirstCall, Loaded, Sample
+from bisector.probe.protocol import AWAIT, Finish, FirstCall, Loaded, Sample
 
 NAP = 0.03
 SET_UP = f"""import asyncio, functools, multiprocessing, multiprocessing.pool, subprocess, threading, time
@@ -21,6 +21,12 @@ class Rows:
     def __next__(self):
         if not self.left: raise StopIteration
         self.left = nap()
+class Query:
+    def __await__(self): return later().__await__()
+class Reference(Query):
+    def future(self): pass
+class Request(Query):
+    send = throw = close = None.__eq__
 loop, pool = asyncio.new_event_loop(), ThreadPoolExecutor(1)
 """
 
@@ -39,6 +45,8 @@ def spans(probe, source):
         "Rows()",
         "later()",
         "stream()",
+        "Reference()",
+        "Request()",
         "loop.create_task(later())",
         "pool.submit(nap)",
         "{'rows': (1, [naps()])}",
@@ -69,6 +77,17 @@ def workload():
 """
     spans(probe, source)
     assert probe.ask(Finish()).calls.finished_by_us == ()
+
+
+@pytest.mark.parametrize("call", ["Client()", "[Client()]", "connect()"])
+def test_what_can_merely_be_awaited_is_a_plan(probe, call):
+    source = f"""class Client:
+    def __await__(self): raise ImportError("that needs a cluster")
+async def connect(): return Client()
+def workload(): return {call}
+"""
+    spans(probe, source)
+    assert probe.ask(Finish()).calls.only_planned == AWAIT
 
 
 def test_a_job_that_a_later_call_collects_may_overlap_it(probe):

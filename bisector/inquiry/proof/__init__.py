@@ -21,6 +21,7 @@ CORRECTIONS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     exit_status.next_plan,
 )
 BETTER_PLANS: tuple[Callable[[CheckRecord], Event | None], ...] = (
+    work.with_its_result_awaited,
     single_run.next_plan,
     work.next_plan,
     printed.next_choice,

@@ -7,12 +7,13 @@ from dataclasses import replace
 from statistics import median
 
 from bisector.inquiry.diagnose.symptoms import LONG
-from bisector.model.doubts import NoWork, OwnContext
+from bisector.model.doubts import LazyResult, NoWork, OwnContext
 from bisector.model.events import Planned
 from bisector.model.measurement import Block, Contact, Outcome
 from bisector.model.metrics.units import power_of_time
 from bisector.model.record import CheckRecord
 from bisector.model.result import Notice
+from bisector.probe.protocol import AWAIT
 from bisector.stats.blocks import late_change
 from bisector.words import duration_text, listed
 
@@ -41,6 +42,22 @@ def refusal(measured: CheckRecord) -> str:
         name = measured.check.workload.name
         return f"{name} never awaits {dropped}(), so that does not run. Return it, or give it to asyncio.run."
     return ""
+
+
+def with_its_result_awaited(measured: CheckRecord) -> Planned | None:
+    """What can merely be awaited is left alone until a pass is near, and `passing/ran.py` then has it awaited.
+
+    That is too late beside a version whose coroutine is awaited, and it is done only for the time of calls.
+    """
+    plan, name = measured.plan, measured.check.workload.name
+    seen = [outcome.witnessed for outcome in measured.ran]
+    if plan.conditions.runs_plans or not any(one.only_planned == AWAIT for one in seen):
+        return None
+    is_uneven = any(one.finished_by_us and one.only_planned != AWAIT for one in seen)
+    if not is_uneven and (measured.check.asked_metric.takes_turns or LazyResult.kind in measured.record.question.accept):
+        return None
+    notice = Notice(LazyResult.kind, f"{name} returns something that can be awaited, so that was measured too.")
+    return Planned(measured.check.number, replace(plan, conditions=replace(plan.conditions, runs_plans=True)), notice)
 
 
 def next_plan(measured: CheckRecord) -> Planned | None:

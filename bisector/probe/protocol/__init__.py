@@ -360,6 +360,10 @@ class ProcessFacts(NamedTuple):
     uncalled_workload: bool
 
 
+AWAIT = "await"
+"""As `only_planned`: the value can be awaited, and is neither a coroutine nor a future."""
+
+
 class CallFacts(NamedTuple):
     """What changes from one benchmark of a suite to the next. `Outcome` and `Witnessed` explain the fields."""
 

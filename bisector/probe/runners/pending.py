@@ -1,6 +1,6 @@
 """Finishes what a call returns unfinished: iterators, coroutines, futures, threads and processes."""
 
-import collections
+import collections.abc
 import contextlib
 import functools
 import io
@@ -10,6 +10,7 @@ import types
 import warnings
 from typing import Any, Callable, List, Optional, Set
 
+from ..protocol import AWAIT
 from ..results.returned import MOST_NODES, Unread
 
 CONTAINERS: Any = (list, tuple, set, frozenset, dict, collections.deque, type({}.values()))
@@ -25,6 +26,8 @@ LARGE_ITEM = 100_000
 """Bytes. A stream of such items is not kept for comparing, since it may not fit in memory."""
 STARTERS = ("collect", "fetchall")
 """A value with such a method is a plan whose work has not begun, as in Polars, Spark, DuckDB and SQLite."""
+SIGNS_OF_A_FUTURE = ("done", "future")
+"""An awaitable with such a method stands for work that is under way, as a call of gRPC and a reference of Ray do."""
 
 
 def _is_a(value: Any, module: str, name: str) -> bool:
@@ -36,12 +39,25 @@ def _items(container: Any) -> Any:
     return dict.values(container) if isinstance(container, dict) else container
 
 
+def _is_a_coroutine(value: Any) -> bool:
+    """Cython's too, and the wrappers that libraries such as aiohttp put around one."""
+    return isinstance(value, collections.abc.Coroutine)
+
+
 def _starter(value: Any) -> str:
-    """The method that would do a plan's work. Empty for any other value."""
+    """The method that would do a plan's work. Empty for any other value.
+
+    A coroutine or a future is made only to be finished. Anything else that can be awaited, such as a query or a client,
+    may be all that the call was meant to make.
+    """
+    kind = type(value)
     with contextlib.suppress(Exception):
-        if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
-            return "compute"
-    return next((name for name in STARTERS if callable(getattr(type(value), name, None))), "")
+        if hasattr(kind, "__dask_graph__") and value.__dask_graph__() is not None:
+            return "compute"  # it can be awaited too, but only on a cluster
+    if hasattr(kind, "__await__"):
+        is_pending = _is_a_coroutine(value) or any(callable(getattr(kind, name, None)) for name in SIGNS_OF_A_FUTURE)
+        return "" if is_pending else AWAIT
+    return next((name for name in STARTERS if callable(getattr(kind, name, None))), "")
 
 
 class Finisher:
@@ -59,13 +75,11 @@ class Finisher:
         kind = type(value)
         starter = _starter(value)
         if starter and self._runs_plans:
-            return lambda plan: Unread(getattr(plan, starter)())
+            return lambda plan: self._run_plan(plan, starter)
         if starter:
-            self.only_planned = ".{}()".format(starter)
-        if starter == "compute":  # Dask's can be awaited too, but only on a cluster
-            return None
+            self.only_planned = AWAIT if starter == AWAIT else ".{}()".format(starter)
         if hasattr(kind, "__await__"):
-            return self._await
+            return None if starter else self._await
         if hasattr(kind, "__anext__"):
             return lambda stream: self._await(self._drain(stream))
         if hasattr(kind, "__next__") and not _is_a_file(value):
@@ -107,6 +121,12 @@ class Finisher:
         if not (self._runs_plans and _starter(value)):
             self.met.add(type(value).__name__)
         return self.finish(way(value), depth - 1)
+
+    def _run_plan(self, plan: Any, starter: str) -> Any:
+        if starter != AWAIT:
+            return Unread(getattr(plan, starter)())
+        result = self._await(plan)
+        return Unread(result) if _starter(result) else result  # a client gives itself
 
     def _run_through(self, iterator: Any) -> Any:
         if not hasattr(type(iterator), "__iter__"):
