@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bisector.measure.view import View
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
+from bisector.model.optional_lines import without
 from bisector.model.plan import Plan
 from bisector.model.question import Workload
 from bisector.probe.protocol import Program, Suite
@@ -21,7 +22,7 @@ def program_for(
     """With `files`, a suite's process loads those and opens no benchmark."""
     return Program(
         path=view.seen(workload.path),
-        source=view.moved(workload.source, is_code=True),
+        source=view.moved(without(workload.source, plan.conditions.left_out), is_code=True),
         function=workload.function,
         args=list(map(view.moved, workload.args)),
         shell=workload.shell,

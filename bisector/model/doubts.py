@@ -52,6 +52,11 @@ class Errors(Doubt):
     remedy = "mend that, since failing is quick"
 
 
+class LeftOut(Doubt):
+    kind = "left-out"
+    remedy = "take it out, or write it so that every version runs it"
+
+
 class TakenPort(Doubt):
     kind = "taken-port"
     remedy = "stop that program, or choose another port"

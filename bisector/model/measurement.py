@@ -148,6 +148,8 @@ class Outcome:
     """In the order in which each was last printed."""
     figure: float | None = None
     """What a suite's benchmark reported, where that is judged in place of its time."""
+    line: int = 0
+    """Of the statement at the top level of the workload's source that raised the error."""
     not_run: Literal["", "skipped", "absent"] = ""
     """Why a suite's benchmark never began. Trying again would not help."""
     missing: str = ""

@@ -7,6 +7,7 @@ from bisector.model.metrics import Metric
 from bisector.model.metrics.import_time import ImportTime
 from bisector.model.metrics.printed import Printed
 from bisector.model.metrics.warmup import Warmup
+from bisector.model.optional_lines import OptionalLines
 from bisector.model.printed import Choice
 
 THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS")
@@ -23,6 +24,8 @@ class Conditions:
     """A lazy plan that a call returns is run."""
     waits_for_all: bool = False
     """The span ends only when every thread and child has come to rest."""
+    left_out: tuple[OptionalLines, ...] = ()
+    """Lines of a session that failed with some version, and that no version runs."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bisector.model.metrics import DEFAULT_METRIC, Metric
+from bisector.model.optional_lines import OptionalLines
 from bisector.model.plan import USUAL_PLAN, Plan
 from bisector.model.suite import Suite
 
@@ -80,6 +81,8 @@ class Workload:
     """Those files."""
     afterwards: str | None = None
     """For a timed line of a notebook that was given whole: the code after it, if it is the last. Otherwise None."""
+    optional_lines: tuple[OptionalLines, ...] = ()
+    """Those of a session that may be left out if they fail."""
 
 
 @dataclass(frozen=True)

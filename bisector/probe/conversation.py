@@ -53,7 +53,7 @@ class Conversation:
         try:
             reply = self._carry_out(command)
         except BaseException as error:
-            reply = failure_from(error)
+            reply = failure_from(error, self.worker.program.path if self.worker else "")
         self.answer(reply)
 
     def _carry_out(self, command: Command) -> Reply:

@@ -20,7 +20,8 @@ class Worded(Exception):
         return Raised(str(self)[:LONGEST_REASON])
 
 
-def failure_from(error: BaseException) -> Failure:
+def failure_from(error: BaseException, path: str = "") -> Failure:
+    """`path` is the program's."""
     if isinstance(error, Worded):
         return error.failure()
     if isinstance(error, SystemExit):
@@ -29,9 +30,11 @@ def failure_from(error: BaseException) -> Failure:
     if isinstance(error, getattr(sys.modules.get("asv_runner.benchmarks.mark"), "SkipNotImplemented", ())):
         return Skipped(str(error))
     _print_traceback(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    line = next((frame.lineno or 0 for frame in frames if (frame.filename, frame.name) == (path, "<module>")), 0)
     while len(str(error).splitlines()) > MOST_REASON_LINES and (error.__cause__ or error.__context__):
         error = error.__cause__ or error.__context__ or error
-    return Raised("{}: {}".format(type(error).__name__, str(error).strip()[:LONGEST_REASON]))
+    return Raised("{}: {}".format(type(error).__name__, str(error).strip()[:LONGEST_REASON]), line)
 
 
 def _print_traceback(error: BaseException) -> None:

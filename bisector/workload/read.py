@@ -40,6 +40,8 @@ LONGEST_NAME, LONGEST_LABEL = 50, 200
 """Characters. A name stands in sentences and in the gate's table. A label, which says what was timed, stands alone."""
 COMMAND = "command"
 """Names the copy of a command in the run folder."""
+Searched = dict[str, tuple[str, Imports, list[str]]]
+"""For each `Program.read_as`: its module's name, its imports and its data files."""
 
 
 @dataclass(frozen=True)
@@ -72,9 +74,10 @@ def read_workloads(spec: str, reading: Reading) -> list[Workload]:
     path = _locate(file)
     reproducer = Reproducer(path, part, reading.keywords, reading.as_posted, reading.reads_output, reading.shows_values)
     found = []
+    searched: Searched = {}
     for program in _programs(reproducer, file):
         name = f"{path.name}::{program.part or part}".removesuffix("::")
-        found.append(_workload(replace(program, command=""), name, path, reading))
+        found.append(_workload(replace(program, command=""), name, path, reading, searched))
     forget_outlines()
     return found
 
@@ -85,7 +88,7 @@ def read_command(line: str, reading: Reading, folder: Path | None = None) -> lis
     found = []
     for program in of_command(line, Reproducer(folder / COMMAND, reads_output=reading.reads_output)):
         path = program.path or folder / f"{COMMAND}{'.sh' if program.shell else '.py'}"
-        workload = _workload(program, shown(program.command), path, replace(reading, must_work=False), folder)
+        workload = _workload(program, shown(program.command), path, replace(reading, must_work=False), {}, folder)
         whole = " ".join([program.command, *map(shlex.quote, reading.args)])
         remember_secrets(whole)
         found.append(replace(workload, command=anonymous(whole)))
@@ -99,8 +102,11 @@ def shown(text: str, longest: int = LONGEST_NAME) -> str:
     return line if len(line) <= longest else f"{line[: longest - 1]}…"
 
 
-def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Path | None = None) -> Workload:
-    keep_secrets_in(program.source)  # before a label is cut from it
+def _workload(
+    program: Program, name: str, path: Path, reading: Reading, searched: Searched, cwd: Path | None = None
+) -> Workload:
+    if program.read_as not in searched:
+        keep_secrets_in(program.read_as or program.source)  # before a label is cut from it
     keep_secrets_in(program.afterwards or "")
     args = (*program.args, *reading.args)
     if program.shell:
@@ -118,8 +124,12 @@ def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Pa
         imports.siblings.update(os.path.relpath(script, path.parent) for script in uses.scripts)
         # A data file that a command names may be its output.
         siblings, programs, only_imports = imports.siblings, uses.programs, False
+    elif program.read_as in searched:
+        module, imports, data_files = searched[program.read_as]
+        program, siblings = replace(program, module=module), {*imports.siblings, *data_files}
+        commands, programs, only_imports = [], set(), False
     else:
-        tree, commands, programs = outline(program.source, path.name), [], set()
+        tree, commands, programs = outline(program.read_as or program.source, path.name), [], set()
         if reading.must_work and not program.suite:
             program = with_its_work(program, tree, path)
         if not (program.module or program.suite):
@@ -129,6 +139,8 @@ def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Pa
         data_files = _data_files((text for text in strings if isinstance(text, str)), path.parent)
         siblings = {*imports.siblings, *data_files}
         only_imports = not (program.function or program.suite or imports.siblings or does_work(tree))
+        if program.read_as:
+            searched[program.read_as] = program.module, imports, data_files
     folder = cwd or _working_folder(path, data_files, args)
     only_beside_it = (
         () if folder in (cwd, Path.cwd()) else sorted(name for name in data_files if not Path(name).exists())
@@ -162,6 +174,7 @@ def _workload(program: Program, name: str, path: Path, reading: Reading, cwd: Pa
         runs_once=program.runs_once,
         counts_import=program.counts_import,
         afterwards=program.afterwards,
+        optional_lines=program.optional_lines,
     )
 
 

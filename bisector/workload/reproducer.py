@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from bisector.errors import InputError
+from bisector.model.optional_lines import OptionalLines
 from bisector.model.question import Timing
 from bisector.model.suite import Suite
 from bisector.privacy import anonymous
@@ -62,6 +63,8 @@ class Program:
     """Of the file that a command runs."""
     args: tuple[str, ...] = ()
     """Those that a command gives that file."""
+    read_as: str = ""
+    """A source with the same imports that several programs share, so that it is searched once in place of each."""
 
     # As in Workload
     part: str = ""
@@ -72,6 +75,7 @@ class Program:
     runs_once: bool = False
     counts_import: bool = False
     afterwards: str | None = None
+    optional_lines: tuple[OptionalLines, ...] = ()
 
 
 def numbered(programs: Sequence[Program], reproducer: Reproducer) -> list[Program]:

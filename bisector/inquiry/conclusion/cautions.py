@@ -76,7 +76,10 @@ def about_run(record: Record) -> Iterator[Notice]:
 
 def _crashed_in(block: Block, record: Record) -> Iterator[str]:
     check = record.check_of(block.check)
-    if record.check_of(block.check, block.number).plan.caches != check.plan.caches:  # on a detour that has ended
+    then = record.check_of(block.check, block.number).plan
+    if then.caches != check.plan.caches:  # on a detour that has ended
+        return
+    if then.conditions.left_out != check.plan.conditions.left_out:  # at a line that has its own warning
         return
     # What crashes in a suite's shared process gets processes of its own, which tell whether it does so every time.
     if block.shared or check.metric.counts_failures:

@@ -10,7 +10,18 @@ which is in `passing/`.
 from collections.abc import Callable, Iterator
 
 from bisector.inquiry import printed
-from bisector.inquiry.proof import busy_machine, code, device, exit_status, resumed, sides, single_run, suite, work
+from bisector.inquiry.proof import (
+    busy_machine,
+    code,
+    device,
+    exit_status,
+    left_out,
+    resumed,
+    sides,
+    single_run,
+    suite,
+    work,
+)
 from bisector.inquiry.wants import Note, Refuse, Want
 from bisector.model.events import Event
 from bisector.model.record import CheckRecord, Record
@@ -21,6 +32,7 @@ CORRECTIONS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     exit_status.next_plan,
 )
 BETTER_PLANS: tuple[Callable[[CheckRecord], Event | None], ...] = (
+    left_out.next_plan,
     work.with_its_result_awaited,
     single_run.next_plan,
     work.next_plan,

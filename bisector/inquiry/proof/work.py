@@ -54,7 +54,9 @@ def with_its_result_awaited(measured: CheckRecord) -> Planned | None:
     if plan.conditions.runs_plans or not any(one.only_planned == AWAIT for one in seen):
         return None
     is_uneven = any(one.finished_by_us and one.only_planned != AWAIT for one in seen)
-    if not is_uneven and (measured.check.asked_metric.takes_turns or LazyResult.kind in measured.record.question.accept):
+    if not is_uneven and (
+        measured.check.asked_metric.takes_turns or LazyResult.kind in measured.record.question.accept
+    ):
         return None
     notice = Notice(LazyResult.kind, f"{name} returns something that can be awaited, so that was measured too.")
     return Planned(measured.check.number, replace(plan, conditions=replace(plan.conditions, runs_plans=True)), notice)

@@ -49,7 +49,8 @@ def failed_outcome(
         reason = f"it cannot run on this machine's GPU ({cause}): {reason}"
     if OUT_OF_MEMORY.search(reason):
         return Outcome(candidate, "out-of-memory", reason)
-    return Outcome(candidate, "crashed", reason, missing=missing_in(output))
+    line = failure.line if isinstance(failure, Raised) else 0
+    return Outcome(candidate, "crashed", reason, missing=missing_in(output), line=line)
 
 
 def _reason(failure: Failure, output: str) -> str:

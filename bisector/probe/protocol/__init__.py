@@ -502,6 +502,8 @@ class FindPeak(NamedTuple):
 
 class Raised(NamedTuple):
     reason: str
+    line: int = 0
+    """Of the statement at the top level of the program, if the error came through one."""
 
 
 class CalledExit(NamedTuple):

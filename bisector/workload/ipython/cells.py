@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bisector.workload.python.syntax import is_python
 
@@ -17,7 +17,9 @@ INDENTED_OR_TIMED = re.compile(
     r"(?:^(?: {4}|\t).*\n*)+|^ *(?:In ?\[\d*\]: *)?%time(?:it)?(?: +-\w ?\d*)* +(?P<timed>.*)", re.MULTILINE
 )
 PYTHON_FENCE = re.compile(r"i?py(thon|con)?\d?(-repl|-console)?|jupyter", re.I)
-PROMPT = re.compile(r"\s*(?:In ?\[[\d *]*\]:|>>>(?= |$)) ?")
+ANNOUNCES_OUTPUT = re.compile(r"\W*(?:\w+ ){0,3}(?:outputs?|results?|prints|gives|traceback)\W*", re.I)
+"""The line above a fence that holds output, whatever language it names."""
+PROMPT = re.compile(r"\s*(?:In ?\[ *(?P<number>\d{0,9})[ *]*\]:|>>>(?= |$)) ?")
 CONTINUATION = re.compile(r"\s*\.{3,}:? ?")
 MAGIC = re.compile(r"\s*(?:[\w, ]+=\s*)?(?:%%?[A-Za-z]|![^=])|(?:timeit|time) +[\w-]")
 TIMING_MAGIC = re.compile(r"\s*(?:\w+\s*=\s*)?%%?time")
@@ -27,7 +29,10 @@ PRINTED = re.compile(
     r"\s*(?:[\d.]+ ?(?:min|[nuµμm]?s)\b.* per loop|[\d,]+ loops?, (?:best|average) of|CPU times:|Wall time:"
     r"|The slowest run took|Compiler(?: time)? *:|Out ?\[\d*\]:)"
 )
-ERROR = re.compile(r"\s*(?!KeyboardInterrupt)\w*(?:Error|Exception)(?::| +Traceback)")
+ERROR = re.compile(r"\s*(?:[\w.]+Error|[\w.]*Exception)(?::| +Traceback)")
+TRACEBACK = re.compile(r"\s*(?:[\w.]+ +)?Traceback \(most recent call last\)")
+RULE = re.compile(r"-{20,}\s*$")
+"""IPython draws it above a traceback."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,11 @@ class Cell:
     first_line: int = 1
     number: int | None = None
     """In a notebook, among its code cells."""
-    failed: bool = False
-    """The transcript shows that it raised an error for its author too."""
+    prompt: int | None = None
+    """The number in its `In [1]:`."""
+    has_output: bool = False
+    error: str = ""
+    """The line of its output which shows that it failed for its author."""
 
     def place(self, line: int) -> str:
         """Where the user finds that line of it."""
@@ -76,9 +84,13 @@ def _blocks(text: str) -> Iterator[tuple[int, str]]:
     prose_from = 0
     for fence in fences:
         yield from _code_in_prose(text, prose_from, fence.start())
-        code, language, prose_from = fence["code"], fence["language"], fence.end()
+        code, language = fence["code"], fence["language"]
+        above, prose_from = text[prose_from : fence.start()].strip().rpartition("\n")[2], fence.end()
         may_be_python = language.lower() in ("", "text", "console")
         is_code = _has_marks(code) or (is_python(textwrap.dedent(code)) and re.search(r"\(|\bimport ", code))
+        is_output = ANNOUNCES_OUTPUT.fullmatch(above) or TRACEBACK.match(code) or RULE.match(code.partition("\n")[0])
+        if is_output and not (_has_marks(code) or is_python(textwrap.dedent(code))):
+            continue
         if PYTHON_FENCE.fullmatch(language) or (may_be_python and is_code):
             yield text.count("\n", 0, fence.start("code")) + 1, code
     yield from _code_in_prose(text, prose_from, len(text))
@@ -91,8 +103,15 @@ def _code_in_prose(text: str, start: int, end: int) -> Iterator[tuple[int, str]]
             yield text.count("\n", 0, found.start()) + 1, found[0]
 
 
-def _cell(lines: Lines, file: str, failed: bool = False) -> Cell:
-    return Cell("\n".join(line for _, line in lines), file, lines[0][0], failed=failed)
+def _cell(lines: Lines, file: str) -> Cell:
+    return Cell("\n".join(line for _, line in lines), file, lines[0][0])
+
+
+def _error_in(output: list[str]) -> str:
+    """An input that its author interrupted has not failed."""
+    if any(line.startswith("KeyboardInterrupt") for line in output):
+        return ""
+    return next((line for sign in (ERROR, TRACEBACK) for line in reversed(output) if sign.match(line)), "")
 
 
 def _of_transcript(lines: Lines, file: str) -> Iterator[Cell]:
@@ -108,12 +127,16 @@ def _of_transcript(lines: Lines, file: str) -> Iterator[Cell]:
             typed.append((number, line[prompt.end() :]))
         if len(typed) == 1 and (more := _without_prompts(typed[0][1], rest, len(first) - len(typed[0][1]))):
             typed, rest = typed + more, rest[len(more) :]
-        yield _cell(typed, file, failed=any(ERROR.match(line) for _, line in rest))
+        output = [line.strip() for _, line in rest if line.strip()[:1] not in ("", "#")]
+        opening = PROMPT.match(first)
+        count = int(opening["number"]) if opening and opening["number"] else None
+        yield replace(_cell(typed, file), prompt=count, has_output=bool(output), error=_error_in(output))
 
 
 def _without_prompts(first: str, rest: Lines, width: int) -> Lines:
     """The further lines of a cell that was copied from Jupyter, which marks only the first."""
-    count = next((index for index, (_, line) in enumerate(rest) if PRINTED.match(line) or ERROR.match(line)), len(rest))
+    signs = (PRINTED, ERROR, TRACEBACK, RULE)
+    count = next((index for index, (_, line) in enumerate(rest) if any(sign.match(line) for sign in signs)), len(rest))
     lines = rest[:count]
     if all(line.startswith(" " * width) or not line.strip() for _, line in lines):
         lines = [(number, line[width:]) for number, line in lines]

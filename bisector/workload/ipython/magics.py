@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from bisector.errors import InputError
 from bisector.workload.ipython.cells import Cell
+from bisector.workload.ipython.optional import END, Kind, kind_of, marked
 from bisector.workload.python.editing import replaced, text_of, with_statements
-from bisector.workload.python.syntax import is_python, parse
+from bisector.workload.python.syntax import Function, is_python, parse
 from bisector.workload.shell.command import Command, python_call
 from bisector.workload.shell.parser import commands_in
 
@@ -57,14 +58,35 @@ class Translator:
     timers: list[Timer] = field(default_factory=list)
     modules: dict[str, str] = field(default_factory=dict)
     """The source of each that `%%writefile` makes."""
+    futures: list[str] = field(default_factory=list)
+    """The imports from `__future__`. Each cell may have them, and a file only at its start."""
+    _times_in_a_function: bool = False
 
     def python(self) -> str:
-        return "\n\n".join(self._shown(source) for source in map(self._translated, self.cells) if source) + "\n"
+        sources = ((cell, self._translated(cell)) for cell in self.cells)
+        return "\n\n".join(self._shown(self._marked(source, cell)) for cell, source in sources if source) + "\n"
+
+    def _marked(self, source: str, cell: Cell) -> str:
+        """Whatever may lead to a timed line, or reads a clock, has to run."""
+        functions = (node for node in ast.walk(parse(source, cell.file)) if isinstance(node, Function))
+        self._times_in_a_function |= MARK in source and any(MARK in ast.unparse(node) for node in functions)
+        is_needed = self._times_in_a_function or MARK in source or READS_A_CLOCK.search(source)
+        return marked(source, cell, self._kind_of, has_failed=bool(cell.error) and not is_needed)
+
+    def _kind_of(self, statement: ast.stmt, has_output: bool) -> Kind | None:
+        kind = kind_of(statement, has_output)
+        text = ast.unparse(statement) if kind else ""
+        if text.startswith(MARK):  # in the set-up of a later one, a `%timeit` has only shown its time
+            timer = self.timers[int(text.removeprefix(MARK))]
+            body = parse(timer.code, timer.place).body
+            only_shows = timer.is_timeit and not (timer.kept_as or timer.set_up) and len(body) == 1
+            kind = kind_of(body[0], has_output=True) if only_shows else None
+        return None if READS_A_CLOCK.search(text) or (kind == "call" and self._times_in_a_function) else kind
 
     def _shown(self, source: str) -> str:
         """A last value that is a time is always shown. Another is not, where showing it would be timed as work."""
         match parse(source, "The cell").body[-1:]:
-            case [ast.Expr() as last] if not source.rstrip().endswith(";"):
+            case [ast.Expr() as last] if not source.removesuffix(END).rstrip().endswith(";"):
                 text = text_of(source, last)
                 if (self.shows_values and not text.startswith(MARK)) or READS_A_CLOCK.search(text):
                     is_printed = re.match(r"(print|display)\(", text)
@@ -73,7 +95,7 @@ class Translator:
 
     def _translated(self, cell: Cell) -> str:
         cell = _tidy(cell)
-        source = _transformed(cell)
+        source = self._without_futures(_transformed(cell))
         found = [(node, call) for node in ast.walk(parse(source, cell.file)) if (call := _ipython_call(node))]
         edits = []
         for node, (method, arguments) in sorted(found, key=lambda each: getattr(each[0], "lineno", 0)):
@@ -83,6 +105,13 @@ class Translator:
         for node, code in reversed(edits):
             source = with_statements(source, node, code or "pass")
         return source.strip("\n") if source.strip() != "pass" else ""
+
+    def _without_futures(self, source: str) -> str:
+        for node in reversed(parse(source, "The cell").body if "__future__" in source else []):
+            if isinstance(node, ast.ImportFrom) and node.module == "__future__":
+                self.futures.append(ast.unparse(node))
+                source = replaced(source, node, "pass")
+        return source
 
     def _inner(self, code: str, cell: Cell, line: int) -> str:
         return self._translated(Cell(code, cell.file, cell.first_line + line - 1, cell.number))

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator
 
 from bisector.workload.python.editing import same_scope
@@ -23,6 +24,10 @@ class Outline:
     def __init__(self, tree: ast.Module) -> None:
         self.tree = tree
         self._parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+        self._names: dict[str, list[ast.Name]] = defaultdict(list)
+        for node in self._parents:
+            if isinstance(node, ast.Name):
+                self._names[node.id].append(node)
 
     def around(self, node: ast.AST) -> Iterator[ast.AST]:
         """What holds it, from the inside out."""
@@ -83,12 +88,11 @@ class Outline:
     def _length_of_constant(self, name: str) -> int | None:
         """For a name that is set once, and is otherwise only looped over."""
         values = []
-        for node in ast.walk(self.tree):
-            if isinstance(node, ast.Name) and node.id == name:
-                parent = self._parents[node]
-                if isinstance(parent, ast.Assign) and parent.targets == [node]:
-                    values.append(parent.value)
-                elif not isinstance(node.ctx, ast.Load) or _may_change_it(parent):
-                    return None
+        for node in self._names[name]:
+            parent = self._parents[node]
+            if isinstance(parent, ast.Assign) and parent.targets == [node]:
+                values.append(parent.value)
+            elif not isinstance(node.ctx, ast.Load) or _may_change_it(parent):
+                return None
         is_written_out = len(values) == 1 and isinstance(values[0], ast.List | ast.Tuple | ast.Dict)
         return self._length(values[0]) if is_written_out else None

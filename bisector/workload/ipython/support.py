@@ -1,6 +1,5 @@
 """What stands in for IPython in the measured Python. A source gets the pieces that it uses, so its copy runs alone."""
 
-import ast
 import re
 
 from bisector.workload.python.editing import awaits, global_line, indented, replaced, text_of
@@ -89,18 +88,18 @@ class _Reached(BaseException):
 }
 
 
-def runnable(source: str) -> str:
-    """With `await` allowed at its top level, and with the pieces that it needs."""
+def with_top_level_await(source: str) -> str:
+    """Each statement that awaits runs on the event loop."""
     for node in reversed(parse(source, "The code").body):
         if awaits(node):
             function = f"async def _awaiting():\n{indented(global_line(node) + text_of(source, node))}"
             source = replaced(source, node, f"{function}\n_run_async(_awaiting)")
-    futures = [node for node in parse(source, "The code").body if getattr(node, "module", "") == "__future__"]
-    first = [ast.unparse(node) for node in futures]  # each cell may have them, and a file only at its start
-    for node in reversed(futures):
-        source = replaced(source, node, "pass")
+    return source
+
+
+def with_its_pieces(source: str) -> str:
     pieces: list[str] = []
     for name, piece in PIECES.items():  # a piece may use a later one
-        if re.search(rf"(?<![\w.]){name}[(.]", "".join([source, *pieces])):
+        if any(name in text and re.search(rf"(?<![\w.]){name}[(.]", text) for text in (source, *pieces)):
             pieces.append(piece.lstrip())
-    return "\n".join([*first, *pieces, source])
+    return "\n".join([*pieces, source])

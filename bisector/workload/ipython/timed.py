@@ -1,11 +1,15 @@
 """One program for each `%time` and `%timeit`: a function to time, with all that runs before it as its set-up."""
 
 import ast
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from bisector.workload.ipython.magics import MARK, Timer, with_its_value_in
+from bisector.workload.ipython.optional import first_line
 from bisector.workload.ipython.passes import Loop, Outline
+from bisector.workload.ipython.support import with_top_level_await
 from bisector.workload.python import statement
 from bisector.workload.python.editing import INDENT, indented, names_set, replaced, text_of, with_statements
 from bisector.workload.python.syntax import Function, parse
@@ -13,6 +17,7 @@ from bisector.workload.python.syntax import Function, parse
 MOST_PASSES = 12
 """Each pass of a loop is a check of its own, with its own processes. More than this are timed together."""
 ONLY_SHOWING = ("print", "display", "len", "type")
+MAY_IMPORT = re.compile(r"\bfrom [\w.]+ import .*|\bimport\b.*|__import__|\bos\.(?:system|popen)\b")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,8 @@ class Timed:
     remark: str = ""
     """Which of the line's passes it is."""
     note: str = ""
+    reach: int = 0
+    """How many stretches of the source it holds."""
 
 
 def _marks(tree: ast.Module) -> dict[int, ast.stmt]:
@@ -63,21 +70,76 @@ def _once(timer: Timer, whole: bool = False) -> str:
     return f"{statement.as_function(code, '_once')}\n{call}"
 
 
-def each_timed(source: str, timers: Sequence[Timer]) -> Iterator[Timed]:
-    """None for a line in a function that is never called."""
-    for index, timer in enumerate(timers):
-        alone = each_run_once(source, timers, but=index)
-        outline = Outline(parse(alone, timer.place))
-        mark = _marks(outline.tree)[index]
-        if mark in outline.tree.body:
-            before = "\n".join(alone.split("\n")[: mark.lineno - 1])
+def _stretches(source: str) -> Iterator[str]:
+    """The source in order, cut before and after each statement of its top level that holds a timed line."""
+    lines, start = source.split("\n"), 0
+    for node in parse(source, "The code").body:
+        first, end = first_line(node) - 1, node.end_lineno or node.lineno
+        if any(MARK in line for line in lines[first:end]):
+            yield from ("\n".join(part) + "\n" for part in (lines[start:first], lines[first:end]) if part)
+            start = end
+    yield "\n".join(lines[start:])
+
+
+class Timings:
+    """Each stretch of the source is worked on once, and the timed lines share it. A notebook may have dozens."""
+
+    def __init__(self, source: str, timers: Sequence[Timer]) -> None:
+        self._source, self._timers = source, timers
+        self._stretches = list(_stretches(source))
+        self._as_set_up = [with_top_level_await(each_run_once(stretch, timers)) for stretch in self._stretches]
+
+    def set_up(self, stretches: int) -> str:
+        """The first so many, with each timed line in them run once."""
+        return "".join(self._as_set_up[:stretches])
+
+    def with_the_same_imports(self, timed: Sequence[Timed]) -> list[str]:
+        """For each, the longest set-up of these that imports nothing more than it does itself."""
+        seen: set[str] = set()
+        counts = [0]
+        for stretch in self._as_set_up:
+            seen.update(MAY_IMPORT.findall(stretch))
+            counts.append(len(seen))
+        longest = {counts[reach]: reach for reach in sorted(one.reach for one in timed)}
+        sources = {count: self.set_up(reach) for count, reach in longest.items()}
+        return [sources[counts[one.reach]] for one in timed]
+
+    def __iter__(self) -> Iterator[Timed]:
+        """None for a line in a function that is never called."""
+        for place, stretch in enumerate(self._stretches):
+            for index in sorted(_marks(parse(stretch, "The code")) if MARK in stretch else ()):
+                yield from self._of_one(index, place)
+
+    def _of_one(self, index: int, place: int) -> Iterator[Timed]:
+        timer, (outline, marks) = self._timers[index], self._outline
+        around = list(outline.around(marks[index]))
+        in_a_function = any(isinstance(node, Function) for node in around)
+        before = "" if in_a_function else self.set_up(place)
+        reach = len(self._stretches) if in_a_function else place + 1
+        if not around:
             function = statement.as_function(timer.code, sets_globals=not timer.is_timeit)
-            yield Timed(timer, "\n".join(filter(None, (before, timer.set_up, function))) + "\n")
-        else:
-            yield from _nested(alone, timer, outline, mark)
+            found: Iterable[Timed] = [Timed(timer, f"{timer.set_up}\n{function}\n".lstrip())]
+        else:  # any other line may call a function, so all of them are a part of it
+            own = each_run_once(self._source if in_a_function else self._stretches[place], self._timers, but=index)
+            own_outline = Outline(parse(own, timer.place))
+            mark = _marks(own_outline.tree)[index]
+            count = own_outline.passes(mark) if in_a_function else outline.passes(marks[index])
+            found = _nested(own, timer, own_outline, mark, count)
+        for timed in found:
+            yield replace(timed, source=before + with_top_level_await(timed.source), reach=reach)
+
+    @cached_property
+    def _outline(self) -> tuple[Outline, dict[int, ast.stmt]]:
+        """Of the whole source, with the code of each timed line after its mark."""
+        source = self._source
+        for index, node in sorted(_marks(parse(source, "The code")).items(), reverse=True):
+            source = with_statements(source, node, f"{MARK}{index}\n{_once(self._timers[index])}")
+        tree = parse(source, "The code")
+        return Outline(tree), _marks(tree)
 
 
-def _nested(source: str, timer: Timer, outline: Outline, mark: ast.stmt) -> Iterator[Timed]:
+def _nested(source: str, timer: Timer, outline: Outline, mark: ast.stmt, count: int | None) -> Iterator[Timed]:
+    """`count` is how often the line is reached, where that is known."""
     around = list(outline.around(mark))
     loops = [node for node in around if isinstance(node, Loop)]
     in_a_function = any(isinstance(node, Function) for node in around)
@@ -88,7 +150,6 @@ def _nested(source: str, timer: Timer, outline: Outline, mark: ast.stmt) -> Iter
         code = f"_Reached.passes.append(None)\nif len(_Reached.passes) == {number}:\n{indented(stop)}\n{_once(timer)}"
         return _until_reached(with_statements(source, mark, code), timer, "_Reached.stopped", "_Reached.passes[-1]")
 
-    count = outline.passes(mark)
     if count is not None and count <= MOST_PASSES:
         for number in range(1, count + 1):
             yield Timed(timer, stopping_at(number), f"pass {number} of {count}" if count > 1 else "")
@@ -129,14 +190,10 @@ def _until_reached(source: str, timer: Timer, condition: str, function: str) -> 
         if isinstance(node, ast.ExceptHandler) and node.type is None:
             lines[node.lineno - 1] = lines[node.lineno - 1].replace("except", "except Exception", 1)
     source = _without_cleaning_up("\n".join(lines), timer)
-    futures = [node for node in parse(source, timer.place).body if getattr(node, "module", "") == "__future__"]
-    for future in reversed(futures):
-        source = replaced(source, future, "pass")
     never = f"{timer.place} was never reached. Name another line as FILE::NUMBER, or take it out"
     return (
-        "".join(f"{ast.unparse(future)}\n" for future in futures)
-        + f"try:\n{indented(source)}\nexcept _Reached:\n{INDENT}pass\n"
-        + f"if not {condition}:\n{INDENT}raise RuntimeError({never!r})\n{statement.NAME} = {function}\n"
+        f"try:\n{indented(source)}\nexcept _Reached:\n{INDENT}pass\n"
+        f"if not {condition}:\n{INDENT}raise RuntimeError({never!r})\n{statement.NAME} = {function}\n"
     )
 
 

@@ -1,12 +1,16 @@
 """Each source is run here, with `log` for its workload, to see what is set-up and what is timed."""
 
+import ast
 import json
+import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bisector.errors import InputError
+from bisector.model.optional_lines import without
 from bisector.workload.python.editing import indented
 from bisector.workload.read import Reading, read_workloads
 
@@ -205,3 +209,111 @@ def test_of_shell_text_only_the_folders_are_made(read, user):
     run(read(cells)[0])
     made = [name for name in ("a/b", "c;d", "log", "e", "f", "g") if (user.home / name).exists()]
     assert made == ["a/b", "c;d", "g"]
+
+
+TRACEBACK = 'Traceback (most recent call last):\n  File "<stdin>", line 1\ndemo.errors.Refused: no\n'
+
+
+def optional(workload):
+    lines = workload.source.split("\n")
+    return [
+        ("; ".join(line.strip() for line in lines[one.first - 1 : one.last]), one.allows_a_pass)
+        for one in workload.optional_lines
+    ]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "expected"),
+    [
+        (">>> x._mgr.nblocks\n>>> print(len(x['a']))", [("x._mgr.nblocks", "yes"), ("print(len(x['a']))", "yes")]),
+        (">>> é = 1; é.real; y = 2", [("é.real", "yes")]),
+        (">>> x.pop()\n3\n>>> x.head()", [("x.pop()", "no"), ("x.head()", "no")]),
+        (">>> x.append(1)\n>>> y = x.new\n>>> [*x]\n>>> x.sort(inplace=True)\n# sorted now", []),
+        (">>> %timeit x.new()\n>>> %time x.fill()", [("x.new()", "no")]),
+        (f">>> x.a(); y = 1\n{TRACEBACK}", [("x.a(); y = 1", "if both ends fail"), ("y = 1", "if both ends fail")]),
+        (">>> x.new\nAttributeError: new", [("x.new", "yes")]),
+        (">>> x.fit()\nError: 0.003", [("x.fit()", "no")]),
+        (">>> def f():\n...     %timeit log(0)\n>>> f()\n1 ms per loop", []),
+    ],
+)
+def test_what_a_timed_line_can_do_without(read, inputs, expected):
+    assert optional(read(f"{inputs}\n>>> %timeit log(1)\n>>> x.later")[-1]) == expected
+
+
+def test_in_a_timed_script_any_line_may_be_the_work(read):
+    [workload] = read(">>> import demo\n>>> demo.__version__\n'1'\n>>> demo.a @ demo.b\n>>> demo.work()\n1")
+    assert optional(workload) == [("demo.__version__", "yes"), ("demo.a @ demo.b", "no")]
+
+
+@pytest.mark.parametrize(
+    "timed", ["%timeit log(2)", "for n in [2]:\n    %timeit log(n)", "def f():\n    %timeit log(2)\nf()"]
+)
+def test_the_rest_runs_without_the_optional_lines(read, timed):
+    [workload] = read(["log(0); (log.\n  new); log(1)", "print('''a\nb''', log.new)", timed])
+    assert run(replace(workload, source=without(workload.source, workload.optional_lines))) == ([0, 1], [2])
+
+
+def test_a_slip_is_named_and_its_module_is_not_installed(read):
+    text = "In [1]: import dmeo\nModuleNotFoundError: No module named 'dmeo'\nIn [2]: %timeit log(1)"
+    [workload] = read(text)
+    assert workload.imports == ()
+    assert workload.notes == ("The input at w.py, line 1 was left out, since the session shows that it failed.",)
+
+
+def test_the_only_timed_line_stays_though_it_failed_for_its_author(read):
+    [workload] = read(f">>> log(1)\n>>> %timeit log(2)\n{TRACEBACK}")
+    assert run(workload) == ([1], [2])
+
+
+PASTE = "In [1]: import os\nIn [2]: os.name\nOut[2]: 'posix'\nIn [3]: log(1)\nIn [4]: %timeit log(2)\n1 ms per loop\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PASTE + PASTE.replace("os.name", "os.new").replace("log(2)", "log(2)  # 1.3"),
+        f"Old:\n```\n{PASTE}```\nNew:\n```\nIn [4]: %timeit log(2)\n```",
+        re.sub(r"In \[\d\]:", ">>>", PASTE * 2),
+        PASTE.replace("log(1)\n", "log(1)\nTypeError: old\n") + PASTE,
+        PASTE + PASTE.replace("os.name\nOut[2]: 'posix'", "lgo(1)\nNameError: lgo"),
+    ],
+)
+def test_a_session_that_is_pasted_twice_runs_once(read, text):
+    [workload] = read(text)
+    assert run(workload) == ([1], [2])
+    assert "if both ends fail" not in dict(optional(workload)).values()
+    assert "the session repeats itself" in workload.notes[0]
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        "In [5]: import os\nIn [6]: log(1)\nIn [7]: %timeit log(2)",
+        "In [1]: log(1)\nIn [1]: %timeit log(2)",
+        PASTE.replace("log(1)", "log(3)"),
+    ],
+)
+def test_a_session_that_goes_on_is_no_second_paste(read, more):
+    assert len(read(PASTE + more)) == 2
+
+
+@pytest.mark.parametrize("output", ["Output:\n```python\ndemo: 1.2.3\n```", f"```python\n{TRACEBACK}```"])
+def test_output_may_stand_in_a_fence_for_python(read, output):
+    assert run(*read(f"```python\n{TIMED_LINE}```\n{output}", "w.md")) == ([1], [2])
+
+
+def test_reading_does_not_grow_with_timers_times_lines(read, monkeypatch):
+    parsed, parse = [], ast.parse
+    monkeypatch.setattr(ast, "parse", lambda text, *more, **named: parsed.append(text) or parse(text, *more, **named))
+    sizes = []
+    for timers in (["%time log(1)"], ["%time log(1)", "for n in [1]:\n    %timeit log(n)"] * 10):
+        parsed.clear()
+        read([cell for timer in timers for cell in ("value = 1 + 2\n" * (2000 // len(timers)), timer)])
+        sizes.append(sum(map(len, parsed)))
+    assert sizes[1] < 1.5 * sizes[0]
+
+
+def test_each_timed_line_has_only_the_imports_before_it(read):
+    found = read(["import a", "%time a.f()", "%time a.g()", "import b, subprocess", "%time b.f()", "import c"])
+    assert [workload.imports for workload in found] == [("a",), ("a",), ("a", "b")]
+    assert [workload.indirect for workload in found] == [False, False, True]

@@ -8,6 +8,7 @@ from bisector.model.doubts import (
     Doubt,
     Errors,
     LazyResult,
+    LeftOut,
     LeftRunning,
     OtherPython,
     SkippedWork,
@@ -36,6 +37,10 @@ A_FUNCTION = "()"
 
 
 def doubts(evidence: Evidence) -> Iterator[Doubt]:
+    for lines in evidence.measured.plan.conditions.left_out:
+        if lines.allows_a_pass != "yes":
+            quoted = lines.quoted_from(evidence.measured.check.workload.source)
+            yield LeftOut(f"{evidence.name} ran without {quoted}, which failed and may be a part of its work")
     of_the_good, of_the_bad = (list(_of_one_end(evidence, seen)) for seen in (evidence.good, evidence.bad))
     for seen, own, others in ((evidence.bad, of_the_bad, of_the_good), (evidence.good, of_the_good, of_the_bad)):
         for doubt in own:
