@@ -12,15 +12,17 @@ from bisector.environments.existing.location import python_of
 from bisector.environments.interpreter import minor_of
 from bisector.errors import InputError
 from bisector.model.forge import forge_page
-from bisector.model.question import Check, IndexOptions, Question, Slurm
+from bisector.model.question import Check, IndexOptions, Question, Slurm, Workload
 from bisector.options.checks import read_checks
 from bisector.options.declared import OPTIONS, Options
+from bisector.options.offer import offer
 from bisector.options.pyproject import nearest_pyproject, with_pyproject
 from bisector.options.reading import read_flags
 from bisector.packages.index.configuration import settle
 from bisector.privacy import with_encoded_login
 from bisector.versions.package.own_project import read_project
 from bisector.versions.sources import read_end
+from bisector.words import listed
 from bisector.workload.python.parameters import read_sweep
 
 GIT_ADDRESS = re.compile(r"\w+://\S+|\w[\w.@-]*:[^:\s]\S*")
@@ -35,6 +37,8 @@ def question_from(command: Command, options: Mapping[str, Any]) -> Question:
     home = pyproject.parent if pyproject else Path.cwd()
     checks = read_checks(given, None if flags.workloads or flags.commands else home)
     _refuse_several(command, given, checks)
+    if command == "run":
+        _offer_missing_ends(checks[-1].workload, flags, given)
     good, bad = _ends(command, given)
     question = replace(
         Question(command, checks, **_fields(given)),
@@ -79,6 +83,12 @@ def _refuse_several(command: Command, given: Options, checks: Sequence[Check]) -
     if command == "diagnose" and len(checks) > 1:
         names = "; ".join(check.name for check in checks)
         raise InputError(f"`diagnose` takes one timed line. Give one of these, as FILE::NUMBER or alone: {names}.")
+
+
+def _offer_missing_ends(workload: Workload, flags: Options, given: Options) -> None:
+    missing = [flag for flag, text in (("--good", given.good), ("--bad", given.bad)) if not text.strip()]
+    if missing and not (given.repo or given.image) and (offered := offer(workload, flags, given)):
+        raise InputError(f"{listed(missing)} {'is' if len(missing) == 1 else 'are'} missing. {offered}")
 
 
 def _ends(command: Command, given: Options) -> tuple[str, str]:
