@@ -61,6 +61,11 @@ def looks_pasted(text: str) -> bool:
     return bool(FENCED.search(text)) or _has_marks(text)
 
 
+def is_code(cell: Cell) -> bool:
+    """A shell's prompt may look like Python's."""
+    return bool(cell.text.strip()) and (is_python(cell.text) or _has_marks(cell.text))
+
+
 def _has_marks(text: str) -> bool:
     return any(PROMPT.match(line) or MAGIC.match(line) for line in text.split("\n"))
 

@@ -19,6 +19,8 @@ PROMPT = re.compile(r"(?:\([\w.-]+\) )?\$ ((?:.*\\\n)*.*)")
 TYPED_OR_PRINTED = re.compile(rf"^[ \t]*{PROMPT.pattern}|^.+", re.MULTILINE)
 READ_AT_START = re.compile(r"PYTHON|LD_|MALLOC_")
 """Variables that do nothing once Python is running."""
+POSTED_TIMEIT = re.compile(r"^[ \t]*(?:.*?[$>%#] +)?((?:\w+=\S* +)*\S*python[\d.]* +-m *timeit )", re.MULTILINE)
+"""At the start of a line, or after a prompt of any kind."""
 ONLY_TALK = ("echo", "printf", "set", ":")
 
 
@@ -48,6 +50,18 @@ def of_command(line: str, reproducer: Reproducer) -> list[Program]:
         source, module = Reproducer(file).text, call.target if call.kind and "." in call.target else ""
         return [replace(whole, source=source, path=file, args=call.args, module=module, counts_import=True)]
     return [replace(whole, shell=("bash",))]
+
+
+def of_posted_timeits(reproducer: Reproducer) -> list[Program]:
+    """Each `python -m timeit` in an issue's text, once. Its other commands are never run."""
+    text, found = reproducer.text, {}
+    for posted in POSTED_TIMEIT.finditer(text):
+        rest = re.split(r"^ *(?:```|~~~)", text[posted.start(1) :], maxsplit=1, flags=re.MULTILINE)[0]
+        for command in commands_in(rest)[:1]:
+            typed = rest[command.start : command.end]
+            remember_secrets(typed)
+            found |= {program.source: program for program in _timeits(typed, reproducer) if program.source not in found}
+    return numbered(list(found.values()), reproducer) if found else []
 
 
 def _cleaned(text: str, name: str) -> tuple[str, tuple[str, ...]]:

@@ -3,7 +3,7 @@ import pytest
 from bisector import privacy
 from bisector.errors import InputError
 from bisector.versions.package.programs import distribution_with
-from bisector.workload.read import Reading, read_command, read_workload
+from bisector.workload.read import Reading, read_command, read_workload, read_workloads
 
 
 @pytest.fixture
@@ -160,3 +160,13 @@ def test_secrets_are_in_no_name(read):
 def test_what_cannot_be_run_is_named(read, line, message):
     with pytest.raises(InputError, match=message):
         read(line)
+
+
+@pytest.mark.parametrize("prompt", ["$ ", ">>> ", "(old) me@box:~/x$ ", ""])
+def test_an_issues_text_gives_its_timeit_command_and_no_other(tmp_path, prompt):
+    timed = f"{prompt}python3 -m timeit -s 'import demo' \\\n  'demo.api()'\n10 loops, best of 5: 2 msec per loop\n"
+    fences = (f"It's slow:\n\n```\n{prompt}pip install demo=={end}\n{prompt}rm -r x\n{timed}```\n" for end in (1, 2))
+    (tmp_path / "issue.md").write_text("\n".join(fences))
+    [workload] = read_workloads(str(tmp_path / "issue.md"), Reading(as_posted=True))
+    assert (workload.timing.label, workload.imports, workload.shell) == ("demo.api()", ("demo",), ())
+    assert "rm" not in workload.source
