@@ -22,10 +22,11 @@ if __name__ == "__main__":
 
 
 class Repository:
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         self.folder = folder
         folder.mkdir()
-        self.git("init", "-b", "main")
+        self.git("init", *options)
+        self.git("symbolic-ref", "HEAD", "refs/heads/main")
 
     def git(self, *words):
         settings = "-c", "user.name=a", "-c", "user.email=a@example.org", "-c", "protocol.file.allow=always"
@@ -42,8 +43,8 @@ class Repository:
         return self.git("rev-parse", "HEAD")
 
 
-def demo_repository(folder):
-    repo = Repository(folder)
+def demo_repository(folder, *options):
+    repo = Repository(folder, *options)
     repo.commit("Start", {"pyproject.toml": PROJECT, "back.py": BACK_END, "part.py": costing(1)})
     repo.git("tag", "v1")
     return repo

@@ -20,11 +20,10 @@ from bisector.model.candidate import Environment, Side
 from bisector.model.explaining import SHORT_HASH, Commit, History, LikelyCommit, Tag
 from bisector.model.forge import forge_page
 from bisector.model.profile import Cause
+from bisector.packages.git.command import HASH_BY_LENGTH
 from bisector.packages.git.source_clone import SourceClone, Unreachable
 from bisector.packages.installed.contents import files_of, links_of
 from bisector.packages.installed.files import NATIVE
-
-WHOLE_HASH = 40
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ class PackageHistory:
             return tag, tags[tag]
         modules = {module for item in side.environment.installed if item.name == name for module in item.main_modules}
         for commit in (built_from[module] for module in sorted(modules.intersection(built_from))):
-            if len(commit) == WHOLE_HASH and commit.isalnum():
+            if len(commit) in HASH_BY_LENGTH and commit.isalnum():
                 return commit[:SHORT_HASH], commit
         raise Unreachable(f"the repository has no tag for {self.package} {version}")
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Self
 
+from bisector.packages.git.command import HASH_BY_LENGTH
 from bisector.packages.git.source_clone import SourceClone
 from bisector.packages.installed.files import NATIVE
 
@@ -35,12 +36,6 @@ def tree(clone: SourceClone, commit: str) -> dict[str, str]:
         if about.startswith(PLAIN_FILE)
     }
     return {path: blob for path, blob in found.items() if ".." not in path.split("/")}
-
-
-def _blob_hash(path: Path) -> str:
-    """As git would store it."""
-    data = path.read_bytes()
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -102,8 +97,16 @@ class Layout:
         return {name: blob for name, blob in self.inside(paths).items() if self.can_be_laid(name)}
 
 
-def _in_the_wheel(site: Path, name: str) -> str | None:
-    return _blob_hash(site / name) if (site / name).is_file() else None
+def _in_the_wheel(site: Path, name: str) -> bytes | None:
+    return (site / name).read_bytes() if (site / name).is_file() else None
+
+
+def _is_stored_as(data: bytes | None, blob: str | None) -> bool:
+    """Whether git gives those contents that hash. None stands for no file."""
+    if data is None or blob is None:
+        return data is None and blob is None
+    stored = b"blob %d\0%b" % (len(data), data)
+    return hashlib.new(HASH_BY_LENGTH[len(blob)], stored, usedforsecurity=False).hexdigest() == blob
 
 
 def difference(
@@ -117,7 +120,7 @@ def difference(
     """
     changing = {name: blob for name, blob in wanted.items() if not own.get(name) == other.get(name) == blob}
     laid = {name: blob for name, blob in changing.items() if name not in own or (site / name).is_file()}
-    replaced = {name: blob for name, blob in laid.items() if _in_the_wheel(site, name) != blob}
+    replaced = {name: blob for name, blob in laid.items() if not _is_stored_as(_in_the_wheel(site, name), blob)}
     return replaced, {name for name in own if name not in wanted and (site / name).is_file()}
 
 
@@ -126,6 +129,7 @@ def made_by_the_build(names: Iterable[str], sites: Sequence[Path], tags: Sequenc
     found = []
     for name in sorted(name for name in names if name.endswith(".py") and not OF_THE_VERSION.search(name)):
         in_wheels = [_in_the_wheel(site, name) for site in sites]
-        if in_wheels[0] != in_wheels[1] and in_wheels != [tag.get(name) for tag in tags]:
+        as_tagged = map(_is_stored_as, in_wheels, (tag.get(name) for tag in tags))
+        if in_wheels[0] != in_wheels[1] and not all(as_tagged):
             found.append(name)
     return found

@@ -13,19 +13,21 @@ LONGEST_SUBJECT = 200
 
 def first_parents(clone: SourceClone, start: str, end: str) -> list[Logged]:
     """The oldest first."""
-    options = "--first-parent", "-m", "--reverse", "--raw", "--no-renames", "--no-abbrev", "--no-show-signature", "-z"
-    text = clone.read("log", *options, "--no-relative", "--format=%x01%H %P%x02%s", f"{start}..{end}", "--")
-    commits = []
-    for entry in f"\0{text.decode(errors='replace')}".split("\0\1")[1:]:
-        heading, *fields = entry.split("\0")
-        hashes, _, subject = heading.partition("\2")
-        changes = []
-        for about, path in zip(fields[::2], fields[1::2], strict=False):
-            _, mode, old, new, _ = about.split()
-            changes.append(Change(path, old, new, mode))
-        commit, *parents = hashes.split()
-        commits.append(Logged(commit, tuple(parents), subject[:LONGEST_SUBJECT], tuple(changes)))
-    return commits
+    commits = clone.commits("--first-parent", "--reverse", f"{start}..{end}", "--")
+    pairs = "".join(" ".join((one.hash, *one.parents[:1])) + "\n" for one in commits)
+    options = "--stdin", "--root", "-r", "--raw", "--no-renames", "--no-abbrev", "-z"
+    fields = iter(clone.read("diff-tree", *options, given=pairs.encode()).decode(errors="replace").split("\0"))
+    changes: dict[str, list[Change]] = {}
+    for field in fields:  # a commit's hash, and then two fields for each file that it changes
+        if not field.startswith(":"):
+            of_this_commit = changes[field] = []
+        else:
+            _, mode, old, new, _ = field.split()
+            of_this_commit.append(Change(next(fields), old, new, mode))
+    return [
+        Logged(one.hash, one.parents, one.subject[:LONGEST_SUBJECT], tuple(changes.get(one.hash, ())))
+        for one in commits
+    ]
 
 
 def line_of(

@@ -1,1 +1,1 @@
-"""Our own clones of git repositories. The user's is only read."""
+"""Git repositories: the user's, which are only read, and our own clones of those that have an address."""

@@ -1,4 +1,4 @@
-"""Our own clone of the user's repository."""
+"""The repository of `--repo`. A folder is read where it is, and of an address we keep a clone."""
 
 import os
 import shutil
@@ -7,11 +7,13 @@ from pathlib import Path
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
 from bisector.errors import CannotMeasure, InputError, Unusable
-from bisector.packages.git.command import Git, GitFailed
+from bisector.packages.git.command import HASH_BY_LENGTH, Git, GitFailed
+from bisector.packages.git.local import LocalRepository, fall_back
 from bisector.packages.uv import raise_if_disk_is_full
 from bisector.privacy import hide_secrets
 
-EVERY_REF = [*(f"+refs/{kind}/*:refs/{kind}/*" for kind in ("heads", "tags", "remotes")), "+HEAD:refs/origin-head"]
+KINDS_OF_REF = ("refs/heads", "refs/tags", "refs/remotes")
+EVERY_REF = [*(f"+{kind}/*:{kind}/*" for kind in KINDS_OF_REF), "+HEAD:refs/origin-head"]
 
 
 class FetchFailed(CannotMeasure):
@@ -20,41 +22,56 @@ class FetchFailed(CannotMeasure):
 
 class Repository:
     def __init__(self, origin: str, cache: Cache, activity: Activity) -> None:
-        if not shutil.which("git"):
-            raise CannotMeasure("git is not installed. Install it and try again.")
         self.origin = origin
-        self.is_local = os.path.exists(origin)
         self._cache, self._activity = cache, activity
-        self._key = digest(hide_secrets(origin))
-        self._folder, _ = cache.get("repositories", self._key, Git.new_bare)
-        self.clone = Git(self._folder, is_bare=True)
-
-    def _transfer(self, git: Git, *words: str) -> None:
+        self._key = digest("clone", hide_secrets(origin))
         try:
-            git.transfer(self._activity, *words)
+            self._local = LocalRepository.at(Path(origin), cache) if os.path.isdir(origin) else None
+            if self._local:
+                self.git = self._local.git
+            else:
+                self.git = Git(cache.get("repositories", self._key, self._start_clone)[0], is_bare=True)
+        except GitFailed as error:
+            raise self._unreadable(error) from None
+
+    def _start_clone(self, folder: Path) -> None:
+        """A clone cannot change its kind of hash, so the repository is asked for that first."""
+        lines = Git(folder).transfer(self._activity, "ls-remote", "--", self.origin, "HEAD").splitlines()
+        heads = [line.removesuffix("\tHEAD") for line in lines if line.endswith("\tHEAD")]
+        if not heads or len(heads[0]) not in HASH_BY_LENGTH:
+            raise GitFailed("it has no commit at HEAD")
+        Git.new(folder, like=heads[0], is_bare=True)
+
+    def _unreadable(self, error: GitFailed) -> InputError | CannotMeasure:
+        is_address = not os.path.exists(self.origin) and ("://" in self.origin or "@" in self.origin)
+        if is_address:
+            return CannotMeasure(f"Could not clone {self.origin}: {error}")
+        return InputError(f"git cannot read {self.origin} ({error}). Give --repo a repository's top folder or address.")
+
+    def _fetch(self, *words: str) -> None:
+        try:
+            with self._cache.lock(f"fetch-{self._key}"):
+                self.git.transfer(self._activity, "fetch", *words)
         except GitFailed as error:
             raise_if_disk_is_full(error.output)
             raise
 
-    def _fetch(self, *words: str) -> None:
-        with self._cache.lock(f"fetch-{self._key}"):
-            self._transfer(self.clone, "fetch", "--no-write-fetch-head", *words)
-
     def fetch(self) -> None:
         """By address, so that no credential is stored. Every kind of ref is copied under its own name."""
+        if self._local:
+            return
         try:
             self._fetch("--prune", "--update-shallow", "--", self.origin, *EVERY_REF)
         except GitFailed as error:
-            is_address = "://" in self.origin or "@" in self.origin
-            if self.is_local or not is_address:
-                raise InputError(f"{self.origin} is not a git repository with commits. Check --repo.") from None
-            if self.clone.read("for-each-ref", "--count=1"):
+            if self.git.read("for-each-ref", "--count=1"):
                 raise FetchFailed(f"Could not fetch {self.origin}: {error}") from None
-            raise CannotMeasure(f"Could not clone {self.origin}: {error}") from None
-        self.clone.read("symbolic-ref", "HEAD", "refs/origin-head")
+            raise self._unreadable(error) from None
+        self.git.read("symbolic-ref", "HEAD", "refs/origin-head")
 
     def fetch_commit(self, commit: str) -> bool:
         """One that no branch or tag holds. Returns whether the repository gave it."""
+        if self._local:
+            return False
         try:
             self._fetch("--", self.origin, f"{commit}:refs/kept/{commit}")
         except GitFailed:
@@ -63,7 +80,7 @@ class Repository:
 
     def has_commit(self, commit: str) -> bool:
         try:
-            self.clone.read("cat-file", "-e", commit)
+            self.git.read("cat-file", "-e", commit)
         except GitFailed:
             return False
         return True
@@ -75,18 +92,33 @@ class Repository:
         if not self.has_commit(commit) and not self.fetch_commit(commit):
             raise CannotMeasure(f"{self.origin} no longer has the commit {commit}. Start a new run.")
 
+    def _share_with(self, folder: Path, commit: str) -> Git:
+        """A new repository with this one's objects and refs. `git clone --shared` fails on one both shallow and partial."""
+        folder.mkdir()
+        new = Git.new(folder, like=commit, is_bare=False)
+        fall_back(new.path_of("objects"), on=self.git.path_of("objects"))
+        if (shallow := self.git.path_of("shallow")).exists():
+            shutil.copyfile(shallow, new.path_of("shallow"))
+        refs = self.git.read("for-each-ref", "--format=create %(refname) %(objectname)", *KINDS_OF_REF)
+        new.read("update-ref", "--stdin", given=refs)
+        return new
+
     def check_out(self, commit: str, folder: Path) -> None:
         """A full work tree with tags and submodules, which version tools and builds look for."""
         self.make_sure_of(commit)
-        checkout = Git(folder)
         try:
-            self._transfer(Git(folder.parent), "clone", "--shared", "--no-checkout", str(self._folder), str(folder))
-            self._transfer(checkout, "checkout", "--detach", commit)
+            if self._local:
+                self._local.fetch_tree(commit, self._activity)
+            checkout = self._share_with(folder, commit)
+            checkout.transfer(self._activity, "checkout", "--no-recurse-submodules", "--detach", commit)
             if (folder / ".gitmodules").exists():
-                self._transfer(checkout, "remote", "set-url", "origin", self.origin)  # relative addresses start here
-                configuration = ["-c", "protocol.file.allow=always"] if self.is_local else []
-                self._transfer(checkout, *configuration, "submodule", "update", "--init", "--recursive")
+                checkout.transfer(
+                    self._activity, "remote", "add", "origin", self.origin
+                )  # relative addresses start here
+                configuration = ["-c", "protocol.file.allow=always"] if os.path.exists(self.origin) else []
+                checkout.transfer(self._activity, *configuration, "submodule", "update", "--init", "--recursive")
         except GitFailed as error:
+            raise_if_disk_is_full(error.output)
             if "unable to access" in str(error):
                 raise CannotMeasure(f"Could not fetch a submodule: {error}") from None
             raise Unusable(f"it cannot be checked out: {error}") from None

@@ -7,7 +7,7 @@ import posixpath
 import re
 import tomllib
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from bisector.cache import Cache, digest
 from bisector.environments.interpreter import known_pythons
 from bisector.errors import InputError
 from bisector.packages.git.command import Git, GitFailed
+from bisector.packages.git.local import repository_here
 from bisector.packages.lockfiles import Lock, read_lock
 from bisector.packages.places import local_path
 from bisector.text import decode, read_text
@@ -56,8 +57,8 @@ class LockFile:
         path = posixpath.normpath(path)
         from_here, from_the_top = f"{self.ref}:./{path}", f"{self.ref}:{path}"
         for name in (from_here, from_the_top):
-            with contextlib.suppress(GitFailed, KeyError):
-                return Git().files([name])[name]
+            with contextlib.suppress(GitFailed, KeyError), repository_here() as git:
+                return git.files([name])[name]
         return None
 
     def folder_at_ref(self, place: str, beside: str, cache: Cache) -> Path | None:
@@ -65,9 +66,10 @@ class LockFile:
         top = _top_of_the_repository() if self.ref else ""
         for path in self._meanings(place, beside) if top else ():
             for inside in (os.path.relpath(path, top), posixpath.normpath(path)):
-                with contextlib.suppress(GitFailed):
-                    archive = Git().read("-C", top, "archive", "--format=zip", "-0", f"{self.ref}:{inside}")
-                    key = digest(Git().read("-C", top, "rev-parse", f"{self.ref}:{inside}"))
+                with contextlib.suppress(GitFailed), repository_here() as here:
+                    git = replace(here, folder=Path(top))
+                    archive = git.read("archive", "--format=zip", "-0", f"{self.ref}:{inside}")
+                    key = digest(git.read("rev-parse", f"{self.ref}:{inside}"))
                     folder, _ = cache.get("repositories", key, partial(_unpack, archive, base_name(inside)))
                     return folder / base_name(inside)
         return None

@@ -7,10 +7,10 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from bisector.errors import CannotMeasure, InputError
-from bisector.packages.git.command import Git, GitFailed
+from bisector.packages.git.command import GitFailed
 from bisector.packages.git.repository import FetchFailed, Repository
 from bisector.packages.index.files import moment
 from bisector.versions.ordering.ranges import check_count
@@ -19,8 +19,8 @@ DEEPEN = (
     "It is a shallow clone. Run `git fetch --unshallow --tags` in it "
     "(on GitHub Actions, check out with fetch-depth: 0)."
 )
-HASH = re.compile(r"[0-9a-f]{4,40}")
-WHOLE_HASH = re.compile(r"[0-9a-f]{40}")
+HASH = re.compile(r"[0-9a-f]{4,64}")
+WHOLE_HASH = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,8 @@ class RepositoryHistory:
             repository.fetch()
         except FetchFailed as error:
             self.failed_fetch = str(error)
-        self._clone = repository.clone
-        # A local repository has names of its own, such as a stash or a detached HEAD.
-        self._names = Git(Path(repository.origin)) if Path(repository.origin).is_dir() else self._clone
-        self._is_shallow = self._names.text("rev-parse", "--is-shallow-repository") == "true"
+        self._git = repository.git
+        self._is_shallow = self._git.text("rev-parse", "--is-shallow-repository") == "true"
 
     def resolve(self, ref: str) -> str:
         if self.failed_fetch and self._may_have_moved(ref):
@@ -53,9 +51,7 @@ class RepositoryHistory:
             )
         for form in (ref, f"origin/{ref}"):
             with contextlib.suppress(GitFailed):
-                commit = self._names.text("rev-parse", "--verify", "--end-of-options", f"{form}^{{commit}}")
-                if self._repository.has_commit(commit):
-                    return commit
+                return self._git.text("rev-parse", "--verify", "--end-of-options", f"{form}^{{commit}}")
         if WHOLE_HASH.fullmatch(ref) and self._repository.fetch_commit(ref):
             return ref
         raise InputError(f"The repository has no ref {ref}. {self._hint(ref)}")
@@ -63,7 +59,7 @@ class RepositoryHistory:
     def _may_have_moved(self, ref: str) -> bool:
         """Tags and hashes that the clone has stay where they are. So does a commit counted back from one."""
         start = re.split(r"[~^]", ref)[0]
-        refs = self._clone.text("for-each-ref", "--format=%(refname)").splitlines()
+        refs = self._git.text("for-each-ref", "--format=%(refname)").splitlines()
         if f"refs/tags/{start.removeprefix('refs/').removeprefix('tags/')}" in refs:
             return False
         is_a_hash = HASH.fullmatch(start) and f"refs/heads/{start}" not in refs
@@ -72,7 +68,7 @@ class RepositoryHistory:
     def _hint(self, ref: str) -> str:
         if self._is_shallow:
             return DEEPEN
-        names = self._clone.text("for-each-ref", "--format=%(refname:short)").splitlines()
+        names = self._git.text("for-each-ref", "--format=%(refname:short)").splitlines()
         if close := difflib.get_close_matches(ref, names):
             return f"Did you mean {' or '.join(close)}?"
         return "Give a tag, a branch or a commit; fetch it if it is new."
@@ -81,32 +77,30 @@ class RepositoryHistory:
         """The `[project]` table of its pyproject.toml. Empty when it has none."""
         path = PurePosixPath(subdirectory.strip("/"), "pyproject.toml")
         with contextlib.suppress(GitFailed, ValueError):
-            project: dict[str, str] = tomllib.loads(self._clone.text("show", f"{commit}:{path}")).get("project", {})
+            text = self._git.text("cat-file", "blob", f"{commit}:{path}")
+            project: dict[str, str] = tomllib.loads(text).get("project", {})
             return project
         return {}
 
     def _log(self, *revisions: str) -> list[Commit]:
-        commits = []
-        for line in filter(None, self._clone.text("log", "--format=%H%x00%ct%x00%s", *revisions).split("\n")):
-            commit, seconds, subject = line.split("\0")
-            commits.append(Commit(commit, moment(datetime.fromtimestamp(int(seconds), UTC)), subject))
-        return commits
+        listed = self._git.commits(*revisions)
+        return [Commit(one.hash, moment(datetime.fromtimestamp(one.time, UTC)), one.subject) for one in listed]
 
     def commit(self, commit: str) -> Commit:
-        return self._log("-1", commit)[0]
+        return self._log("-1", commit, "--")[0]
 
     def line(self, start: str, end: str) -> list[Commit]:
         """`start`, the first parents on the way, and `end`."""
-        check_count(int(self._clone.text("rev-list", "--count", "--first-parent", f"{start}..{end}")))
+        check_count(int(self._git.text("rev-list", "--count", "--first-parent", f"{start}..{end}")))
         on_the_way = self._log("--first-parent", "--reverse", f"{start}..{end}", "--", *self._paths)
         return [self.commit(start), *(commit for commit in on_the_way if commit.hash != end), self.commit(end)]
 
     def touches_the_paths(self, start: str, end: str) -> bool:
-        return bool(self._clone.text("rev-list", "-1", f"{start}..{end}", "--", *self._paths))
+        return bool(self._git.text("rev-list", "-1", f"{start}..{end}", "--", *self._paths))
 
     def merge_base(self, one: str, other: str) -> str:
         try:
-            return self._clone.text("merge-base", one, other)
+            return self._git.text("merge-base", one, other)
         except GitFailed:
             hint = DEEPEN if self._is_shallow else "Choose two refs of one project."
             raise InputError(f"The two refs have no history in common. {hint}") from None
@@ -114,7 +108,7 @@ class RepositoryHistory:
     def inside(self, before: str, merge: str) -> list[Commit]:
         """The branch that a merge brought in, from where it left. Empty for a plain commit."""
         self._repository.make_sure_of(merge)
-        _, *parents = self._clone.text("rev-list", "--parents", "-1", merge).split()
+        _, *parents = self._git.text("rev-list", "--parents", "-1", merge).split()
         if len(parents) != 2:
             return []
         _, branch = parents

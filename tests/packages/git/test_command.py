@@ -4,7 +4,7 @@ import pytest
 
 from bisector.activity import Activity
 from bisector.cache import Cache
-from bisector.packages.git.command import Git, GitFailed
+from bisector.packages.git.command import Git, GitFailed, GitRefused
 from bisector.packages.git.repository import Repository as Clone
 from tests.repository import Repository
 
@@ -26,13 +26,13 @@ def test_files_follows_links_and_leaves_out_what_is_no_file(repo):
 
 def test_a_failure_is_the_line_that_says_why(repo):
     with pytest.raises(GitFailed, match=r"^fatal: ambiguous argument 'nothing'[^\n]*$"):
-        Git(repo.folder).read("log", "nothing")
+        Git(repo.folder).read("rev-list", "nothing")
 
 
 def test_a_machine_without_git(repo, monkeypatch):
     monkeypatch.setenv("PATH", str(repo.folder))
-    with pytest.raises(GitFailed, match="git is not installed"):
-        Git().read("status")
+    with pytest.raises(GitRefused, match="git is not installed"):
+        Git().read("rev-parse")
 
 
 def test_a_checkout_made_from_inside_a_git_hook_leaves_the_users_alone(repo, tmp_path, monkeypatch):
