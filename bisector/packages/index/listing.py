@@ -1,5 +1,6 @@
 """Lists a project's files, on indexes and in `--find-links` places. The last listing stands in for one that is down."""
 
+import threading
 from collections.abc import Iterable
 from http import HTTPStatus
 
@@ -20,7 +21,11 @@ def is_default_index(place: str) -> bool:
 
 
 class Index:
-    """A `flat` place lists all its files on one page, as `--find-links` does. Others have a page for each project."""
+    """A `flat` place lists all its files on one page, as `--find-links` does. Others have a page for each project.
+
+    Threads share it. Each listing is made by one of them, while the others that want it wait. Whether a place is down
+    can change at any moment, so a listing reads that once and then goes by what it has seen itself.
+    """
 
     def __init__(self, options: IndexOptions, cache: Cache) -> None:
         self.options = options
@@ -36,6 +41,8 @@ class Index:
         self._remembered: set[str] = set()
         """Those of them whose listing from an earlier run is in use."""
         self._listings: dict[tuple[str, str], list[File]] = {}
+        self._turns: dict[tuple[str, str], threading.Lock] = {}
+        """One for each listing."""
         self._with_places: dict[IndexOptions, Index] = {IndexOptions(): self}
 
     def with_places(self, more: IndexOptions) -> "Index":
@@ -48,7 +55,7 @@ class Index:
                 tuple(dict.fromkeys((*more.find_links, *own.find_links))),
                 more.no_index or own.no_index,
             )
-            self._with_places[more] = Index(options, self._cache)
+            self._with_places.setdefault(more, Index(options, self._cache))  # the first thread's stays
         return self._with_places[more]
 
     def __str__(self) -> str:
@@ -94,33 +101,35 @@ class Index:
 
     def _listing(self, place: str, project: str, flat: bool, http: Http, may_remember: bool) -> list[File]:
         project = canonicalize_name(project)
-        if (place, project) not in self._listings:
-            if path := local_path(place):
-                page = path / project / "index.html"
-                found = files_on_disk(path if flat else page if page.is_file() else page.parent, project)
-            else:
-                found = self._remote(place, project, flat, http, may_remember)
-            self._listings[place, project] = found
-        return self._listings[place, project]
+        with self._turns.setdefault((place, project), threading.Lock()):
+            if (place, project) not in self._listings:
+                if path := local_path(place):
+                    page = path / project / "index.html"
+                    found = files_on_disk(path if flat else page if page.is_file() else page.parent, project)
+                else:
+                    found = self._remote(place, project, flat, http, may_remember)
+                self._listings[place, project] = found
+            return self._listings[place, project]
 
     def _remote(self, place: str, project: str, flat: bool, http: Http, may_remember: bool) -> list[File]:
         address = without_login(place)
         url = address if flat else f"{address.rstrip('/')}/{project}/"
         key = digest("listing", address, project)
-        earlier = self._cache.recall(key) if may_remember and place in self._down else None
-        worth_asking = place not in self._down or (earlier is None and http is self.http)
+        fault = self._down.get(place)
+        earlier = self._cache.recall(key) if may_remember and fault else None
+        worth_asking = not fault or (earlier is None and http is self.http)
         if worth_asking:
             try:
                 found = http.whole(f"list {project} at {url}", lambda: self._ask(http, url, place, project))
             except CannotMeasure as error:
-                self._down[place] = str(error)
+                fault = self._down[place] = str(error)
                 earlier = self._cache.recall(key) if may_remember else None
             else:
                 self._down.pop(place, None)
                 self._cache.remember(key, [tuple(vars(file).values()) for file in found])
                 return found
         if earlier is None:
-            raise CannotMeasure(self._down[place])
+            raise CannotMeasure(fault)
         self._remembered.add(place)
         return [File(*fields) for fields in earlier]
 
