@@ -70,7 +70,7 @@ class Entry:
     path: Path
     size: int
     used: float
-    """When it was last used. Zero for a folder that was never completed."""
+    """When it was last used. Zero for a folder that was never completed, or was found spoilt."""
     in_use: bool
 
 
@@ -137,8 +137,12 @@ class Cache:
         return False
 
     def find(self, kind: str, key: str, sound: Callable[[Path], bool] = lambda _: True) -> Path | None:
-        folders = sorted((self.root / kind).glob(f"{key}-*{MARK}"))
-        return next((folder for folder in folders if self.claim(folder) and sound(folder)), None)
+        for folder in filter(self.claim, sorted((self.root / kind).glob(f"{key}-*{MARK}"))):
+            if sound(folder):
+                return folder
+            with contextlib.suppress(FileNotFoundError):
+                os.utime(folder / COMPLETE, (0, 0))  # it was not used, so the next pruning takes it
+        return None
 
     def get(
         self, kind: str, key: str, make: Callable[[Path], object], sound: Callable[[Path], bool] = lambda _: True
@@ -213,15 +217,15 @@ class Cache:
         return sorted(found, key=lambda entry: entry.used)
 
     def prune(self, older_than: float | None, max_size: int | None) -> list[Entry]:
-        """Remove what is half-built, what is too old, and then the oldest until the rest fits."""
+        """Remove what is half-built or spoilt, what is too old, and then the oldest until the rest fits."""
         entries = self.entries()
         total = sum(entry.size for entry in entries)
         removed = []
         for entry in entries:
-            half_built = not entry.used
+            useless = not entry.used
             too_old = older_than is not None and time.time() - entry.used >= older_than
             too_much = max_size is not None and total > max_size
-            if not entry.size or not (half_built or too_old or too_much):
+            if not entry.size or not (useless or too_old or too_much):
                 continue
             with self.lock("claims"):
                 if self._in_use(entry.kind, entry.path, self._claimed_by_others()):

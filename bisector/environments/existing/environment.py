@@ -19,7 +19,7 @@ from bisector.errors import CannotMeasure, InputError
 from bisector.model.candidate import BorrowedPackages, Files
 from bisector.packages.installed.distribution import Distribution, distributions_in
 from bisector.packages.installed.editable import folders_named_in
-from bisector.packages.installed.files import CondaPackage, conda_packages, native_libraries
+from bisector.packages.installed.files import CondaPackage, conda_packages, hash_of, native_libraries
 from bisector.packages.wheels import top_modules
 
 
@@ -68,8 +68,8 @@ class ExistingEnvironment:
 
     @cached_property
     def stamp(self) -> str:
-        """Changes when a distribution is installed there, or removed."""
-        marks = [(item.info, item.info.stat().st_mtime_ns) for item in self.distributions.values()]
+        """Changes when a distribution is installed there, or removed. Not with file times, which a copy loses."""
+        marks = [(item.info, _hashes_in(item.info)) for item in self.distributions.values()]
         return digest(self.python, marks, [sorted(set(os.listdir(site)) - {"__pycache__"}) for site in self.sites])
 
     @cached_property
@@ -103,6 +103,11 @@ class ExistingEnvironment:
 
     def borrow(self, names: Collection[str], with_interpreter: bool) -> BorrowedPackages:
         return BorrowedPackages(self.place, self.fingerprint, tuple(sorted(names)), with_interpreter)
+
+
+def _hashes_in(info: Path) -> list[str]:
+    """Of a distribution's metadata, which lists its files. An old `.egg-info` is one file."""
+    return [hash_of(str(file)) for file in sorted([info, *info.glob("*")])]
 
 
 def _with_usable_versions(folder: Path) -> Iterator[Distribution]:

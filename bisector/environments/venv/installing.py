@@ -17,12 +17,13 @@ from bisector.environments.gpu.libraries import with_cuda
 from bisector.environments.projects import with_project_folders
 from bisector.environments.recipes import Recipes
 from bisector.environments.target import Target
-from bisector.environments.venv.isolation import GUARD, add_guard, seal, unshare, write_out
+from bisector.environments.venv.isolation import GUARD, add_guard, is_as_sealed, seal, unshare, write_out
 from bisector.environments.venv.resolve import platform_options
 from bisector.environments.venv.specification import Specification
 from bisector.model.candidate import Environment
 from bisector.packages.index.files import File, by_version
 from bisector.packages.installed.contents import build_of_wheel, is_written_over, read_contents
+from bisector.packages.installed.files import hash_of
 from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
 
@@ -41,7 +42,7 @@ class Installer:
         spoilt: list[Path] = []
 
         def is_sound(folder: Path) -> bool:
-            if (folder / "seal").read_text() != seal(folder):
+            if not is_as_sealed(folder):
                 spoilt.append(folder)
                 return False
             return (folder / "bin/python").exists()
@@ -52,7 +53,7 @@ class Installer:
             add_guard(folder)
             if layers:
                 lay_over(folder, layers, bytecode)
-            (folder / "seal").write_text(seal(folder))
+            seal(folder)
 
         without_comments = re.sub(r"\s*# via.*", "", divided.lock)
         wheel = spec.wheel.sha256 if spec.wheel else ""
@@ -75,12 +76,12 @@ class Installer:
             environment = with_cuda(environment, self.uv, self.recipes, with_its_cuda)
         return environment, cached
 
-    def _files_with_no_hash(self, lock: str) -> list[tuple[File, int | None]]:
-        """Each with its time of change. uv hashes a file only if it has to read it, and without a hash a pin does not
-        say what is installed: a wheel may be built again under its old version, or lie in two folders."""
+    def _files_with_no_hash(self, lock: str) -> list[tuple[File, str]]:
+        """Each with its hash, if it is on disk. uv hashes a file only if it has to read it, and without a hash a pin
+        does not say what is installed: a wheel may be built again under its old version, or lie in two folders."""
         pins = [entry for entry in ENTRY.finditer(lock) if entry["version"] and "--hash=" not in entry[0]]
         releases = (by_version(self.uv.index.files(pin["name"])).get(Version(pin["version"]), []) for pin in pins)
-        return [(file, _changed_at(file)) for files in releases for file in files]
+        return [(file, _hash_on_disk(file)) for files in releases for file in files]
 
     def _fill(self, folder: Path, spec: Specification, lock: str, afresh: bool) -> None:
         """An earlier copy that was spoilt may have taken a shared file in uv's cache with it: then it is `afresh`."""
@@ -129,9 +130,9 @@ class Installer:
         )
 
 
-def _changed_at(file: File) -> int | None:
+def _hash_on_disk(file: File) -> str:
     path = local_path(file.url)
-    return path.stat().st_mtime_ns if path and path.exists() else None
+    return hash_of(str(path)) if path else ""
 
 
 def _whole_lock(spec: Specification, lock: str) -> str:

@@ -4,7 +4,7 @@ import ctypes
 import hashlib
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from bisector.cache import files_under
@@ -14,6 +14,9 @@ from bisector.probe.protocol.files import text_of
 LARGE = 1 << 20
 """Bytes. Copying the smaller libraries costs next to nothing."""
 WRITABLE = 0o222
+SEAL = "seal"
+SECOND = 10**9
+"""Nanoseconds."""
 GUARD = text_of("guard.py")
 
 
@@ -57,9 +60,37 @@ def write_out(venv: Path) -> None:
         os.close(folder)
 
 
-def seal(venv: Path) -> str:
-    """Changes when any file but bytecode is added, removed or written."""
-    files = (file for top in ("lib", "bin") for file in files_under(venv / top) if "__pycache__" not in file.path)
-    stats = ((file.path, file.stat(follow_symlinks=False)) for file in files)
-    lines = sorted(f"{path} {stat.st_size} {stat.st_mtime_ns}" for path, stat in stats)
-    return hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()
+def _sealed_files(venv: Path) -> Iterator[os.DirEntry[str]]:
+    return (file for top in ("lib", "bin") for file in files_under(venv / top) if "__pycache__" not in file.path)
+
+
+def _state(file: os.DirEntry[str]) -> str:
+    """Only what an archive keeps. GitLab's cache has a file's time in whole seconds, and a link's not at all."""
+    if file.is_symlink():
+        return f"{file.path} -> {os.readlink(file)}"
+    stat = os.stat(file)
+    return f"{file.path} {stat.st_size} {stat.st_mtime_ns // SECOND}"
+
+
+def _checksum(files: Iterable[os.DirEntry[str]]) -> str:
+    return hashlib.sha256("\n".join(sorted(map(_state, files))).encode(errors="replace")).hexdigest()
+
+
+def seal(venv: Path) -> None:
+    """Notes how a finished venv is. Its newest files are dated a second back, so that any write changes their time.
+
+    A shared file keeps its time, which the seals of other venvs hold. It is read-only.
+    """
+    files = list(_sealed_files(venv))
+    (venv / SEAL).touch()
+    now = (venv / SEAL).stat().st_mtime_ns // SECOND  # by the file system's clock, which may be a server's
+    for file in files:
+        stat = file.stat(follow_symlinks=False)
+        if not file.is_symlink() and stat.st_nlink == 1 and stat.st_mtime_ns // SECOND >= now:
+            os.utime(file, (now - 1, now - 1))
+    (venv / SEAL).write_text(_checksum(files))
+
+
+def is_as_sealed(venv: Path) -> bool:
+    """False once any file but bytecode has been added, removed or written."""
+    return (venv / SEAL).read_text() == _checksum(_sealed_files(venv))

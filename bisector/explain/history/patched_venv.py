@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bisector.cache import COMPLETE, Cache, digest
 from bisector.environments.existing.links import Links, with_parents
-from bisector.environments.venv.isolation import seal
+from bisector.environments.venv.isolation import SEAL, is_as_sealed, seal
 from bisector.model.candidate import Environment
 
 LONGEST_SCRIPT = 100_000
@@ -27,7 +27,7 @@ def patched(
     def make(folder: Path) -> None:
         files, touched = contents(set(replaced.values())), {*replaced, *removed}
         opened = with_parents(map(os.path.dirname, touched))
-        Links({str(site), "bin", "seal", COMPLETE}, with_parents([str(site.parent)])).make(venv, folder)
+        Links({str(site), "bin", SEAL, COMPLETE}, with_parents([str(site.parent)])).make(venv, folder)
         (folder / site).mkdir(parents=True)
         Links(touched, opened).make(venv / site, folder / site)
         for name, blob in replaced.items():
@@ -35,10 +35,10 @@ def patched(
         for name in ("", *opened):
             _link_bytecode(venv / site / name, folder / site / name)
         _copy_programs(venv, folder)
-        (folder / "seal").write_text(seal(folder))
+        seal(folder)
 
     key = digest("overlay", str(venv), sorted(replaced.items()), sorted(removed))
-    folder, _ = cache.get("environments", key, make, lambda made: (made / "seal").read_text() == seal(made))
+    folder, _ = cache.get("environments", key, make, is_as_sealed)
     return replace(base, key=key, executable=str(folder / "bin/python"), mounts=(str(folder), *base.mounts))
 
 
