@@ -1,6 +1,8 @@
 """GitHub's REST API, as far as it takes to keep one comment on the pull request of a workflow run."""
 
+import contextlib
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from http import HTTPStatus
 from itertools import count
 from typing import Any
@@ -12,10 +14,14 @@ from requests.adapters import HTTPAdapter
 
 from bisector.errors import CannotMeasure
 from bisector.packages.index.http import BACKOFF, LONGEST_RETRY_AFTER, PASSING_FAULTS, RETRIES, longest_silence
+from bisector.words import printable
 
 PER_PAGE = 100
 """The most that GitHub gives."""
-NOT_ALLOWED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+NOT_ALLOWED = (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND)
+MAY_BE_A_LIMIT = (HTTPStatus.FORBIDDEN, HTTPStatus.TOO_MANY_REQUESTS)
+LONGEST_REASON = 300
+"""Characters. GitHub's own are a sentence or two."""
 
 
 class Account(BaseModel):
@@ -41,6 +47,43 @@ class WorkflowRun(BaseModel):
     head_repository: Repository | None
     """None once the fork is deleted."""
     repository: Repository
+
+
+def _reason(response: requests.Response) -> str:
+    """In GitHub's words. A 403 alone does not tell a missing permission from a rate limit or a locked conversation."""
+    with contextlib.suppress(ValueError, KeyError, TypeError):
+        return printable(" ".join(str(response.json()["message"]).split()))[:LONGEST_REASON]
+    return ""
+
+
+def _end_of_rate_limit(response: requests.Response) -> str | None:
+    """When to ask again. None unless the request was refused for a rate limit."""
+    if response.status_code not in MAY_BE_A_LIMIT:
+        return None
+    headers = response.headers
+    with contextlib.suppress(KeyError, ValueError):
+        return f"in {int(headers['retry-after'])} s"
+    if headers.get("x-ratelimit-remaining") == "0":
+        with contextlib.suppress(KeyError, ValueError, OverflowError):
+            return f"after {datetime.fromtimestamp(int(headers['x-ratelimit-reset']), UTC):%H:%M:%S} UTC"
+    is_a_limit = response.status_code == HTTPStatus.TOO_MANY_REQUESTS or "rate limit" in _reason(response).lower()
+    return "in a few minutes" if is_a_limit else None
+
+
+def _refusal(method: str, path: str, response: requests.Response) -> CannotMeasure:
+    reason = _reason(response)
+    if end := _end_of_rate_limit(response):
+        next_step = f"The token has reached a rate limit. Run this job again {end}."
+    elif "is locked" in reason:
+        next_step = "Unlock the pull request's conversation, and run this job again."
+    elif response.status_code == HTTPStatus.UNAUTHORIZED:
+        next_step = "The token is wrong or has expired. Give another."
+    elif response.status_code in NOT_ALLOWED:
+        next_step = "Check that this job has `pull-requests: write` under `permissions`."
+    else:
+        next_step = "Run this job again."
+    words = f" ({reason})" if reason else ""
+    return CannotMeasure(f"GitHub answered {method} {path} with {response.status_code}{words}. {next_step}")
 
 
 class GitHub:
@@ -83,9 +126,7 @@ class GitHub:
                 return response.json()
             except requests.JSONDecodeError:
                 raise CannotMeasure(f"{self._api} did not answer as GitHub does. Check GITHUB_API_URL.") from None
-        is_refused = response.status_code in NOT_ALLOWED
-        next_step = "Give this job `pull-requests: write` under `permissions`." if is_refused else "Run this job again."
-        raise CannotMeasure(f"GitHub answered {method} {path} with {response.status_code}. {next_step}")
+        raise _refusal(method, path, response)
 
     def _all(self, path: str, **filters: str) -> Iterator[Any]:
         for page in count(1):
@@ -110,6 +151,8 @@ class GitHub:
     def own_comment(self, number: int, marker: str) -> int | None:
         """Anyone can begin a comment with the marker, so its author counts too. A job's token may not ask who it is."""
         me = self._send("GET", "user")
+        if me.status_code not in (HTTPStatus.OK, *NOT_ALLOWED) or _end_of_rate_limit(me):
+            raise _refusal("GET", "user", me)  # taken for a job's token, it would miss its comment and add a second
         login = me.json()["login"] if me.status_code == HTTPStatus.OK else None
         for comment in self._all(f"issues/{number}/comments"):
             author = comment["user"] or {}

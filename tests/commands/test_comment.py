@@ -59,8 +59,11 @@ class Api(BaseHTTPRequestHandler):
         return 200, found[(int(query["page"]) - 1) * size :][:size]
 
     def do_GET(self):
-        status, answer = self._answer()
+        refusal = self.server.refusals.get((self.command, self.path.rpartition("/")[2]))
+        status, answer, headers = refusal or (*self._answer(), {})
         self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())
 
@@ -71,6 +74,8 @@ class Hub(HTTPServer):
     def __init__(self, home):
         super().__init__(("127.0.0.1", 0), Api)
         self.pulls, self.comments, self.author, self.may_write = [pull(7)], [], BOT, True
+        self.refusals = {}
+        """A status, a body and headers, by the method and the last part of the path."""
         self.event, self.results = home / "event.json", home / "results"
         self.variables = {"GITHUB_API_URL": f"http://127.0.0.1:{self.server_port}", "GITHUB_TOKEN": "the-token"}
         self.variables["GITHUB_EVENT_PATH"] = str(self.event)
@@ -237,6 +242,41 @@ def test_a_refusal_says_what_to_do(hub, monkeypatch):
     hub.event.write_text('{"pull_request": {}}')
     with pytest.raises(InputError, match="workflow_run"):
         post(hub.results)
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "headers", "next_step"),
+    [
+        (403, "Resource not accessible by integration", {"x-ratelimit-remaining": "9"}, "pull-requests: write"),
+        (403, "Unable to create comment because issue is locked.", {}, "Unlock"),
+        (403, "API rate limit exceeded", {"x-ratelimit-remaining": "0", "x-ratelimit-reset": "3660"}, "01:01:00 UTC"),
+        (403, "You have exceeded a secondary rate limit.", {"retry-after": "60"}, "again in 60 s"),
+        (403, "You have exceeded a secondary rate limit.", {}, "again in a few minutes"),
+        (429, "Too many", {}, "again in a few minutes"),
+        (401, "Bad credentials", {}, "expired"),
+    ],
+)
+def test_a_refusal_has_githubs_own_reason(hub, status, message, headers, next_step):
+    hub.upload(workload("load"))
+    hub.refusals["POST", "comments"] = status, {"message": message}, headers
+    with pytest.raises(CannotMeasure, match=next_step) as refusal:
+        post(hub.results)
+    assert message in str(refusal.value)
+
+
+def test_a_rate_limit_does_not_lead_to_a_second_comment(hub):
+    hub.author = {"login": "maintainer", "type": "User"}
+    hub.upload(workload("load"))
+    post(hub.results)
+    hub.refusals["GET", "user"] = 403, {"message": "You have exceeded a secondary rate limit."}, {}
+    with pytest.raises(CannotMeasure, match="rate limit"):
+        post(hub.results)
+    assert len(hub.comments) == 1
+
+
+def test_one_artifact_is_downloaded_with_no_folder_of_its_own(hub):
+    hub.upload(workload("load"), job="")
+    assert post(hub.results) == "Commented on pull request 7."
 
 
 def test_the_command_posts_a_real_gates_result(hub, user):
