@@ -85,8 +85,13 @@ runs:
             # A repository has 10 GB for all its caches.
             output size "${SIZE:-8GB}"
             output cache "$RUNNER_TEMP/bisector-cache"
-            output save "bisector-$RUNNER_OS-$RUNNER_ARCH-$GITHUB_RUN_ID-$RANDOM$RANDOM"  # a key is saved only once
+            output key "bisector-$RUNNER_OS-$RUNNER_ARCH-$GITHUB_RUN_ID-$RANDOM$RANDOM"  # a key is saved only once
             [ -d "$RUNNER_TEMP/bisector-cache" ] || output restore "bisector-$RUNNER_OS-$RUNNER_ARCH-"
+            # What a branch saves, its pull requests can read. What a pull request, a tag or a merge queue saves, no
+            # other can, and it would push the branch's cache out.
+            case $GITHUB_EVENT_NAME:$GITHUB_REF in
+              push:refs/heads/* | schedule:* | workflow_dispatch:refs/heads/*) output save true ;;
+            esac
             ;;
           local)
             # Room for several environments with CUDA. The tool cache outlasts a job, also one in a container.
@@ -109,7 +114,7 @@ runs:
     - id: python
       if: steps.runner.outputs.python == ''
       continue-on-error: true  # the next step says what to do
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.12"
         update-environment: false
@@ -136,14 +141,14 @@ runs:
         fi
         echo "program=$venv/bin/bisector" >> "$GITHUB_OUTPUT"
     - if: steps.runner.outputs.restore
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v5
       with:
         path: ${{ steps.runner.outputs.cache }}
-        key: ${{ steps.runner.outputs.save }}
+        key: ${{ steps.runner.outputs.key }}
         restore-keys: ${{ steps.runner.outputs.restore }}
     - if: steps.runner.outputs.results
       continue-on-error: true  # the comment then says that there is no result
-      uses: actions/download-artifact@v4
+      uses: actions/download-artifact@v8
       with:
         pattern: ${{ inputs.artifact }}*
         path: ${{ steps.runner.outputs.results }}
@@ -191,13 +196,13 @@ runs:
         "$PROGRAM" cache prune --max-size "$SIZE" || echo "::warning::bisector's cache was not pruned."
         exit "$status"
     - if: always() && steps.gate.outputs.folder && steps.runner.outputs.save
-      uses: actions/cache/save@v4
+      uses: actions/cache/save@v5
       with:
         path: ${{ steps.runner.outputs.cache }}
-        key: ${{ steps.runner.outputs.save }}
+        key: ${{ steps.runner.outputs.key }}
     - if: always() && steps.gate.outputs.folder && steps.runner.outputs.artifact
       continue-on-error: true  # only the verdict fails the job
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ steps.runner.outputs.artifact }}
         path: ${{ steps.gate.outputs.folder }}

@@ -11,10 +11,15 @@ from pathlib import Path
 import pytest
 import yaml
 
+from bisector.versions.locks.location import LockFile
 from tests.conftest import ROOT
+from tests.repository import Repository
 from tests.wheelhouse import PRINTED
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+GITHUB, COMMENT, GITLAB = (
+    yaml.safe_load((ROOT / f"docs/examples/{name}.yml").read_text()) for name in ("github", "github-comment", "gitlab")
+)
 TOOLS = ("bash", "cksum", "cut", "grep", "id", "mktemp", "mkdir", "cp")
 RESTORE, SAVE, UPLOAD, SETUP = (
     f"actions/{name}" for name in ("cache/restore", "cache/save", "upload-artifact", "setup-python")
@@ -65,6 +70,7 @@ class Runner:
         self.variables |= {"PATH": str(self.bin), "RUNNER_TEMP": str(self.temp), "RUNNER_TOOL_CACHE": str(self.tools)}
         self.variables |= {"RUNNER_ENVIRONMENT": "self-hosted", "RUNNER_OS": "Linux", "RUNNER_ARCH": "X64"}
         self.variables |= {"GITHUB_SERVER_URL": "https://github.com", "GITHUB_RUN_ID": "1"}
+        self.variables |= {"GITHUB_EVENT_NAME": "push", "GITHUB_REF": "refs/heads/main"}
         self.variables["GITHUB_ACTION_PATH"] = str(ROOT)
 
     def python(self, path, needs=""):
@@ -145,6 +151,67 @@ def test_a_second_use_in_one_job_on_githubs_runner(runner):
     assert first.asked[SAVE]["key"] != second.asked[SAVE]["key"]
     assert second.asked[SAVE]["key"].startswith(first.asked[RESTORE]["restore-keys"])
     assert len((runner.temp / "installs").read_text().split()) == 1
+
+
+@pytest.mark.parametrize(
+    ("event", "ref", "saves"),
+    [
+        ("push", "refs/heads/main", True),
+        ("schedule", "refs/heads/main", True),
+        ("push", "refs/tags/v1", False),
+        ("pull_request", "refs/pull/7/merge", False),
+        ("pull_request_target", "refs/heads/main", False),
+        ("merge_group", "refs/heads/gh-readonly-queue/main/pr-7", False),
+    ],
+)
+def test_the_cache_is_saved_only_where_other_runs_can_read_it(runner, event, ref, saves):
+    runner.python("bin/python3")
+    runner.variables |= {"GITHUB_EVENT_NAME": event, "GITHUB_REF": ref}
+    use = runner.use(cache="upload")
+    assert use.asked[RESTORE]["key"]
+    assert (SAVE in use.asked) == saves
+
+
+def test_the_example_runs_where_the_cache_is_saved():
+    triggers = GITHUB[True]  # YAML reads `on` as a truth value
+    assert triggers["push"] == {"branches": ["main"], "paths": triggers["pull_request"]["paths"]}
+
+
+def test_no_action_runs_on_node_20():
+    first_on_node_24 = {"actions/checkout": 5, SETUP: 6, RESTORE: 5, SAVE: 5, UPLOAD: 6, DOWNLOAD: 7}
+    steps = [*ACTION["runs"]["steps"], *GITHUB["jobs"]["gate"]["steps"], *COMMENT["jobs"]["comment"]["steps"]]
+    for name, version in (step["uses"].split("@v") for step in steps if "@" in step.get("uses", "")):
+        assert int(version) >= first_on_node_24[name], name
+
+
+def test_the_examples_baselines_are_what_the_change_was_merged_into(runner, monkeypatch):
+    repo = Repository(runner.user.home / "repo")
+    branched = repo.commit("Start", {"uv.lock": "at the branching"})
+    repo.git("switch", "-c", "change")
+    repo.commit("The change")
+    repo.git("switch", "main")
+    target = repo.commit("Before the first run", {"uv.lock": "merged into"})
+    repo.commit("Before the re-run", {"uv.lock": "later"})
+    repo.git("switch", "--detach", target)
+    repo.git("merge", "--no-ff", "change")
+    monkeypatch.chdir(repo.folder)
+
+    def text_at(baseline):
+        return LockFile.at(baseline).in_git("uv.lock", ".")
+
+    def on_gitlab(**variables):
+        script = "\n".join(
+            ['pip() { :; }; bisector() { [ "$1" != gate ] || echo "$3"; }', *GITLAB["performance"]["script"]]
+        )
+        variables["CI_MERGE_REQUEST_DIFF_BASE_SHA"] = branched
+        return subprocess.check_output([runner.bin / "bash", "-ec", script], env=variables, text=True).strip()
+
+    unless_pushed = r"\$\{\{ github.event_name == 'push' && \S+ \|\| '(.*)' }}"
+    assert (
+        text_at(re.sub(unless_pushed, r"\1", GITHUB["jobs"]["gate"]["steps"][-1]["with"]["baseline"])) == b"merged into"
+    )
+    assert text_at(on_gitlab(CI_MERGE_REQUEST_TARGET_BRANCH_SHA=target)) == b"merged into"
+    assert text_at(on_gitlab()) == b"at the branching"
 
 
 @pytest.mark.parametrize(("server", "uploads"), [("https://github.example.com", False), ("https://acme.ghe.com", True)])

@@ -16,7 +16,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       # The default branch, for bisector itself. Never check out the pull request here: this job can write.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
           submodules: true

@@ -14,7 +14,10 @@ performance:
     when: always
   script:
     - pip install ./tools/bisector
-    - bisector gate --baseline "$CI_MERGE_REQUEST_DIFF_BASE_SHA:uv.lock" --candidate uv.lock --out gate-run
+    - bisector cache prune --older-than 30d --max-size 5GB
+    # The first is set in a merged results pipeline, whose commit holds the target branch as it was then.
+    - base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
+    - bisector gate --baseline "$base:uv.lock" --candidate uv.lock --out gate-run
   allow_failure:
     exit_codes: 3 # it could not tell
   artifacts:
