@@ -20,8 +20,9 @@ Plumbing = Literal[
     "archive", "cat-file", "diff-tree", "for-each-ref", "hash-object", "ls-tree", "merge-base", "mktree", "rev-list",
     "rev-parse", "symbolic-ref", "update-ref",
 ]  # fmt: skip
-"""The commands whose output may be read. git keeps theirs fixed for programs, while settings such as `log.showSignature`
-change what `log` and `show` print. The user's settings cannot be switched off instead: they hold logins and safety rules."""
+"""The commands whose output may be read. git keeps theirs fixed for programs, while settings such as
+`log.showSignature` change what `log` and `show` print. The user's settings cannot be switched off instead: they hold
+logins and safety rules."""
 
 HASH_BY_LENGTH = {40: "sha1", 64: "sha256"}
 QUIET = {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}

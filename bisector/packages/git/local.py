@@ -1,7 +1,7 @@
 """A repository on this machine, read where it is. Nothing is written into it.
 
-A partial clone fetches what it lacks whenever that is read. So git is given a folder of objects of ours, which falls back
-on the repository's own: it fetches with that repository's addresses and logins, and stores the result with us.
+A partial clone fetches what it lacks whenever that is read. So git is given a folder of objects of ours, which falls
+back on the repository's own. It then fetches with that repository's addresses and logins, and stores the files with us.
 """
 
 import contextlib

@@ -93,7 +93,7 @@ class Repository:
             raise CannotMeasure(f"{self.origin} no longer has the commit {commit}. Start a new run.")
 
     def _share_with(self, folder: Path, commit: str) -> Git:
-        """A new repository with this one's objects and refs. `git clone --shared` fails on one both shallow and partial."""
+        """A new repository with this one's objects and refs. `git clone` fails on a shallow, partial one."""
         folder.mkdir()
         new = Git.new(folder, like=commit, is_bare=False)
         fall_back(new.path_of("objects"), on=self.git.path_of("objects"))
