@@ -19,7 +19,7 @@ from bisector.commands import resume as resuming
 from bisector.commands.assembly import machine_faults
 from bisector.commands.finish import Done, Interrupted
 from bisector.commands.preview import Preview
-from bisector.errors import CannotMeasure, InputError
+from bisector.errors import BisectorError, CannotMeasure, InputError
 from bisector.journal.folder import LOG
 from bisector.model.candidate import Candidate
 from bisector.model.result import FORMAT, DiagnoseResult, GateResult, Result, RunResult
@@ -27,7 +27,6 @@ from bisector.options.question import question_from
 from bisector.options.reading import read_flags
 from bisector.privacy import hide_secrets
 from bisector.report.formats.json import result_json
-from bisector.report.formats.junit import junit as junit_xml
 from bisector.report.formats.text import aligned, closing_notes, closing_table
 from bisector.report.sentences.machine import cost_text
 from bisector.words import printable, size_text
@@ -110,6 +109,8 @@ def _shown_to_its_end(work: Callable[[], Done], progress: Progress, as_json: boo
         done = work()
     except Interrupted as interrupted:
         progress.close()
+        with contextlib.suppress(BisectorError, OSError):  # it ends as interrupted all the same
+            _publish(interrupted.so_far)
         with contextlib.suppress(OSError):  # the terminal may be what has gone
             _print_result(interrupted.so_far, as_json)
         raise
@@ -128,11 +129,15 @@ def _exit_code(result: Result) -> int:
     return GATE_FAILED if isinstance(result, GateResult) and result.verdict == "regression" else ANSWERED
 
 
-def _publish(folder: Path, result: GateResult, junit: str | None, lenient: bool) -> None:
+def _publish(done: Done) -> None:
+    """Hands a gate's reports to CI as its options asked, in whichever sitting and however that ends."""
+    folder, result, junit = done.folder, done.result, done.findings.record.question.junit
+    if not isinstance(result, GateResult):
+        return
     with machine_faults():
         if junit:
             Path(junit).parent.mkdir(parents=True, exist_ok=True)
-            Path(junit).write_bytes(junit_xml(result, lenient))
+            Path(junit).write_bytes((folder / "junit.xml").read_bytes())
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
             with open(summary, "ab") as file:
                 file.write((folder / "report.md").read_bytes())
@@ -167,11 +172,8 @@ def measure(
 
 
 def _end(done: Done) -> int:
-    """Hands a gate's verdict to CI as its options asked, in whichever sitting it ends."""
-    question = done.findings.record.question
-    lenient = question.inconclusive == "pass"
-    if isinstance(done.result, GateResult):
-        _publish(done.folder, done.result, question.junit, lenient)
+    _publish(done)
+    lenient = done.findings.record.question.inconclusive == "pass"
     code = _exit_code(done.result)
     return ANSWERED if code == CANNOT_TELL and lenient else code
 

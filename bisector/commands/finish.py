@@ -86,7 +86,7 @@ def write_reports(folder: RunFolder, findings: Findings, with_plot: bool = True)
     folder.write("result.json", result_json(findings.result))
     folder.write(LOG, log(findings))
     if findings.conclusion.gate:
-        folder.write("junit.xml", junit(findings.conclusion.gate))
+        folder.write("junit.xml", junit(findings.conclusion.gate, findings.record.question.inconclusive == "pass"))
     parts, picture = document(findings), b""
     folder.write("report.md", markdown(parts))
     if with_plot:

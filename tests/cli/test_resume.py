@@ -41,9 +41,15 @@ def test_a_resumed_gate_ends_as_its_options_asked(user):
     assert still_short.json["verdict"] == "inconclusive"
     assert still_short.code == 0
     assert "<skipped" in junit.read_text()
+    assert (cut.folder / "junit.xml").read_text() == junit.read_text()
 
-    assert resume(user, cut, "--budget", "10m").code == 1
-    assert "<failure" in junit.read_text()
+    user.variables["GITHUB_STEP_SUMMARY"] = str(summary := user.home / "summary.md")
+    for _ in ("goes on", "is settled already"):
+        assert resume(user, cut, "--budget", "10m").code == 1
+        assert "<failure" in junit.read_text()
+        assert summary.read_text() == (cut.folder / "report.md").read_text()
+        junit.unlink()
+        summary.unlink()
 
 
 def test_another_index_holds_from_then_on(user, index, mirror):

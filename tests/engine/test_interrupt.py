@@ -141,3 +141,21 @@ def test_ctrl_c_keeps_what_was_confirmed_and_resume_goes_on(user):
     assert resumed["largest"] == result["largest"]
     assert resumed["unlocated"] == []
     assert "interrupted" not in [warning["kind"] for warning in resumed["warnings"]]
+
+
+@pytest.mark.slow
+def test_an_interrupted_gate_replaces_an_earlier_pass_in_its_junit_file(user):
+    """It has failed, and hangs in the search for the culprit."""
+    mark, junit = user.write("marks/README", "").with_name("stuck"), user.write("ci.xml", "<testsuites/>")
+    for minor, code in enumerate([costing(1), HANG.format(mark=str(mark)), costing(3)]):
+        user.house.add("demo", f"1.{minor}", code)
+    words = "gate", "--workload", "work.py", "--baseline", "1.0", "--candidate", "1.2", "--bisect", "--junit", junit
+    with user.start(*words, "--out", "out", "--share", "marks", *PRINTED, *user.house.options) as run:
+        try:
+            wait_until(lambda: mark.exists() or run.poll() is not None)
+            run.send_signal(signal.SIGINT)
+            said = run.communicate(timeout=FAR_SOONER)[1]
+        finally:
+            run.kill()
+    assert run.returncode == 130, said
+    assert "<failure" in junit.read_text()
