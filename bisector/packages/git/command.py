@@ -32,8 +32,6 @@ OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMM
 WITHOUT_LOGINS = ("-c", "credential.helper=", "-c", "core.askPass=")
 LONGEST_LISTING = 20_000_000
 """Bytes. PyTorch has tens of thousands of tags."""
-
-
 NEXT_STEPS = {
     r"(?:dubious ownership in repository at |unsafe repository \()'(/.*)'": (
         "If you trust its owner, run `git config --global --add safe.directory {}`."

@@ -184,6 +184,13 @@ def test_another_users_repository_is_read_only_once_the_user_trusts_it(tmp_path,
     way(folder, cache)
 
 
+def test_a_login_in_the_address_is_not_stored(tmp_path, cache):
+    address = f"file://me:hunter2@localhost{upstream(tmp_path).folder}"
+    as_repo(address, cache)
+    as_source(address, cache)
+    assert [path for path, data in contents(cache.root).items() if b"hunter2" in data] == []
+
+
 def test_a_folder_inside_a_repository_is_not_taken_for_it(tmp_path, cache):
     with pytest.raises(InputError, match=r"not a git repository.*top folder"):
         as_repo(upstream(tmp_path).folder / "src", cache)

@@ -67,6 +67,16 @@ def test_a_project_folder_is_built_outside_itself(user, repo):
     assert repo.git("status", "--short", "--ignored") == ""
 
 
+@pytest.mark.slow
+def test_a_blobless_clone_with_sha_256(user):
+    repo = demo_repository(user.home / "repo", "--object-format=sha256")
+    repo.git("config", "uploadpack.allowFilter", "true")
+    slow = repo.commit("Slow", {"part.py": costing(3)})
+    repo.commit("Later", {"part.py": f"{costing(3)}\n# later"})
+    repo.git("clone", "--filter=blob:none", repo.folder.as_uri(), "../clone")
+    assert user.bisect("v1", "main", "--repo", "clone").json["first_bad"] == slow
+
+
 def test_unknown_refs_and_shallow_clones(user, repo):
     repo.commit("Second")
     assert "Did you mean main?" in user.bisect("v1", "mian", "--repo", "repo").err

@@ -25,6 +25,7 @@ def test_a_version_however_it_is_typed(release, form):
         ("Latest", End(ReleaseSupplier, "latest")),
         ("2024/6/3", End(ReleaseSupplier, "2024-06-03")),
         ("2024.6.3", End(ReleaseSupplier, "2024.6.3")),
+        ("HEAD^1:uv.lock", End(LockSupplier, "HEAD^1:uv.lock")),
         ("origin/main:uv.lock", End(LockSupplier, "origin/main:uv.lock")),
     ],
 )
