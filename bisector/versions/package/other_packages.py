@@ -5,11 +5,13 @@ from datetime import datetime, timedelta
 
 from packaging.version import Version
 
+from bisector.environments.interpreter import minor_of
 from bisector.environments.recipes import Recipes
 from bisector.model.candidate import Candidate, Installed
 from bisector.model.question import Question
 from bisector.packages.index.files import by_version
 from bisector.packages.index.listing import Index
+from bisector.packages.wheels import best_file
 from bisector.versions.package.choice import EVERYWHERE
 
 SAME_TIME = timedelta(days=3 * 365)
@@ -47,7 +49,7 @@ def _is_near(item: Installed, versions: Collection[Version]) -> bool:
 
 def _has_them(package: str, versions: Collection[Version], bad: Candidate, index: Index) -> bool:
     releases = by_version(index.files(package))
-    if not releases.keys() >= set(versions):
+    if not all(best_file(releases.get(version, ()), minor_of(bad.python)) for version in versions):
         return False
     uploaded = releases[max(versions)][0].uploaded
     if not (uploaded and bad.date):
