@@ -30,7 +30,7 @@ from benchmarks.throttle import throttled
 from bisector.activity import Activity
 from bisector.cache import Cache
 from bisector.environments.interpreter import obtain
-from bisector.packages.uv import settings_for_the_default_index
+from bisector.packages.uv import settings as uv_settings
 
 ONE_RUN = """
 import timeit, workload
@@ -55,7 +55,7 @@ def halve(count, timing):
 def shell_loop(folder, plan, python, scratch, variables):
     candidates, package = plan["candidates"], plan["package"]
 
-    (settings := Path(scratch, "uv.toml")).write_text(settings_for_the_default_index())  # as bisector's uv has
+    (settings := Path(scratch, "uv.toml")).write_text(uv_settings())  # as bisector's uv has
     variables = variables | {"UV_CONFIG_FILE": str(settings)}
 
     def timing(position):

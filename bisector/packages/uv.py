@@ -18,6 +18,7 @@ from bisector.measure.transports import clean_variables
 from bisector.model.question import IndexOptions
 from bisector.packages.index.http import longest_silence
 from bisector.packages.index.listing import Index
+from bisector.packages.old_metadata import Mended
 from bisector.packages.places import local_path
 from bisector.probe.protocol import files
 
@@ -54,9 +55,10 @@ def gist(output: str) -> str:
     return " ".join((raised[-1] if raised else explanation).split())[:LONGEST_GIST]
 
 
-def settings_for_the_default_index() -> str:
+def settings(default_index: bool = True, mended: Sequence[Mended] = ()) -> str:
     index = {"url": pypi_simple.PYPI_SIMPLE_ENDPOINT.rstrip("/"), "default": True, "cache-control": HOW_LONG_IT_HOLDS}
-    return tomli_w.dumps({"index": [index]})
+    tables = {"index": [index] if default_index else [], "dependency-metadata": [one.as_a_setting() for one in mended]}
+    return tomli_w.dumps({key: rows for key, rows in tables.items() if rows})
 
 
 def raise_if_disk_is_full(output: str) -> None:
@@ -80,6 +82,7 @@ class Places:
     find_links: tuple[str, ...] = ()
     stubs: str = ""
     """The folder that stands for a base environment. It is for resolving, and nothing is installed from it."""
+    mended: tuple[Mended, ...] = ()
 
 
 ONLY_THE_USERS = Places()
@@ -116,15 +119,14 @@ class Uv:
         if not options.no_index:
             found["UV_DEFAULT_INDEX"] = _address(options.index_url) if options.index_url else ""
             found["UV_INDEX"] = " ".join(map(_address, [*options.extra_index_urls, *places.indexes]))
-            if not options.index_url:
-                found["UV_CONFIG_FILE"] = str(self._settings_for_the_default_index())
+        is_the_default = not (options.no_index or options.index_url)
+        found["UV_CONFIG_FILE"] = str(self._file_of(settings(is_the_default, places.mended)))
         if self._down(places):  # uv fails on a place that does not answer, unless it asks none
             found["UV_OFFLINE"] = "1"
         found |= {name: os.environ.get(name, "") for name in KEPT_VARIABLES}
         return clean_variables() | {name: value for name, value in found.items() if value}
 
-    def _settings_for_the_default_index(self) -> Path:
-        text = settings_for_the_default_index()
+    def _file_of(self, text: str) -> Path:
         path = self.cache.own("notes") / f"uv-{digest(text)}.toml"
         if not path.exists():
             with self.cache.scratch() as scratch:

@@ -35,6 +35,7 @@ from bisector.environments.venv.specification import BaseImage, Specification
 from bisector.errors import Unusable
 from bisector.model.candidate import Candidate, Environment
 from bisector.packages.index.download import LocalFile
+from bisector.packages.old_metadata import mended_metadata
 from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
 from bisector.packages.wheels import write_stub
@@ -105,6 +106,7 @@ class VenvBuilder:
             distribution = parse_wheel_filename(stub.name)[0] if stub else candidate.distribution
             request = self.request(candidate, era, distribution, modules)
             request.glibc = image.glibc if image else None
+            request.places = replace(request.places, mended=mended_metadata(stub) if stub else ())
             with self.uv.activity.doing(f"building {candidate.id}"):
                 projects = self.project_wheels.put_in(request.requirements, self.uv, python)
             request.from_source |= {name_of(line) for line in request.requirements if _is_source(line)}

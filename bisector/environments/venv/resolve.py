@@ -4,16 +4,19 @@ import copy
 import platform
 import re
 import sys
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 import tomli_w
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from bisector.environments.interpreter import Interpreter
 from bisector.model.candidate import Candidate
+from bisector.packages.index.download import fetch
 from bisector.packages.index.files import by_version, moment
 from bisector.packages.index.listing import Index
+from bisector.packages.old_metadata import mended_metadata
 from bisector.packages.uv import ONLY_THE_USERS, Places, Uv, UvFailed
 from bisector.packages.wheels import best_file, for_one_python
 
@@ -28,6 +31,7 @@ GLIBC_LEVELS = (17, 28, *range(31, 41))
 """The minor versions for which uv knows a `manylinux` platform."""
 NO_WHEEL = re.compile(r"Wheels are required for `([^`]+)`")
 YANKED = re.compile(r"([\w.-]+==[\w.+!]+) was yanked")
+UNREADABLE = re.compile(r"Metadata for `([^`]+)` \(v([^)]+)\) could not be parsed")
 UNDATED = re.compile(r"`?(\S+?)-\d\S* is missing an upload date")
 
 
@@ -126,6 +130,7 @@ def resolve(uv: Uv, request: Request, python: Interpreter | str, cutoff: str, as
             except UvFailed as failure:
                 before, refusal = copy.deepcopy((request, own_cutoffs)), " ".join(failure.output.split())
                 _relax(refusal, request, own_cutoffs, uv.index, minor, cutoff)
+                _mend_metadata(refusal, request, uv, minor)
                 for name in sorted(request.from_source - before[0].from_source):
                     newest += _only_the_newest(uv.index, name, minor, "" if name in request.any_day else cutoff)
                 if (request, own_cutoffs) == before:
@@ -160,6 +165,14 @@ def _relax(refusal: str, request: Request, own_cutoffs: dict[str, str], index: I
         else:
             own_cutoffs.pop(name, None)
             request.from_source.add(name)
+
+
+def _mend_metadata(refusal: str, request: Request, uv: Uv, python: str) -> None:
+    for name, version in UNREADABLE.findall(refusal):
+        file = best_file(by_version(uv.index.files(name)).get(Version(version), []), python, request.glibc)
+        if file and file.is_wheel:
+            mended = mended_metadata(fetch(file, uv.index.http, uv.cache, uv.activity).path)
+            request.places = replace(request.places, mended=tuple(dict.fromkeys((*request.places.mended, *mended))))
 
 
 def _only_the_newest(index: Index, name: str, python: str, cutoff: str) -> list[str]:

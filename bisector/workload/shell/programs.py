@@ -54,7 +54,7 @@ def of_command(line: str, reproducer: Reproducer) -> list[Program]:
 
 def of_posted_timeits(reproducer: Reproducer) -> list[Program]:
     """Each `python -m timeit` in an issue's text, once. Its other commands are never run."""
-    text, found = reproducer.text, {}
+    text, found = reproducer.text, dict[str, Program]()
     for posted in POSTED_TIMEIT.finditer(text):
         rest = re.split(r"^ *(?:```|~~~)", text[posted.start(1) :], maxsplit=1, flags=re.MULTILINE)[0]
         for command in commands_in(rest)[:1]:
