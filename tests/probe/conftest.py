@@ -10,7 +10,7 @@ import tempfile
 import pytest
 
 from bisector.probe.protocol import Load, Placement, Program, Request, Watch, wire
-from bisector.probe.protocol.files import START
+from bisector.probe.protocol.files import GUARD_VARIABLE, START
 
 AMPLE = 120
 """Seconds that nothing here comes near, however busy the machine is."""
@@ -26,6 +26,7 @@ class Probe:
         listener.listen(1)
         listener.settimeout(AMPLE)
         variables = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+        variables[GUARD_VARIABLE] = f"{os.path.dirname(address)}/imports"
         stack.enter_context(subprocess.Popen([python, START, address], cwd=folder, env=variables))
         channel = stack.enter_context(listener.accept()[0])
         channel.settimeout(AMPLE)

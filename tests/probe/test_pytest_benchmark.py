@@ -80,8 +80,9 @@ def failure_of(probe, benchmark, samples=0):
     return None
 
 
-def test_pedantic_makes_the_same_calls_as_under_pytest_benchmark(probe, load, notes, tmp_path):
+def test_pedantic_makes_the_same_calls_as_under_pytest_benchmark(probe, load, notes, tmp_path, monkeypatch):
     benchmarks = load(PEDANTIC)
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     subprocess.run([sys.executable, "-m", "pytest", "-q", "--benchmark-quiet"], cwd=tmp_path, check=True)
     theirs = notes()
     for benchmark in benchmarks.values():

@@ -27,6 +27,7 @@ def load(program: Program, suite: Suite, serve: Serve) -> None:
         words += ["-o", setting]
     words += suite.options
     words += kept_pytest_options(os.environ.pop("PYTEST_ADDOPTS", ""))
+    os.environ.pop("PYTEST_XDIST_WORKER", None)  # from a test that runs bisector; the plugin would turn itself off
     package = _outermost_package(suite.root)
     if package in program.package_modules:
         # The tests lie inside the package. Only they may come from the checkout.
