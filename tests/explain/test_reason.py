@@ -112,6 +112,24 @@ def test_the_reason_is_found_in_forked_workers(user, source):
     assert not [cause for cause in causes if cause["kind"] == "function" and "multiprocessing" in cause["name"]]
 
 
+def test_a_child_with_no_variables_is_profiled(user):
+    source = "import subprocess, sys\nsubprocess.run([sys.executable, '-I', '-c', 'import demo; demo.api()'], env={})\n"
+    done = explained(user, QUICK, NEW_CALLER.replace("range(12)", "range(300)"), source, "--package", "demo")
+    assert done.json["explanation"][0]["name"] == "Checker.check (demo/__init__.py)"
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("shared_cache")
+@pytest.mark.parametrize("call", ["def workload(): ", ""], ids=["a function", "a script"])
+def test_threads_are_kept_apart_where_one_profiler_sees_them_all(user, call):
+    source = "import concurrent.futures, demo\npool = concurrent.futures.ThreadPoolExecutor(2)\n"
+    source += f"{call}[job.result() for job in [pool.submit(demo.api) for _ in range(4)]]\n"
+    done = explained(user, QUICK, NEW_CALLER.replace("range(12)", "range(60)"), source, "--python", "3.12")
+    first = done.json["explanation"][0]
+    assert (first["name"], first["calls_after"]) == ("Checker.check (demo/__init__.py)", 4)
+    assert first["callers"][0]["name"] == "api (demo/__init__.py)"
+
+
 def test_a_helper_process_that_only_waits_is_no_reason(user):
     listens = "import sys\ndef main():\n    for line in sys.stdin: pass\n"
     helper = "subprocess.Popen([sys.executable, '-c', 'import demo.idle; demo.idle.main()'], stdin=subprocess.PIPE)"

@@ -2,6 +2,7 @@
 
 It also notes the variables that the workload sets, which may be secrets. In an environment's first process, it
 loads the parts of the probe that watch for the view's sake. In a child of the witness's process, it starts the witness.
+In a child of a profiled process, it starts a profile.
 
 A copy of this file is in each venv and each ready-made image, where `guard.pth` loads it, so it also acts in the
 workload's children. It does nothing outside a measurement. It imports only what a bare interpreter has loaded already.
@@ -30,6 +31,8 @@ RECEIVED, PROBE = "BISECTOR_RECEIVED", "BISECTOR_PROBE"
 """In a process that is watched for downloads: the folder for what it receives, and the probe's own."""
 WITNESS = "witness", "settings"
 """As in `witness/tracing/ledger.py`."""
+PROFILES = "profiles", "profiler"
+"""A folder beside the notes, which only a profiled process makes. The file in it names the probe's `profiling`."""
 
 
 def _setting():  # type: () -> str
@@ -125,6 +128,14 @@ def _begin_tracing(folder):  # type: (str) -> None
     __import__("_bisector_tracing.begin").begin.in_a_child(os.path.join(folder, WITNESS[0]), *settings)
 
 
+def _begin_profiling(folder):  # type: (str) -> None
+    with open(os.path.join(folder, *PROFILES), "rb") as file:
+        place = os.fsdecode(file.read())
+    package = sys.modules["_bisector_profiling"] = type(sys)("_bisector_profiling")
+    package.__path__ = [place]
+    __import__("_bisector_profiling.children").children.Children(os.path.join(folder, PROFILES[0])).be_one()
+
+
 def watch_this_python():  # type: () -> None
     notes, *modules = _setting().split("\n")
     if not notes or type(os.environ).__setitem__.__name__ == "noted_and_set":
@@ -137,6 +148,8 @@ def watch_this_python():  # type: () -> None
         _witness("opening").watch(lambda name, line: _append(os.path.join(folder, name), line), compared)
     if os.path.exists(os.path.join(folder, *WITNESS)):
         _begin_tracing(folder)
+    if os.path.exists(os.path.join(folder, *PROFILES)):
+        _begin_profiling(folder)
 
 
 def install():  # type: () -> None

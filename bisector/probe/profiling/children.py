@@ -1,4 +1,4 @@
-"""Profiles of the Pythons that a workload starts or forks. They load this file alone, so it imports no other of ours.
+"""Profiles of the Pythons that a workload starts or forks. Of our files, they load only this and `call_graph`.
 
 A pool's worker may outlive a round of the profile, or be killed in it. So a child hands in what it has whenever a
 signal asks for that, and not only as it ends.
@@ -13,16 +13,16 @@ import signal
 import sys
 import time
 
+from .call_graph import Profilers
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType  # noqa: F401
 
     from ..protocol import GraphRow  # noqa: F401
-    from .call_graph import Profilers  # noqa: F401
 
-VARIABLE = "BISECTOR_PROFILES"
-"""The folder that the processes share. It has the files below, and one for each profile that was handed in."""
 IN_A_ROUND, LISTENS, HANDED_IN = "in-a-round", ".listens", ".profile"
+"""A file in the folder that the processes share, and the endings of those that each child makes there."""
 ASKING = signal.SIGURG
 """A process that has become another program ignores it."""
 READ_BY_EVERY_PYTHON = 2
@@ -34,8 +34,8 @@ TIME_TO_ANSWER = 1.0
 class Children:
     """Each process has one, for the children that it forks or kills."""
 
-    def __init__(self, folder, profilers):  # type: (str, Profilers) -> None
-        self._folder, self._profilers = folder, profilers
+    def __init__(self, folder, profilers=None):  # type: (str, Profilers | None) -> None
+        self._folder, self._profilers = folder, profilers or Profilers()
         self._kill, os.kill = os.kill, self._ask_and_kill
         if hasattr(os, "register_at_fork"):  # from Python 3.7
             os.register_at_fork(after_in_child=self.be_one)

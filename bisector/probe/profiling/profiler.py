@@ -55,11 +55,12 @@ class Profiler:
 
 
 def _children_profiled(profilers: "Profilers") -> "Children":
-    from . import children
+    """The guard of each Python that starts from now on finds the file that this writes."""
+    from .children import Children
 
     notes = os.environ[guard.VARIABLE].partition("\n")[0]
-    folder = os.environ[children.VARIABLE] = os.path.join(os.path.dirname(notes), "profiles")
+    folder = os.path.join(os.path.dirname(notes), guard.PROFILES[0])
     os.makedirs(folder, exist_ok=True)
-    hook = os.path.join(os.path.dirname(__file__), "in_children")
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [hook, os.environ.get("PYTHONPATH")]))
-    return children.Children(folder, profilers)
+    with open(os.path.join(folder, guard.PROFILES[1]), "wb") as file:
+        file.write(os.fsencode(os.path.dirname(__file__)))
+    return Children(folder, profilers)
