@@ -1,5 +1,7 @@
 """Which value of a list of parameters is which in another version."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from bisector.probe.protocol.cases import counterpart, key_of, places_of
@@ -43,3 +45,23 @@ def test_every_parameter_and_the_function_must_match():
     others = [key_of("time_work(#, #)", [one, one]), key_of("time_more(#, #)", [one, other])]
     assert counterpart(same, others) is None
     assert counterpart(same, [*others, same]) == same
+
+
+@pytest.mark.parametrize(("sizes", "expected"), [((2, 1), [1, 0]), ((3, 1), [1, None])])
+def test_objects_that_print_alike_are_known_by_their_attributes(sizes, expected):
+    old, new = (
+        [
+            key_of("time_work(#)", [place])
+            for place in places_of([SimpleNamespace(size=n) for n in its], ["<Codec>"] * 2)
+        ]
+        for its in ((1, 2), sizes)
+    )
+    assert new_places(old, new) == expected
+
+
+def test_an_objects_name_outlasts_a_change_of_its_numbers():
+    old, new = (
+        [key_of("f(#)", [place]) for place in places_of([SimpleNamespace(name=n, size=size) for n in its], ["<C>"] * 2)]
+        for its, size in (("ab", 1), ("ca", 2))
+    )
+    assert new_places(old, new) == [1, None]

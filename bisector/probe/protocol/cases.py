@@ -21,8 +21,11 @@ def key_of(identity: str, places: Sequence[str] = ()) -> str:
 
 def places_of(values: Sequence[object], texts: Sequence[str]) -> List[str]:
     """For each value of a list: its place, and the signs by which all of them may be known again."""
-    numbered = [(text, texts[:place].count(text), texts.count(text)) for place, text in enumerate(texts)]
-    signs = (",".join(_digest(sign, SIGN_DIGITS) for sign in row) for row in (numbered, [*map(_name, values)]))
+    whole = [(text, _attributes(value, (str, int, float, bool))) for text, value in zip(texts, values)]
+    numbered = [(one, whole[:place].count(one), whole.count(one)) for place, one in enumerate(whole)]
+    labels = [(_name(value), _attributes(value, (str,))) for value in values]
+    rows = numbered, texts, labels, [*map(_name, values)]
+    signs = (",".join(_digest(sign, SIGN_DIGITS) for sign in row) for row in rows)
     of_the_list = ":".join(signs)
     return ["{}:{}".format(place, of_the_list) for place in range(len(values))]
 
@@ -40,6 +43,13 @@ def _digest(value: object, digits: int) -> str:
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:digits]
 
 
+def _attributes(value: object, kinds: Sequence[type]) -> str:
+    """Those of these kinds. They tell apart objects of a class that has no `__repr__`."""
+    own = getattr(value, "__dict__", None)
+    plain = [pair for pair in own.items() if type(pair[1]) in kinds] if type(own) is dict else []
+    return ascii(sorted(plain, key=ascii))
+
+
 def _name(value: object) -> str:
     """That of a class or function, or of an object's class. It outlasts a move to another module."""
     return str(getattr(value if callable(value) else None, "__name__", type(value).__name__))
@@ -52,7 +62,7 @@ def _is_the_same(one: str, other: str) -> bool:
 
 @functools.lru_cache(maxsize=None)
 def _new_places(old_list: str, new_list: str) -> Dict[int, int]:
-    """A value is known by its text, or else by its name. Places count only in a list that shows no other change."""
+    """A value is known by the first sign that is its alone. Places count only in a list that shows no other change."""
     found: Dict[int, int] = {}
     for old_signs, new_signs in zip(old_list.split(":"), new_list.split(":")):
         old, new = old_signs.split(","), new_signs.split(",")

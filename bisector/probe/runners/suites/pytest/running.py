@@ -40,13 +40,10 @@ class Test(Benchmark):
         """A test may set a limit on its own times. The slow version must still be measured, so that is no failure."""
         try:
             self._plugin.run(self.item, on_call)
-        except Failed as error:
+        except Failed:
             if not (self._plugin.call and self._plugin.call.has_read_its_times()):
                 raise
-            try:
-                self._plugin.run(self.item, lambda call: call.untimed())  # with the times of an empty function
-            except Failed:
-                raise error from None
+            self._plugin.run(self.item, lambda call: call.untimed())  # with the times of an empty function
 
     def _whole_test_for_each_sample(self, first: Pedantic, next_item: Any) -> Ready:
         """So that each run makes just the calls that the test asks for."""
