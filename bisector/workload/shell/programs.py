@@ -19,14 +19,12 @@ PROMPT = re.compile(r"(?:\([\w.-]+\) )?\$ ((?:.*\\\n)*.*)")
 TYPED_OR_PRINTED = re.compile(rf"^[ \t]*{PROMPT.pattern}|^.+", re.MULTILINE)
 READ_AT_START = re.compile(r"PYTHON|LD_|MALLOC_")
 """Variables that do nothing once Python is running."""
-POSTED_TIMEIT = re.compile(r"^[ \t]*(?:.*?[$>%#] +)?((?:\w+=\S* +)*\S*python[\d.]* +-m *timeit )", re.MULTILINE)
-"""At the start of a line, or after a prompt of any kind."""
 ONLY_TALK = ("echo", "printf", "set", ":")
 
 
 def of_script(reproducer: Reproducer, shell: tuple[str, ...]) -> list[Program]:
     text, notes = _cleaned(reproducer.text, reproducer.path.name)
-    if timeits := _timeits(text, reproducer):
+    if timeits := timeits_in(text, reproducer):
         return numbered([replace(program, notes=notes) for program in timeits], reproducer)
     if reproducer.part:
         raise InputError(
@@ -38,7 +36,7 @@ def of_script(reproducer: Reproducer, shell: tuple[str, ...]) -> list[Program]:
 def of_command(line: str, reproducer: Reproducer) -> list[Program]:
     """The reproducer's path is a file that does not exist, in the folder that the command runs in."""
     text, notes = _cleaned(line.replace("\r\n", "\n"), "the command")
-    if timeits := _timeits(text, reproducer):
+    if timeits := timeits_in(text, reproducer):
         return [replace(program, notes=notes) for program in timeits]
     whole = Program(text, notes=notes, timing=Timing("command", text.strip()), command=text.strip())
     commands = commands_in(text)
@@ -50,18 +48,6 @@ def of_command(line: str, reproducer: Reproducer) -> list[Program]:
         source, module = Reproducer(file).text, call.target if call.kind and "." in call.target else ""
         return [replace(whole, source=source, path=file, args=call.args, module=module, counts_import=True)]
     return [replace(whole, shell=("bash",))]
-
-
-def of_posted_timeits(reproducer: Reproducer) -> list[Program]:
-    """Each `python -m timeit` in an issue's text, once. Its other commands are never run."""
-    text, found = reproducer.text, dict[str, Program]()
-    for posted in POSTED_TIMEIT.finditer(text):
-        rest = re.split(r"^ *(?:```|~~~)", text[posted.start(1) :], maxsplit=1, flags=re.MULTILINE)[0]
-        for command in commands_in(rest)[:1]:
-            typed = rest[command.start : command.end]
-            remember_secrets(typed)
-            found |= {program.source: program for program in _timeits(typed, reproducer) if program.source not in found}
-    return numbered(list(found.values()), reproducer) if found else []
 
 
 def _cleaned(text: str, name: str) -> tuple[str, tuple[str, ...]]:
@@ -106,7 +92,7 @@ def _file_of(call: PythonCall, folder: Path) -> Path | None:
     return file if file.is_file() and file.suffix == ".py" else None
 
 
-def _timeits(text: str, reproducer: Reproducer) -> list[Program]:
+def timeits_in(text: str, reproducer: Reproducer) -> list[Program]:
     """A function for each `python -m timeit`, if that is all that the text does.
 
     Its whole run would take about as long on every version, since it chooses its own number of loops.

@@ -170,3 +170,23 @@ def test_an_issues_text_gives_its_timeit_command_and_no_other(tmp_path, prompt):
     [workload] = read_workloads(str(tmp_path / "issue.md"), Reading(as_posted=True))
     assert (workload.timing.label, workload.imports, workload.shell) == ("demo.api()", ("demo",), ())
     assert "rm" not in workload.source
+
+
+@pytest.mark.parametrize(
+    ("python", "count"), [(">>> import demo\n>>> demo.__version__", 1), ("import demo\ndemo.cure()", 2)]
+)
+def test_it_is_timed_beside_the_issues_python_with_what_its_fence_exports(tmp_path, python, count):
+    shell = "$ export MODE=strict\n$ env N=1 python -m timeit -s 'import demo' 'demo.api()'"
+    (tmp_path / "issue.md").write_text(f"```\n{shell}\n```\n```python\n{python}\n```\nA cure:\n```\nexport FAST=1\n```")
+    workloads = read_workloads(str(tmp_path / "issue.md"), Reading(as_posted=True))
+    assert (len(workloads), workloads[-1].timing.label) == (count, "demo.api()")
+    assert [name for name in ("'MODE'", "'N'", "FAST") if name in workloads[-1].source] == ["'MODE'", "'N'"]
+    assert [note for note in workloads[-1].notes if "exports" in note] == [workloads[-1].notes[-1]]
+    assert "FAST" in workloads[-1].notes[-1]
+
+
+def test_a_command_that_imports_a_file_of_the_issue_installs_no_package_of_that_name(tmp_path):
+    text = "bench.py:\n```python\nimport demo\ndemo.api()\n```\n```\n$ python -m timeit 'import bench'\n```"
+    (tmp_path / "issue.md").write_text(text)
+    [workload] = read_workloads(str(tmp_path / "issue.md"), Reading(as_posted=True))
+    assert workload.imports == ("demo",) and "bench.py" in workload.notes[-1]
