@@ -64,14 +64,14 @@ def growth(
 def other_changes(measured: CheckRecord, good: Candidate, bad: Candidate) -> Iterator[OtherChange]:
     for aside in ASIDES if measured.blocks else ():
         if factor := growth(aside, measured, good, bad):
-            yield OtherChange(aside.metric, factor, bad.id)
+            yield OtherChange(aside.metric, factor, bad.id, good.id)
 
 
 def more_memory(measured: CheckRecord, *pairs: tuple[Candidate, Candidate]) -> tuple[OtherChange, ...]:
     """Beside a slowdown, which a slower import or first call would only repeat. The first pair that shows it counts."""
     for before, after in pairs:
         if factor := growth(MEMORY, measured, before, after):
-            return (OtherChange(MEMORY.metric, factor, after.id),)
+            return (OtherChange(MEMORY.metric, factor, after.id, before.id),)
     return ()
 
 

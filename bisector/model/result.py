@@ -83,7 +83,8 @@ class OtherChange:
     factor: float
     """A rough one, with no interval: it was only seen in passing."""
     version: str = ""
-    """The one that is worse."""
+    against: str = ""
+    """The one that is worse, and the one that it is worse than."""
 
 
 @dataclass(frozen=True)

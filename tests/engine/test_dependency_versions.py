@@ -51,3 +51,11 @@ def test_a_gate_does_not_guess(user, house):
     add_demo(house, "1.0", "2024-01-01", "pool")
     done = user.measure("gate", "--workload", "work.py", "--baseline", "7.0", "--candidate", "7.1", *PRINTED)
     assert done.code == 2 and "--package pool" in done.err
+
+
+def test_it_is_not_blamed_for_an_importer_that_moves_with_it(user):
+    user.house.add("pool", "7.0"), user.house.add("pool", "7.1")
+    for version, cost, pin in (("1.0", 1, "pool<7.1"), ("1.1", 4, "pool>=7.1")):
+        user.house.add("demo", version, "import pool\n" + costing(cost), requires=[pin])
+    result = user.bisect("7.0", "7.1").json
+    assert result["culprit"] == {"package": "demo", "from": "1.0", "to": "1.1"}

@@ -99,7 +99,7 @@ def _what_passed(workloads: Sequence[Judged]) -> str:
 
 def _other_change(change: OtherChange, subject: str, verdict: str) -> str:
     beginning = f"{subject} is also" if verdict == "regression" else f"But {subject} is"
-    worse = metric_named(change.metric).worse
+    worse = f"{metric_named(change.metric).worse} than {change.against}"
     return f" {beginning} about {times(change.factor)} {worse}: run it again with --metric {change.metric}."
 
 
