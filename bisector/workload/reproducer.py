@@ -78,6 +78,11 @@ class Program:
     optional_lines: tuple[OptionalLines, ...] = ()
 
 
+def as_typed(pasted: str) -> str:
+    """A browser copies the spaces of a page as no-break ones."""
+    return pasted.replace("\N{NO-BREAK SPACE}", " ")
+
+
 def numbered(programs: Sequence[Program], reproducer: Reproducer) -> list[Program]:
     """The things that one file times, each with its number. `FILE::2` takes only the second."""
     found = [replace(program, part=str(number)) for number, program in enumerate(programs, 1)]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from bisector.workload.python.syntax import is_python
+from bisector.workload.reproducer import as_typed
 
 Lines = list[tuple[int, str]]
 """Each with its number in the file."""
@@ -71,7 +72,7 @@ def _has_marks(text: str) -> bool:
 
 
 def cells_in(text: str, file: str) -> list[Cell]:
-    text = text.replace("\N{NO-BREAK SPACE}", " ")  # as a browser copies the spaces of a page
+    text = as_typed(text)
     cells: list[Cell] = []
     for first, block in _blocks(text):
         lines = list(enumerate(textwrap.dedent(block).split("\n"), first))

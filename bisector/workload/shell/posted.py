@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bisector.workload.reproducer import Program, Reproducer
+from bisector.workload.reproducer import Program, Reproducer, as_typed
 from bisector.workload.shell.parser import commands_in
 from bisector.workload.shell.programs import timeits_in
 from bisector.workload.shell.uses import remember_secrets
@@ -25,7 +25,8 @@ class Posted:
 def posted_in(reproducer: Reproducer) -> Posted:
     """A variable that is set anywhere else may be a cure, which would hide the slowdown."""
     name, found, used, notes = reproducer.path.name, dict[str, Program](), set[str](), []
-    for part in FENCE.split(reproducer.text):
+    text = as_typed(reproducer.text)
+    for part in FENCE.split(text):
         for posted in TIMEIT.finditer(part):
             exports = {key: line for line, key in EXPORT.findall(part, 0, posted.start())}
             rest = " ".join([*exports.values(), part[posted.start(1) :]])
@@ -39,7 +40,7 @@ def posted_in(reproducer: Reproducer) -> Posted:
                 notes.append(f"A `python -m timeit` in {name} needs a shell, so it was not run. Give it as --command.")
             used.update(exports if programs else ())
             found |= {program.source: program for program in programs if program.source not in found}
-    for key in (key for _, key in EXPORT.findall(reproducer.text) if key not in used):
+    for key in (key for _, key in EXPORT.findall(text) if key not in used):
         notes.append(f"{name} exports {key}, which was not set. If the slowdown needs it, give it with --env.")
     return Posted(list(found.values()), tuple(dict.fromkeys(notes)))
 

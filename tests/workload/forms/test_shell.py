@@ -162,7 +162,7 @@ def test_what_cannot_be_run_is_named(read, line, message):
         read(line)
 
 
-@pytest.mark.parametrize("prompt", ["$ ", ">>> ", "(old) me@box:~/x$ ", ""])
+@pytest.mark.parametrize("prompt", ["$ ", "$\N{NO-BREAK SPACE}", ">>> ", "(old) me@box:~/x$ ", ""])
 def test_an_issues_text_gives_its_timeit_command_and_no_other(tmp_path, prompt):
     timed = f"{prompt}python3 -m timeit -s 'import demo' \\\n  'demo.api()'\n10 loops, best of 5: 2 msec per loop\n"
     fences = (f"It's slow:\n\n```\n{prompt}pip install demo=={end}\n{prompt}rm -r x\n{timed}```\n" for end in (1, 2))
