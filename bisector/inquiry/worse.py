@@ -53,10 +53,8 @@ def growth(
     before, after = (list(filter(None, map(aside.value, measured.ran_with(end.id)))) for end in (good, bad))
     if not (measured.check.metric.takes_turns and before and after):
         return None
-    usual, factor = (
-        median(before),
-        aside.plain_factor if min(len(before), len(after)) < processes else aside.least_factor,
-    )
+    usual = median(before)
+    factor = aside.plain_factor if min(len(before), len(after)) < processes else aside.least_factor
     is_clear = min(after) > max(factor * usual, usual + aside.least_growth)
     return round(median(after) / usual, 2) if is_clear else None
 

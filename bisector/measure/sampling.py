@@ -332,7 +332,8 @@ def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) 
     if not all(warm.values()) or not _past_known_warmup(samplers, effort):
         return False
     turns = min(len(sampler.turns) for sampler in samplers) - cold
-    calls = min(len(spans) * sampler.calls for sampler, spans in warm.items())
+    counts = [len(spans) * sampler.calls for sampler, spans in warm.items()]
+    calls = min(counts)
     seconds = max(sum(span.wall + sampler.untimed for span in spans) * sampler.calls for sampler, spans in warm.items())
 
     # The answer is plain already.
@@ -355,7 +356,7 @@ def _enough(samplers: Sequence[Sampler], effort: Effort, other_timed_out: bool) 
         return BRIEF.share_used(calls, seconds) >= 1
 
     # The usual end.
-    whole_cycles = all(len(spans) * sampler.calls % CYCLE == 0 for sampler, spans in warm.items()) or calls > MANY_CALLS
+    whole_cycles = all(count % CYCLE == 0 for count in counts) or calls > MANY_CALLS
     if whole_cycles and turns >= USUAL_TURNS and calls >= USUAL_CALLS:
         if seconds >= USUAL_SECONDS:
             return True

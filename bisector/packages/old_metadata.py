@@ -46,6 +46,5 @@ def mended_metadata(wheel: Path) -> tuple[Mended, ...]:
     requires = tuple(map(mended_requirement, as_written))
     if requires == as_written:
         return ()
-    return (
-        Mended(fields.get("name", ""), fields.get("version", ""), requires, tuple(fields.get("provides_extra", ()))),
-    )
+    extras = tuple(fields.get("provides_extra", ()))
+    return (Mended(fields.get("name", ""), fields.get("version", ""), requires, extras),)

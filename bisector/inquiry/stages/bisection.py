@@ -1,7 +1,7 @@
 """What one check's bisection has found so far: a slowdown, narrowed down stage by stage."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -158,20 +158,18 @@ class Bisection:
         if len(moved) == 1:
             return next(iter(moved))
         if self.record.start.package in moved:
-            return None if self._moves_with_its_importer(found) else self.record.start.package
+            return None if self._moves_with_its_importer(found, moved) else self.record.start.package
         return leading_framework(moved, *self.sides(found))
 
-    def _moves_with_its_importer(self, found: FoundStep) -> bool:
+    def _moves_with_its_importer(self, found: FoundStep, moved: Container[str]) -> bool:
         """A release answers for what it pins. It does not answer for a package through which the workload uses it."""
         installed, imports = self.sides(found)[1].environment.installed, set(self.check.workload.imports)
-        imported = {item.name for item in installed if item.main_modules & imports}
+        imported = [item for item in installed if item.main_modules & imports]
         package = self.record.start.package
-        needed = {
-            (item.name, canonicalize_name(Requirement(line).name)) for item in installed for line in item.requires
-        }
-        return package not in imported and any(
-            (name, package) in needed for name in imported & {*self.suspect_moves(found)}
-        )
+        if any(item.name == package for item in imported):
+            return False
+        lines = (line for item in imported if item.name in moved for line in item.requires)
+        return any(canonicalize_name(Requirement(line).name) == package for line in lines)
 
     def _has_one_mover(self, found: FoundStep) -> bool:
         """One package moves across the step, alone or with what its own pins bring along."""

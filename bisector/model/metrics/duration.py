@@ -42,9 +42,9 @@ class Duration(Metric):
             return [outcome.stuck]
         if outcome.status != "ok":
             return []
-        if not without_waits:
-            return [max(span.wall, SHORTEST) for span in self.spans(outcome)]
         spans = self.spans(outcome)
+        if not without_waits:
+            return [max(span.wall, SHORTEST) for span in spans]
         least = max(deadline_of(spans), SHORTEST)
         return [max(span.wall - span.queued, LEAST_SHARE * span.wall, least) for span in spans]
 

@@ -112,9 +112,8 @@ class Repository:
             checkout = self._share_with(folder, commit)
             checkout.transfer(self._activity, "checkout", "--no-recurse-submodules", "--detach", commit)
             if (folder / ".gitmodules").exists():
-                checkout.transfer(
-                    self._activity, "remote", "add", "origin", self.origin
-                )  # relative addresses start here
+                # A submodule's relative address starts at the origin.
+                checkout.transfer(self._activity, "remote", "add", "origin", self.origin)
                 configuration = ["-c", "protocol.file.allow=always"] if os.path.exists(self.origin) else []
                 checkout.transfer(self._activity, *configuration, "submodule", "update", "--init", "--recursive")
         except GitFailed as error:

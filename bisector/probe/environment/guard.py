@@ -120,20 +120,24 @@ def _witness(name):  # type: (str) -> Any
     return module
 
 
+def _load(package, place, name):  # type: (str, str, str) -> Any
+    """A module of the probe's folder `place`, which becomes a package of its own so that relative imports work."""
+    parent = sys.modules[package] = type(sys)(package)
+    parent.__path__ = [place]
+    return getattr(__import__(package + "." + name), name)
+
+
 def _begin_tracing(folder):  # type: (str) -> None
     with open(os.path.join(folder, *WITNESS), "rb") as file:
         settings = os.fsdecode(file.read()).split("\n")
-    package = sys.modules["_bisector_tracing"] = type(sys)("_bisector_tracing")
-    package.__path__ = [os.path.join(settings[0], "witness", "tracing")]
-    __import__("_bisector_tracing.begin").begin.in_a_child(os.path.join(folder, WITNESS[0]), *settings)
+    begin = _load("_bisector_tracing", os.path.join(settings[0], "witness", "tracing"), "begin")
+    begin.in_a_child(os.path.join(folder, WITNESS[0]), *settings)
 
 
 def _begin_profiling(folder):  # type: (str) -> None
     with open(os.path.join(folder, *PROFILES), "rb") as file:
         place = os.fsdecode(file.read())
-    package = sys.modules["_bisector_profiling"] = type(sys)("_bisector_profiling")
-    package.__path__ = [place]
-    __import__("_bisector_profiling.children").children.Children(os.path.join(folder, PROFILES[0])).be_one()
+    _load("_bisector_profiling", place, "children").Children(os.path.join(folder, PROFILES[0])).be_one()
 
 
 def watch_this_python():  # type: () -> None
