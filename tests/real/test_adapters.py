@@ -149,9 +149,10 @@ def test_a_clock_is_read_while_jax_traces(user):
 def test_the_reason_in_a_jax_script_is_the_compiled_program_that_grew(user):
     user.house.history(["COUNT = 1", "COUNT = 60"])
     source = "import demo\n@jax.jit\ndef chain(x): return jax.lax.fori_loop(0, demo.COUNT, lambda _, y: y @ x, x)\n"
-    user.write("work.py", f"{JAX}{source}for _ in range(3): chain(x).block_until_ready()")
-    words = "--package", "demo", "--with", "jax==0.8.0", "--with", "jaxlib==0.8.0", "--threshold", "100%", "--no-latest"
+    says = "print('cost', demo.COUNT)"  # its time is mostly JAX's import, so only the profile goes by the clock
+    user.write("work.py", f"{JAX}{source}for _ in range(3): chain(x).block_until_ready()\n{says}")
+    words = "--package", "demo", "--with", "jax==0.8.0", "--with", "jaxlib==0.8.0", "--no-latest"
     user.explains = True
-    done = user.time("1.0", "1.1", *words, "--no-explain", sources=("--find-links", user.house.folder))
+    done = user.bisect("1.0", "1.1", *words, "--no-explain", sources=("--find-links", user.house.folder))
     first = done.json["explanation"][0]
     assert (first["kind"], first["name"], first["calls_after"]) == ("program", "jit(chain)", 3)
