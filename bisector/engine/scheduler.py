@@ -265,7 +265,10 @@ class Scheduler:
             tasks.append((digest(kind, [candidate.id for candidate in block.pair]), task))
         for result in self.executor.run(tasks):
             self.cache.verify()
-            self.note(events.Timed(result.block))
+            if result.job:
+                self.note(events.Scouted(want.check.number, result.job, result.block.processes))
+            else:
+                self.note(events.Timed(result.block))
             for name, text in result.output.items():
                 self.folder.add_output(name, f"block {result.block.number}, {want.purpose}", text)
 

@@ -60,7 +60,8 @@ def growth(
 
 
 def other_changes(measured: CheckRecord, good: Candidate, bad: Candidate) -> Iterator[OtherChange]:
-    for aside in ASIDES if measured.blocks else ():
+    """A job's start-up and first step are figures of their own."""
+    for aside in () if not measured.blocks else (MEMORY,) if measured.plan.job else ASIDES:
         if factor := growth(aside, measured, good, bad):
             yield OtherChange(aside.metric, factor, bad.id, good.id)
 

@@ -57,7 +57,7 @@ IDENTIFIERS = {
     "started_in", "only_beside_it", "shared", "mounts", "junit", "recipes", "base_env", "subdirectory", "executable",
     "project", "projects", "programs", "libraries", "xla_cuda", "made_by_the_build", "function", "module", "modules",
     "imports", "loaded", "hidden", "caches", "untried", "uncounted", "slowed", "used", "lead",
-    "shell", "part", "variable", "statement", "value",
+    "shell", "part", "calls", "variable", "statement", "value",
     # Of the machine
     "uuid", "cards", "capability", "cuda", "driver", "partition", "constraint", "account",
     # Our own words

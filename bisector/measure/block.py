@@ -10,6 +10,7 @@ from itertools import combinations
 import psutil
 
 from bisector.cache import files_under
+from bisector.measure import jobs
 from bisector.measure.gpu import visible
 from bisector.measure.gpu.watch import CardWatch
 from bisector.measure.machine import describe_machine
@@ -20,6 +21,7 @@ from bisector.measure.starting import session
 from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import StartAgain, started_again_as_needed
 from bisector.measure.view.warm import keep_as_warm, warm_folder
+from bisector.model.job import Job, Window
 from bisector.model.measurement import Block, Contact, EarlierBlocks, Effort, MemoryNeed, Outcome
 from bisector.model.metrics.tracked import Tracked
 from bisector.model.question import Check
@@ -38,6 +40,8 @@ class BlockResult:
     block: Block
     output: dict[str, str]
     """What each candidate's process printed."""
+    job: Job | None = None
+    """Its script proved to be this. The block was then given up."""
 
 
 def differing_modules(subjects: Sequence[Subject]) -> list[str]:
@@ -84,6 +88,11 @@ class BlockTask:
     _reader: Reader = field(init=False)
     _output: dict[str, str] = field(default_factory=dict)
     _processes: int = 0
+    _has_ended: bool = False
+    """One of its scripts has."""
+    _job: Job | None = None
+    _surveyed: Window | None = None
+    """By the first of two jobs that run one after the other."""
 
     @started_again_as_needed
     def __call__(self) -> BlockResult:
@@ -93,7 +102,7 @@ class BlockTask:
         card_watch = CardWatch(visible.devices(variables) if self._on_gpu else ())
         # Whatever going first costs or gains falls on each side in turn.
         subjects = self.subjects[::-1] if self.number % 2 else self.subjects
-        self._reader = Reader(self.check.metric, self.earlier.unit)
+        self._reader, self._surveyed, self._job = Reader(self.check.metric, self.earlier.unit), None, None
         for subject in subjects if self.check.plan.caches == "warm" else ():
             self._run_a_first_time(subject)
         with card_watch.watching():
@@ -110,7 +119,7 @@ class BlockTask:
             long=self.effort.long,
             contacts=tuple(self._contacts),
         )
-        return BlockResult(block, self._output)
+        return BlockResult(block, self._output, self._job)
 
     @property
     def _on_gpu(self) -> bool:
@@ -118,7 +127,7 @@ class BlockTask:
 
     @property
     def _takes_turns(self) -> bool:
-        return self.check.metric.takes_turns and self.check.workload.function is not None
+        return self.check.metric.takes_turns and self.check.has_calls
 
     @property
     def _must_part(self) -> bool:
@@ -161,7 +170,7 @@ class BlockTask:
             are_fit = all(map(self.check.metric.may_share_a_core, alone.values()))
             if are_fit and (shared := self._on_one_core(subjects)):
                 return shared, True
-        return [alone.get(subject.candidate) or self._alone(subject) for subject in subjects], False
+        return [alone.get(subject.candidate) or self._alone(subject) for subject in subjects if not self._job], False
 
     def _on_one_core(self, subjects: Sequence[Subject]) -> list[Outcome] | None:
         """The kernel makes them take turns, so both meet the same machine. None if either did more than compute."""
@@ -198,6 +207,8 @@ class BlockTask:
             )
         )
         watch = self._watch(subject, self._reader.result_folder(opened))
+        if self.check.may_be_a_job and not (self.earlier.has_ended or self._has_ended):
+            watch = watch._replace(scouting=jobs.scouting(opened))
         core = self.number // 2  # each core gets two blocks in a row, and so both orders of the sides
         opened.load(workload, watch, Placement(core, alone, pinned, has_company=not alone and len(self.subjects) > 1))
         return opened
@@ -234,17 +245,17 @@ class BlockTask:
             setting_up, firsts = [first], []
             # Only the first process can show whether another would fit, and what both would download. And a set-up may
             # autotune: it times kernels and keeps the quickest, so it needs the card to itself.
-            if self.memory is None or self._on_gpu or first.received:
+            if self.memory is None or self._on_gpu or first.received or self.check.plan.job:
                 loaded = self._loaded(setting_up.pop())
                 if self._are_in_each_others_way([first]):
                     return None
-                if first.received:
+                if first.received or self.check.plan.job:
                     firsts.append(first.ask(FirstCall(digest=True)))
                 if first.has_received:
                     first.ask(Finish())
                     stack.close()
                     raise StartAgain
-                if self.memory is None and loaded and not fits(MemoryNeed(loaded.memory), self.setting):
+                if not self._leaves_room(loaded, firsts[0] if firsts else None):
                     return None
             sessions = [first, *(self._open(stack, subject) for subject in subjects[1:])]
             for opened in (*setting_up, *sessions[1:]):
@@ -253,6 +264,26 @@ class BlockTask:
                     return None
             outcomes = self._time(sessions, firsts)
             return None if self._are_in_each_others_way(sessions) else outcomes
+
+    def _leaves_room(self, loaded: Loaded | None, first: Called | None) -> bool:
+        """For a second process. A job shows only at its first step what it takes, such as its launcher's port."""
+        if first and first.ports:
+            self._note(Contact("port"))
+            return False
+        memory = max(reply.memory if reply else 0 for reply in (loaded, first))
+        return self.memory is not None or fits(MemoryNeed(memory), self.setting)
+
+    def _take_turns(self, samplers: Sequence[Sampler]) -> None:
+        job, order = self.check.plan.job, random.Random(self.number)
+        if job is None:
+            take_turns(samplers, order, self.effort)
+        elif job.window and not self.effort.long:
+            jobs.InStep(samplers, order, self.effort).time(job.window)
+        elif self._surveyed:
+            jobs.InStep(samplers, order, self.effort).repeat_a_survey(self._surveyed)
+        else:
+            jobs.InStep(samplers, order, self.effort).survey(job)
+            self._surveyed = jobs.window_of(samplers[0]) if len(samplers) == 1 and samplers[0].turns else None
 
     def _time(self, sessions: Sequence[Session], firsts: Sequence[Called | None] = ()) -> list[Outcome]:
         """`firsts` are the replies of those that have made their first call already."""
@@ -264,7 +295,7 @@ class BlockTask:
         share_one_set_up(sessions, firsts)
         # Beside a time-out the other side is still timed, since that makes the time-out a lower bound on the ratio.
         if all(not opened.failure or opened.failure.status == "timeout" for opened in sessions):
-            take_turns(samplers, random.Random(self.number), self.effort)
+            self._take_turns(samplers)
         if any(sampler.works_between_calls for sampler in samplers):
             self._note(Contact("background"))
         for opened in sessions:
@@ -278,7 +309,8 @@ class BlockTask:
 
     def _sampled_outcome(self, sampler: Sampler, facts: Facts | None) -> Outcome:
         spans = [span for turn in sampler.turns for span in turn]
-        return with_samples(self._outcome(sampler.session, facts, spans), sampler)
+        outcome = with_samples(self._outcome(sampler.session, facts, spans), sampler)
+        return jobs.with_its_end(outcome, sampler) if sampler.session.has_run_out else outcome
 
     def _alone(self, subject: Subject, is_repeat: bool = False) -> Outcome:
         metric = self.check.metric
@@ -293,10 +325,16 @@ class BlockTask:
                 # Digesting the result could itself take memory, or compile.
                 first = opened.ask(FirstCall(digest=metric.is_a_number and not metric.further_calls))
                 spans = [first.span] if first else []
-            if metric.further_calls and self.check.workload.function:
+            if metric.further_calls and self.check.has_calls:
                 opened.ask(Sample(metric.further_calls))
             facts = opened.ask(Finish())
             outcome = self._outcome(opened, facts, spans)
+        if opened.scouted:
+            self._job = jobs.job_of(opened.scouted)
+        elif outcome.status == "ok" or opened.last_words.was_scouted:
+            self._has_ended = True
+            if opened.last_words.was_scouted and outcome.status != "timeout":
+                return self._alone(subject, is_repeat)
         has_filled_caches = outcome.status == "ok" and has_cached()
         paid_once_only = has_filled_caches or (outcome.status == "ok" and facts and facts.process.compiled)
         if paid_once_only and not is_repeat and self._is_worth_repeating(outcome):

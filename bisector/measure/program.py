@@ -1,14 +1,16 @@
 """A workload as the probe is told of it, with the paths that the process will see."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 
 from bisector.measure.view import View
+from bisector.model import job
 from bisector.model.candidate import Environment
 from bisector.model.explaining import Tweak
 from bisector.model.optional_lines import without
 from bisector.model.plan import Plan
 from bisector.model.question import Workload
-from bisector.probe.protocol import Program, Suite
+from bisector.probe.protocol import Loop, Program, Suite
 
 
 def program_for(
@@ -34,7 +36,12 @@ def program_for(
         prefix=view.prefix,
         runs_plans=plan.conditions.runs_plans,
         waits_for_all=plan.conditions.waits_for_all,
+        loop=loop_for(plan.job.loop, view) if plan.job else None,
     )
+
+
+def loop_for(loop: job.Loop, view: View) -> Loop:
+    return Loop(*astuple(loop))._replace(file=view.seen(loop.file) if loop.file.startswith("/") else loop.file)
 
 
 def _suite(workload: Workload, view: View, files: Sequence[str] | None) -> Suite | None:

@@ -156,7 +156,7 @@ class Sampler:
         self._linger = look if self.looks_left else 0.0
         self.session.send(Sample(samples, self.calls, core, self._linger))
 
-    def end_turn(self) -> None:
+    def end_turn(self, each_is_a_turn: bool = False) -> None:
         reply = self.session.receive(Samples)
         if reply is None:
             return
@@ -168,8 +168,9 @@ class Sampler:
         self.calls_made += len(spans) * self.calls
         self.untimed = reply.untimed
         self.seconds += sum(span.running + self.untimed for span in spans) * self.calls
-        self.turns.append(spans)
-        self.levels.append(_level(spans))
+        for turn in [[span] for span in spans] if each_is_a_turn else [spans]:
+            self.turns.append(turn)
+            self.levels.append(_level(turn))
 
     def threaded(self) -> bool:
         spans = _joined(self.turns[-TURNS_TO_SEE_THREADS:])
@@ -197,7 +198,7 @@ def _paces(levels: Sequence[float]) -> list[float]:
     return [quickest if level < LIKE_SPEED * quickest else level for level in levels]
 
 
-def _tidy_count(count: float) -> int:
+def tidy_count(count: float) -> int:
     """The largest of 1, 2, 5, 10, 20... that is at most `count`, or else 1. Such counts add up to whole tens."""
     power: int = 10 ** math.floor(math.log10(max(count, 1)))
     for step in (5, 2):
@@ -219,7 +220,7 @@ def take_turns(samplers: Sequence[Sampler], order: random.Random, effort: Effort
         one_round = sum(max(level, TURN) for level in latest.values()) if rounds_done else 0.0
         for sampler in order.sample(live, len(live)):
             _grow_batch(sampler, paces[sampler], early=rounds_done < EARLY_ROUNDS)
-            samples = _tidy_count(TURN / (paces[sampler] * sampler.calls))
+            samples = tidy_count(TURN / (paces[sampler] * sampler.calls))
             # Sides that run at once swap cores in every round, so that a slower core falls on each alike.
             step = (rounds_done + live.index(sampler)) % len(live) if at_once else rounds_done // ROUNDS_ON_A_CORE
             sampler.begin_turn(min(samples, MOST_SAMPLES_IN_A_TURN), None if threaded else first_core + step, one_round)
@@ -248,7 +249,7 @@ def _crashed(sampler: Sampler) -> bool:
 
 def _grow_batch(sampler: Sampler, pace: float, early: bool) -> None:
     """When the calls prove quicker than they seemed, what was timed so far was warm-up."""
-    calls = min(_tidy_count(SAMPLE / pace), MOST_BATCH_GROWTH * sampler.calls)
+    calls = min(tidy_count(SAMPLE / pace), MOST_BATCH_GROWTH * sampler.calls)
     if calls > sampler.calls and (early or calls >= LATE_BATCH_GROWTH * sampler.calls):
         sampler.warmup += _joined(sampler.turns)
         sampler.turns, sampler.levels = [], []

@@ -86,6 +86,10 @@ class Session:
     last_words: Log = field(default_factory=Log)
     failure: Outcome | None = None
     workload: Workload | None = None
+    scouted: protocol.Scouted | None = None
+    """It was stopped for that, which counts as a failure."""
+    has_run_out: bool = False
+    """Its failure is only that it is a job, and has no more steps."""
     _channel: socket.socket | None = None
     _unread: bytearray = field(default_factory=bytearray)
 
@@ -143,7 +147,14 @@ class Session:
         self.last_words = log or self.last_words
         if isinstance(reply, protocol.Facts):
             self._judge_ending(reply.process.ending)
+        elif isinstance(reply, protocol.Called):
+            self.pid = reply.leader or self.pid
+        elif isinstance(reply, protocol.Ended):
+            self._judge_ending(protocol.Ending(reply.status))
+            self.has_run_out = not self.failure
+            self.failure = self.failure or Outcome(self.subject.candidate, "crashed", "ended before it was timed")
         elif isinstance(reply, Failure):
+            self.scouted = reply if isinstance(reply, protocol.Scouted) else None
             self._fail(reply)
         if log or self.failure:
             self._read_last_words(reply.reason if isinstance(reply, protocol.Raised | protocol.Absent) else "")

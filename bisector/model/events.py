@@ -6,6 +6,7 @@ from typing import Literal
 from bisector.model.candidate import Candidate, Environment
 from bisector.model.evidence import Ratio, Verdict
 from bisector.model.explaining import Commit, CommitSearch, FoundCommit, History, LikelyCommit, Tweak, Workaround
+from bisector.model.job import Job
 from bisector.model.measurement import Block, Machine, Outcome, Series
 from bisector.model.plan import Plan
 from bisector.model.profile import Profile
@@ -128,6 +129,16 @@ class Glanced:
     seconds: float
     processes: int
     event: Literal["glanced"] = "glanced"
+
+
+@dataclass(frozen=True)
+class Scouted:
+    """A script's first process was stopped, since it proved to be a long job."""
+
+    check: int
+    job: Job
+    processes: int
+    event: Literal["scouted"] = "scouted"
 
 
 @dataclass(frozen=True)
@@ -398,6 +409,7 @@ Event = (
     | Added
     | Timed
     | Glanced
+    | Scouted
     | EndsDiffer
     | Confirmed
     | OtherStepsBegun

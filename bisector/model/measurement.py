@@ -136,7 +136,7 @@ class Outcome:
     loaded: tuple[str, ...] = ()
     """What it loaded from the top of site-packages."""
     set_up: Span | None = None
-    """Of a function's file, less importing the package."""
+    """Of a function's file, less importing the package. Of a job, all until its first step."""
     cold: float | None = None
     """Seconds that a script took in the process before this one, which filled its side's compile caches."""
     calls_made: int = 0
@@ -154,6 +154,8 @@ class Outcome:
     """Why a suite's benchmark never began. Trying again would not help."""
     missing: str = ""
     """The module that an installed package could not import and what it said to install, with a space between."""
+    ended_after: int | None = None
+    """The steps that a job had made when it came to a normal end, or left its loop, and more were wanted."""
 
     @property
     def whole_run(self) -> float:
@@ -185,6 +187,9 @@ class Effort:
     """A long block goes on for this many times its calls and its seconds."""
     brief: bool = False
     """A look at one of many benchmarks. The next look needs no processes of its own, so few calls will do."""
+    survey_seconds: float = 0.0
+    steps: int = 0
+    """The least that a survey of a job takes, of its slower side's seconds and of its steps."""
 
     @property
     def long(self) -> bool:
@@ -220,6 +225,8 @@ class EarlierBlocks:
     """The one that the first printed number had."""
     known: tuple[str, ...] = ()
     """The candidates that have run."""
+    has_ended: bool = False
+    """A process has run to its end, so the script is no long job."""
     may_share_a_core: tuple[str, ...] | None = None
     """The candidates whose script is known to be fit for that. None where scripts run one after the other."""
 

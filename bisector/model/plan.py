@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bisector.model.job import Job, Loop
 from bisector.model.metrics import Metric
 from bisector.model.metrics.import_time import ImportTime
 from bisector.model.metrics.printed import Printed
+from bisector.model.metrics.steps import Steps
 from bisector.model.metrics.warmup import Warmup
 from bisector.model.optional_lines import OptionalLines
 from bisector.model.printed import Choice
@@ -51,13 +53,21 @@ class Plan:
     """How many BLAS and OpenMP may use."""
     lead: tuple[str, str] | None = None
     """The ids on both sides of the step that one thread has shown. It only guides the search."""
+    job: Job | None = None
+    """The script is judged by its steps."""
+    passed_over: tuple[Loop, ...] = ()
+    """Loops that were taken for a job's, and soon ended."""
+    whole: bool = False
+    """A job is run to its end, as a script."""
 
     def metric_in_place_of(self, asked: Metric) -> Metric:
         if self.figure:
             return Printed(self.figure)
         if self.imports:
             return ImportTime()
-        return Warmup() if self.first_call else asked
+        if self.first_call:
+            return Warmup()
+        return Steps() if self.job and asked.takes_turns else asked
 
     @property
     def hidden(self) -> tuple[str, ...]:
@@ -65,7 +75,8 @@ class Plan:
 
     def runs_it_like(self, other: "Plan") -> bool:
         """Whether their processes do the same, whatever is then read from them."""
-        return (self.conditions, self.caches, self.imports) == (other.conditions, other.caches, other.imports)
+        own, others = ((one.conditions, one.caches, one.imports, one.job and one.job.loop) for one in (self, other))
+        return own == others
 
     @property
     def variables(self) -> dict[str, str]:

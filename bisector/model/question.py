@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bisector.model.job import Loop
 from bisector.model.metrics import DEFAULT_METRIC, Metric
 from bisector.model.optional_lines import OptionalLines
 from bisector.model.plan import USUAL_PLAN, Plan
@@ -99,6 +100,10 @@ class Check:
     """No metric was given, so whatever the author timed is what counts."""
     plan: Plan = USUAL_PLAN
     """In a question it is always the usual one. `Record.check_of` gives the check with its present plan."""
+    step: Loop | None = None
+    """From `--step`."""
+    steps: int | None = None
+    """From `--steps`."""
 
     @property
     def metric(self) -> Metric:
@@ -113,7 +118,16 @@ class Check:
     @property
     def may_time_itself(self) -> bool:
         """It is a script or a command, and is judged on the times that it prints if there are any."""
-        return self.as_posted and self.metric.takes_turns and not (self.workload.function or self.workload.suite)
+        return self.as_posted and self.metric.takes_turns and not (self.has_calls or self.workload.suite)
+
+    @property
+    def has_calls(self) -> bool:
+        """One process does the work again and again: a function's calls, or a job's steps."""
+        return bool(self.workload.function or self.plan.job)
+
+    @property
+    def may_be_a_job(self) -> bool:
+        return self.may_time_itself and not self.plan.whole
 
 
 @dataclass(frozen=True)

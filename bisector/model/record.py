@@ -9,6 +9,7 @@ from bisector.model import events
 from bisector.model.candidate import Candidate, Side
 from bisector.model.evidence import Verdict
 from bisector.model.explained import Explained
+from bisector.model.job import Job
 from bisector.model.measurement import Block, Contact, Outcome
 from bisector.model.plan import USUAL_PLAN, Plan
 from bisector.model.profile import Profile
@@ -85,6 +86,8 @@ class Record:
     blocks: list[Block] = field(default_factory=list)
     glances: list[tuple[int, events.Glanced]] = field(default_factory=list)
     """Each with the place of the block that came next."""
+    scouted: dict[int, Job] = field(default_factory=dict)
+    """The latest, by the check's number."""
     resumed_at: list[int] = field(default_factory=list)
     """For each resume, the place of the block that came next."""
     verdicts: dict[tuple[Stage, int], Verdict] = field(default_factory=dict)
@@ -140,6 +143,8 @@ class Record:
                 self._add_block(event.block)
             case events.Glanced():
                 self.glances.append((len(self.blocks), event))
+            case events.Scouted():
+                self.scouted[event.check] = event.job
             case events.Discovered() | events.Screened() | events.ScreeningEnded() | events.NotRun():
                 self._add_of_suite(event)
             case events.Decided():
@@ -333,7 +338,7 @@ class Record:
         trials = (block for explained in self.explained.values() for block in explained.trials)
         in_blocks = sum(block.processes for block in (*self.blocks, *trials))
         in_experiments = sum(tried.processes for tried in self.experiments.values())
-        others = events.Discovered | events.Testified | events.Glanced
+        others = events.Discovered | events.Testified | events.Glanced | events.Scouted
         in_others = sum(event.processes for _, event in self.history if isinstance(event, others))
         builds = [event for _, event in self.history if isinstance(event, events.Built)]
         return Cost(

@@ -99,6 +99,18 @@ class AlsoTimed:
     """Why it could not be."""
 
 
+@dataclass(frozen=True)
+class JobSeen:
+    """What was taken as a long job's step, and how far into the job the run has looked."""
+
+    file: str
+    line: int | None
+    steps: int
+    """The most that both sides of one block made."""
+    steps_in_all: int | None
+    """A rough count. None where the job's end cannot be told."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunResult:
     format: int = FORMAT
@@ -151,6 +163,7 @@ class RunResult:
     commit_search: CommitSearch | None = None
     doubt: str | None = None
     """The kind of doubt that stands in the way of a pass. Its warning says more."""
+    job: JobSeen | None = None
     folder: str = field(default="", compare=False)
     """The run folder. Not part of the JSON."""
 
@@ -179,6 +192,7 @@ class Judged:
     tolerance: float | None = None
     doubt: str | None = None
     """The kind of doubt for which it is untested."""
+    job: JobSeen | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,8 @@ from bisector.model.question import Check, Timing
 
 def timing_of(check: Check) -> Timing:
     workload, metric = check.workload, check.metric
+    if check.plan.job:
+        return Timing("step", check.plan.job.loop.label)
     if isinstance(metric, Printed):
         return Timing("printed", metric.choice.label)
     if metric.pattern:

@@ -14,6 +14,7 @@ from bisector.options.declared import OPTIONS, Options
 from bisector.options.reading import read_table
 from bisector.options.values import SPELT_OUT, TEXT, Kind
 from bisector.versions.package.own_project import project_name
+from bisector.workload.job import read_step
 from bisector.workload.python.parameters import read_sweep, with_parameter
 from bisector.workload.read import Reading, read_command, read_workloads, shown
 
@@ -29,11 +30,13 @@ class WorkloadEntry:
     threshold: float | None = None
     higher_is_better: bool | None = None
     args: tuple[str, ...] | None = None
+    step: str | None = None
+    steps: int | None = None
 
 
 KEYS_OF_AN_ENTRY: dict[str, Kind[Any]] = {
     **dict.fromkeys(("file", "command", "name"), TEXT),
-    **{name: OPTIONS[name].kind for name in ("metric", "threshold", "higher_is_better", "args")},
+    **{name: OPTIONS[name].kind for name in ("metric", "threshold", "higher_is_better", "args", "step", "steps")},
 }
 _KEYS = "|".join(key.replace("_", "-") for key in KEYS_OF_AN_ENTRY if key != "command")
 COMMA_BEFORE_A_KEY = re.compile(rf",(?=(?:{_KEYS})(?:=|,|$))")
@@ -90,6 +93,8 @@ def _checks(entry: WorkloadEntry, options: Options, home: Path | None) -> list[C
     checks = []
     for workload in workloads:
         check = Check(workload, metric, entry.threshold or options.threshold, as_posted=as_posted)
+        step = entry.step or options.step
+        check = replace(check, step=read_step(step, check, home) if step else None, steps=entry.steps or options.steps)
         checks.append(replace(_fitted(check, options), name=_name(workload, entry.name, len(workloads) > 1)))
     return checks
 
@@ -109,7 +114,7 @@ def _fitted(check: Check, options: Options) -> Check:
     if workload.only_imports and metric == DEFAULT_METRIC and (options.good or options.baseline):
         note = f"{workload.name} only imports, so the import was timed, as by --metric import."
         metric, workload = metric_named("import"), replace(workload, notes=(*workload.notes, note))
-    if metric.needs_function and not workload.function:
+    if metric.needs_function and not (workload.function or check.step):
         raise InputError(
             f"--metric {metric.name} measures a function's call, so {workload.name} needs a `def workload():`."
         )

@@ -42,6 +42,24 @@ class Workloads:
         keyword="command",
         of_check=lambda check: (check.workload.command,),
     )
+    step = Option(
+        TEXT,
+        "A long job's step: a loop or a line in it, or FILE::function for the calls of that in a loop.",
+        "FILE:LINE",
+        commands=COMPARING,
+        otherwise="the loop that the job is seen to spend its time in",
+        toml="gate",
+        of_check=printing.step,
+    )
+    steps = Option(
+        values.count(None),
+        "Look at least this far into a long job.",
+        "N",
+        commands=COMPARING,
+        otherwise="some seconds of steps, and before a pass up to a minute",
+        toml="gate",
+        of_check=lambda check: check.steps,
+    )
     args = Option(
         values.ARGUMENTS,
         "The workload's own arguments. They come last.",

@@ -73,3 +73,10 @@ def sweep(value: Sweep, _: str) -> str:
 def metric_name(check: Check) -> str | None:
     """None where a new run would come to the same metric unasked."""
     return None if check.as_posted and not isinstance(check.metric, Warmup) else check.metric.name
+
+
+def step(check: Check) -> str | None:
+    if check.step is None:
+        return None
+    file = place(check.step.file, check.workload.cwd)
+    return f"{file}::{check.step.calls}" if check.step.calls else f"{file}:{check.step.line}"

@@ -33,6 +33,7 @@ def serve(commands: int, replies: int, progress: Progress) -> None:
 class Conversation:
     def __init__(self, commands: int, replies: int, progress: Progress) -> None:
         self._pid, self.progress = os.getpid(), progress
+        self.pipes = commands, replies
         self._commands, self._replies = os.fdopen(commands, "rb"), os.fdopen(replies, "wb")
         self._phase: "Phase" = "setup"
         self.limit = 0.0

@@ -67,14 +67,20 @@ def is_running(pid: int) -> bool:
     return _status_fields(pid)[:1] not in ([], ["Z"])
 
 
-def interruptible(group: int, root: int) -> List[int]:
-    """Those of its descendants in that group that do not ignore Ctrl-C, as a shell's background jobs do."""
-    found = []
-    for pid in descendants(root):
-        ignored = text_of("/proc/{}/status".format(pid)).partition("SigIgn:")[2].split()[:1] or ["0"]
-        if _status_fields(pid)[2:3] == [str(group)] and not int(ignored[0], 16) >> (signal.SIGINT - 1) & 1:
-            found.append(pid)
-    return found
+def has_signal(pid: int, mask: str, number: int) -> bool:
+    """`mask` is SigIgn for those that it ignores, or SigCgt for those that it handles."""
+    digits = text_of("/proc/{}/status".format(pid)).partition(mask + ":")[2].split()[:1] or ["0"]
+    return bool(int(digits[0], 16) >> (number - 1) & 1)
+
+
+def groups_under(root: int) -> Set[int]:
+    return {int(group) for pid in descendants(root) for group in _status_fields(pid)[2:3]}
+
+
+def interruptible(groups: Set[int], root: int) -> List[int]:
+    """Those of its descendants in these groups that do not ignore Ctrl-C, as a shell's background jobs do."""
+    members = (pid for pid in descendants(root) if groups.intersection(map(int, _status_fields(pid)[2:3])))
+    return [pid for pid in members if not has_signal(pid, "SigIgn", signal.SIGINT)]
 
 
 def _sizes(pid: int, file: str) -> Dict[str, int]:
@@ -102,10 +108,11 @@ def _run_times(schedstats: List[str]) -> List[str]:
     return [text_of(path).partition(" ")[0] for path in schedstats]
 
 
-def works_between_calls(seconds: float) -> bool:
-    """In the worker: whether a Python thread or a child wakes within that time, while no call is made.
+def works_between_calls(seconds: float, supervisor: int) -> bool:
+    """Whether a Python thread of ours or another process wakes within that time, while no call is made.
 
-    Native threads are left out, since those of BLAS and OpenMP spin for a while after every call.
+    Native threads are left out, since those of BLAS and OpenMP spin for a while after every call. So are the
+    launchers above us, which only watch.
     """
     threading = sys.modules.get("threading")
     threads = [thread for thread in threading.enumerate() if thread is not threading.main_thread()] if threading else []
@@ -114,7 +121,10 @@ def works_between_calls(seconds: float) -> bool:
     else:
         tasks = [str(thread.native_id) for thread in threads]
     paths = ["/proc/self/task/{}/schedstat".format(task) for task in tasks if task != str(os.getpid())]
-    paths += ["/proc/{}/schedstat".format(pid) for pid in descendants(os.getppid()) if pid != os.getpid()]
+    parent_of, ours = parents(), [os.getpid()]
+    while ours[-1] in parent_of:
+        ours.append(parent_of[ours[-1]])
+    paths += ["/proc/{}/schedstat".format(pid) for pid in descendants(supervisor) if pid not in ours]
     if not paths:
         return False
     time.sleep(TIME_TO_FALL_IDLE)

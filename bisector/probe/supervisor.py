@@ -17,6 +17,7 @@ from .progress import Progress
 from .protocol import Answer, Command, Entered, Facts, Hello, Log, Reply, Request, TimedOut, wire
 
 if TYPE_CHECKING:
+    from .jobs.oversight import Oversight
     from .protocol import Phase
     from .witness.programs import Programs
 
@@ -160,6 +161,10 @@ class Supervisor:
         """None on the CPU."""
         self.programs: Optional["Programs"] = None
         """None but for the witness."""
+        self.job: Optional["Oversight"] = None
+        """None but for a long job, or a script that may prove to be one."""
+        self.groups = {pid}
+        """Those that are stopped, and get Ctrl-C. A launcher may give each of a job's workers a group of its own."""
         os.set_blocking(output, False)
 
     def serve(self) -> None:
@@ -175,6 +180,11 @@ class Supervisor:
             watched = None if isinstance(command, protocol.Sample) else self.children
             cut_after = self.cut_after if isinstance(command, self.timed) else 0.0
             reply = self._relay(line, Deadline(request.limit, self.progress, self.pid, cut_after), watched)
+            if self.job and isinstance(reply, protocol.Called):
+                self.job.leader = reply.leader
+            if self.job and (self.job.leader or isinstance(reply, protocol.Scouted)):
+                self.is_busy = True  # it stands in the middle of its work
+                self.groups |= set() if isinstance(reply, protocol.Samples) else processes.groups_under(os.getpid())
             if self._is_the_last(command, reply):
                 self.channel.sendall(wire.encode(Answer(self._with_what_we_saw(reply), self._last_words())))
                 return
@@ -194,6 +204,10 @@ class Supervisor:
             from .witness.programs import Programs
 
             self.programs = Programs(self.pid)
+        if job.watch.scouting or job.program.loop:
+            from .jobs.oversight import Oversight
+
+            self.job = Oversight(job.watch.scouting)
 
     def _is_the_last(self, command: Command, reply: Reply) -> bool:
         if isinstance(command, protocol.Finish):
@@ -217,7 +231,8 @@ class Supervisor:
         self.end_the_worker()
         while self._drain():
             pass
-        return Log(self.output.text(), self.output.last_match(), self.output.after_match)
+        was_scouted = bool(self.job and self.job.has_scouted)
+        return Log(self.output.text(), self.output.last_match(), self.output.after_match, was_scouted)
 
     def end_the_worker(self) -> None:
         """It ends as under Python itself: by Ctrl-C if it is at work. Only what is left after that is killed."""
@@ -225,7 +240,7 @@ class Supervisor:
             return
         with contextlib.suppress(BrokenPipeError):
             self.commands.close()
-        ending = processes.interruptible(self.pid, os.getpid()) if self.is_busy else [self.pid]
+        ending = processes.interruptible(self.groups, os.getpid()) if self.is_busy else [self.pid]
         try:
             if self.is_busy:
                 self._signal(signal.SIGINT)
@@ -238,8 +253,9 @@ class Supervisor:
             _end_descendants(self.pid)
 
     def _signal(self, number: int) -> None:
-        with contextlib.suppress(OSError):
-            os.killpg(self.pid, number)
+        for group in self.groups:
+            with contextlib.suppress(OSError):
+                os.killpg(group, number)
 
     def _drain(self) -> bool:
         try:
@@ -265,6 +281,8 @@ class Supervisor:
             self.commands.write(line)
             self.commands.flush()
         stall, self.is_busy = Stall(), True
+        if self.job:
+            self.job.begin()
         while True:
             message = self._message()
             if isinstance(message, Entered):
@@ -273,9 +291,9 @@ class Supervisor:
             if message is not None:
                 self.is_busy = False
                 return message
-            timeout = deadline.timeout()
-            if timeout is not None:
-                return timeout
+            stop = deadline.timeout() or (self.job.look_if_due() if self.job else None)
+            if stop is not None:
+                return stop
             if self.has_company and stall.has_come():
                 return protocol.Stalled()
             poll = POLL if self.replies in self.open else POLL_WHILE_ENDING

@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING, Any, Callable, List, Optional
 
 from . import clock, processes, protocol
+from .environment import guard
 from .frameworks import Frameworks
 from .protocol import Called, CallFacts, Command, Done, Facts, Loaded, ProcessFacts, Reply, Samples, Span
 from .results import returned
@@ -19,6 +20,7 @@ from .witness import imports, opening, origins
 
 if TYPE_CHECKING:
     from .conversation import Conversation
+    from .jobs.marks import Marks
     from .printed.stopwatch import Stopwatch
     from .profiling.profiler import Profiler
     from .runners.suites.visits import Calls
@@ -41,13 +43,15 @@ class Worker:
         self.function: Optional[work.Function] = None
         self.benchmark: Optional["Calls"] = None
         """The one of a suite that `function` calls."""
-        self._on_gpu = job.on_gpu
+        self.supervisor = os.getppid()
+        self._load, self._on_gpu = job, job.on_gpu
+        self._marks: Optional["Marks"] = None
         self._after_import = list(job.program.after_import)
         self._returned: Optional[returned.Digest] = None
-        self._set_up: Optional[Span] = None
+        self.set_up: Optional[Span] = None
         self._only_computed = False
         self._stopwatch: Optional["Stopwatch"] = None
-        self._profiler: Optional["Profiler"] = None
+        self.profiler: Optional["Profiler"] = None
         self._memory_with_children = 0
         self._leftovers: Optional["Leftovers"] = None
 
@@ -63,16 +67,44 @@ class Worker:
 
             Visits(self, self.program.suite).start()
             return self.loaded()
-        self._run_file = loading.prepare(self.program, self._stopwatch)
+        self._prepare_for_a_job()
+        self._run_file = loading.prepare(self.program, self._stopwatch, self._marks)
         if self.watch.bare:
             imports.forget_the_probes()
         if self.program.function:
             start = clock.start()
             self.function = self.function_for(loading.callable_in(self._run_file(), self.program))
-            self._set_up = clock.since(start).less(self.imports.span or Span())
+            self.set_up = clock.since(start).less(self.imports.span or Span())
             self.frameworks.find_devices()
             self.frameworks.barrier()
         return self.loaded()
+
+    def _prepare_for_a_job(self) -> None:
+        if self.watch.scouting:
+            from . import jobs
+
+            jobs.announce(guard.SCOUTING, self.watch.scouting)
+            guard.await_the_scout(jobs.folder())
+        if self.program.loop:
+            from .jobs.marks import Marks
+
+            self._marks = Marks(self.program.loop)
+
+    def join_a_job(self, supervisor: int) -> None:
+        """In place of `load`, in a process that the job has started. The guard has begun its witness."""
+        self.supervisor, self.watch = supervisor, self.watch._replace(witness=None, timed_imports=())
+        self._begin_watching()
+        for module in list(sys.modules):
+            self.frameworks.loaded(module)
+
+    def _run_the_job(self) -> protocol.Ended:
+        """Its leader answers this command and the later ones. Our reply is to the one in which it ends."""
+        from .jobs import leader
+
+        assert self._marks
+        leader.in_the_worker(self, self._load, self._marks)
+        work.run_script(self._run_file)
+        return protocol.Ended(exiting.ending().status)
 
     def function_for(self, call: Callable[[], Any]) -> work.Function:
         """Once the set-up is over."""
@@ -110,7 +142,7 @@ class Worker:
         if watch.profile:
             from .profiling.profiler import Profiler
 
-            self._profiler = Profiler(self, watch.profile)
+            self.profiler = Profiler(self, watch.profile)
         if watch.witness:
             from .witness.tracing import begin, ledger
 
@@ -133,6 +165,8 @@ class Worker:
         return Loaded(self.imports.span is not None, _peak_memory())
 
     def carry_out(self, command: Command) -> Reply:
+        if isinstance(command, protocol.FirstCall) and self._marks:
+            return self._run_the_job()
         if isinstance(command, protocol.FirstCall):
             return self.benchmark.first(lambda: self._first(command)) if self.benchmark else self._first(command)
         if isinstance(command, protocol.Sample):
@@ -144,10 +178,10 @@ class Worker:
         if isinstance(command, protocol.Reuse) and self.benchmark:
             self.benchmark.reuse()
             return Done()
-        if isinstance(command, protocol.Trace) and self._profiler:
-            return self._profiler.trace(command)
-        if isinstance(command, protocol.FindPeak) and self._profiler:
-            return self._profiler.peak()
+        if isinstance(command, protocol.Trace) and self.profiler:
+            return self.profiler.trace(command)
+        if isinstance(command, protocol.FindPeak) and self.profiler:
+            return self.profiler.peak()
         if isinstance(command, protocol.Linger) and self._leftovers:
             return self._leftovers.wait(command.seconds, command.is_first_call)
         if isinstance(command, protocol.RunAfterwards):
@@ -210,7 +244,7 @@ class Worker:
         return clock.since(start)
 
     def _look_at_children(self) -> None:
-        together = processes.memory_with_children(os.getppid(), os.getpid())
+        together = processes.memory_with_children(self.supervisor, os.getpid())
         self._memory_with_children = max(self._memory_with_children, together)
 
     def _sample(self, command: protocol.Sample) -> Samples:
@@ -231,7 +265,7 @@ class Worker:
         if not command.linger:
             return Samples(spans)
         self.progress.advance(allowance=command.linger)
-        return Samples(spans, works_between_calls=processes.works_between_calls(command.linger))
+        return Samples(spans, works_between_calls=processes.works_between_calls(command.linger, self.supervisor))
 
     def _observe(self, command: protocol.Observe) -> protocol.Observed:
         from .diagnose import observe
@@ -246,7 +280,7 @@ class Worker:
         process, calls = self.process_facts(), self.call_facts()
         for module in self.watch.untried.modules if self.watch.untried else ():
             importlib.import_module(module)  # the workload may have caught the error
-        if not self.function:
+        if not (self.function or self.program.loop):
             atexit._run_exitfuncs()  # where the first call has not
         with contextlib.suppress(Exception):
             import ctypes
@@ -254,22 +288,25 @@ class Worker:
             ctypes.CDLL(None).fflush(None)
         return Facts(process, calls, self.frameworks.facts())
 
-    def process_facts(self) -> ProcessFacts:
+    def memory(self) -> int:
         self._look_at_children()
+        return max(_peak_memory(), self._memory_with_children)
+
+    def process_facts(self) -> ProcessFacts:
         return ProcessFacts(
             ending=exiting.ending(),
-            memory=max(_peak_memory(), self._memory_with_children),
-            set_up=self._set_up,
+            memory=self.memory(),
+            set_up=self.set_up,
             imported=self.imports.span,
             compiled=self.imports.compiled,
             loaded=origins.loaded(),
             origins=self._origins.facts(),
             returned=self._returned,
             stopwatch=self._stopwatch.readings() if self._stopwatch else None,
-            ports=processes.listening(os.getppid()) if self.placement.has_company else (),
+            ports=processes.listening(self.supervisor) if self.placement.has_company else (),
             own_context=bool(self.frameworks.driver and self.frameworks.driver.met_own_context),
             only_computed=self._only_computed,
-            uncalled_workload=loading.has_uncalled_workload(self.program),
+            uncalled_workload=not self.program.loop and loading.has_uncalled_workload(self.program),
         )
 
     def call_facts(self) -> CallFacts:

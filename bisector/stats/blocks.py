@@ -8,6 +8,7 @@ from statistics import fmean
 from bisector.model.evidence import Observation, Reading, Statistic
 from bisector.model.measurement import Block, Outcome
 from bisector.model.metrics import Metric
+from bisector.stats.steps import SameSteps
 
 TYPICAL = 0.25
 """Noise only ever adds time, so a low quantile is steadier than the median."""
@@ -58,7 +59,12 @@ def _without_waits(outcomes: Sequence[Outcome], metric: Metric) -> bool:
 def summaries(outcomes: Sequence[Outcome], metric: Metric, long: bool = False) -> list[dict[Statistic, float] | None]:
     """Each process's two statistics. None for a process that gave no value."""
     without_waits = _without_waits(outcomes, metric)
-    found = (metric.values(outcome, without_waits) for outcome in outcomes)
+    found = [metric.values(outcome, without_waits) for outcome in outcomes]
+    if metric.adds_up:
+        if all(outcome.wall for outcome in outcomes):
+            same = SameSteps.of(found[0], found[-1])
+            found = [list(same.before), list(same.after)][: len(found)]
+        return [{"typical": fmean(values), "mean": fmean(values)} if values else None for values in found]
     return [{"typical": quantile(values), "mean": steady_mean(values, long)} if values else None for values in found]
 
 
@@ -74,6 +80,11 @@ def paired_changes(first: Outcome, second: Outcome, metric: Metric) -> list[floa
     without_waits = _without_waits([first, second], metric)
     rounds = zip(_turn_levels(first, metric, without_waits), _turn_levels(second, metric, without_waits), strict=False)
     return [after - before for before, after in rounds]
+
+
+def same_steps(first: Outcome, second: Outcome, metric: Metric) -> SameSteps:
+    without_waits = _without_waits([first, second], metric)
+    return SameSteps.of(metric.values(first, without_waits), metric.values(second, without_waits))
 
 
 def late_change(block: Block, metric: Metric, ids: Sequence[str]) -> tuple[float, float]:
@@ -113,12 +124,17 @@ def observe(block: Block, metric: Metric, positions: dict[str, int]) -> Observat
         at_least = metric.log_ratio(metric.longest_call(first), metric.longest_call(second))
         return Observation(*pair, at_least, at_least, True, least_of([at_least]), levels)
 
-    if block.interleaved and metric.takes_turns and first.turns and second.turns:
+    takes_turns = block.interleaved and metric.takes_turns and first.turns and second.turns
+    if takes_turns and metric.adds_up:
+        changes = same_steps(first, second, metric).changes
+    elif takes_turns:
         changes = paired_changes(first, second, metric)
     else:
         changes = [metric.log_ratio(before["typical"], after["typical"])]
     least = 0.0 if any(_has_crowded_threads(outcome, metric) for outcome in block.outcomes) else least_of(changes)
     mean = metric.log_ratio(before["mean"], after["mean"])
+    if metric.adds_up:  # most turns may show more than the sum does, or the opposite
+        return Observation(*pair, mean, mean, least=sorted((0.0, least, mean))[1], levels=levels)
     return Observation(*pair, quantile(changes, MEDIAN), mean, least=least, levels=levels)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from bisector.inquiry.conclusion import cautions
 from bisector.inquiry.conclusion.observed import observed_at_the_gate
 from bisector.inquiry.conclusion.run import result_of_bisection
-from bisector.inquiry.conclusion.timed import other_figures
+from bisector.inquiry.conclusion.timed import job_seen, other_figures
 from bisector.inquiry.gate import why_untested
 from bisector.inquiry.proof import passing
 from bisector.inquiry.suites import was_skipped
@@ -71,6 +71,7 @@ def _judged(measured: CheckRecord) -> Judged:
     judged = replace(
         _at_the_ends(measured),
         timed=timing_of(measured.check),
+        job=job_seen(measured),
         observed=observed_at_the_gate(measured, verdict),
         tolerance=tolerance_of(measured.check.metric),
     )

@@ -7,7 +7,7 @@ from bisector.inquiry.conclusion import cautions
 from bisector.inquiry.conclusion.bisected import bisected
 from bisector.inquiry.conclusion.levels import measured_rows
 from bisector.inquiry.conclusion.step_cautions import about_the_bisection
-from bisector.inquiry.conclusion.timed import other_checks, other_figures
+from bisector.inquiry.conclusion.timed import job_seen, other_checks, other_figures
 from bisector.inquiry.proof import passing
 from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.worse import calls_seen, more_memory, other_changes
@@ -62,6 +62,7 @@ def result_of_bisection(measured: CheckRecord) -> RunResult:
         calls=calls_seen(measured),
         other_packages=record.other_packages or (),
         timed=timing_of(measured.check),
+        job=job_seen(measured),
         also_timed=(*other_checks(measured), *other_figures(measured)),
         unlocated=tuple(
             Change(found.axis[left.before].version, found.axis[left.after].version, left.ratio)

@@ -159,8 +159,8 @@ class Trials:
         raise Needed(self.trial(pair, purpose))
 
     def result_against_the_slow(self, other: Variant) -> Compared | None:
-        """None for a benchmark of a suite, which has no result."""
-        if self.bisection.check.workload.suite:
+        """None for a benchmark of a suite, and for a long job, which have no result."""
+        if self.bisection.check.workload.suite or self.bisection.check.plan.job:
             return None
         for block in self.so_far.trials:
             if block.purpose == RESULT and _names(block) == {self.slow.id, other.id}:
@@ -189,7 +189,7 @@ class Trials:
             bases=wanted_block(measured, bases),
             purpose=purpose,
             effort=effort,
-            earlier=replace(earlier, known=(*earlier.known, *(variant.id for variant in pair))),
+            earlier=replace(earlier, known=(*earlier.known, *(variant.id for variant in pair)), has_ended=True),
             timeout=max(LEAST_TIMEOUT, BLOCKS_IN_A_TIMEOUT * self.block_seconds),
             seconds_left=ends_at - measured.record.age,
             history=self.so_far.history if is_of_a_commit else None,

@@ -9,7 +9,7 @@ which is in `passing/`.
 
 from collections.abc import Callable, Iterator
 
-from bisector.inquiry import printed
+from bisector.inquiry import jobs, printed
 from bisector.inquiry.proof import (
     busy_machine,
     code,
@@ -33,6 +33,7 @@ CORRECTIONS: tuple[Callable[[CheckRecord], Event | None], ...] = (
 )
 BETTER_PLANS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     left_out.next_plan,
+    jobs.next_plan,
     work.with_its_result_awaited,
     single_run.next_plan,
     work.next_plan,

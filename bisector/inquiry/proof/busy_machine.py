@@ -31,7 +31,7 @@ def next_plan(measured: CheckRecord) -> Planned | None:
         return _back_to_running_alone(measured)
     if not _is_still_looking(measured):
         return None
-    return _to_one_thread(measured) if measured.check.workload.function else _to_one_core(measured)
+    return _to_one_thread(measured) if measured.check.has_calls else _to_one_core(measured)
 
 
 def _is_still_looking(measured: CheckRecord) -> bool:

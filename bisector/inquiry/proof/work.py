@@ -164,7 +164,7 @@ def _stopwatch_lies(measured: CheckRecord) -> bool:
 def _about_emptiness(measured: CheckRecord) -> Iterator[Notice]:
     """There are real operations that quick, so it is only said."""
     workload, timed = measured.check.workload, [median(outcome.wall) for outcome in measured.ran if outcome.wall]
-    limit = EMPTY_CALL if workload.function else EMPTY_SCRIPT
+    limit = EMPTY_CALL if measured.check.has_calls else EMPTY_SCRIPT
     if measured.check.metric.takes_turns and timed and max(timed) < limit:
         guess = "the set-up, or a cache that it fills, does the work" if workload.function else "it skips its work"
         yield NoWork(f"{workload.name} took only {duration_text(max(timed))}. Perhaps {guess}").notice

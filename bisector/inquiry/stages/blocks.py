@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
-from bisector.inquiry import behaviour
+from bisector.inquiry import behaviour, jobs
 from bisector.inquiry.failures import may_run_together
 from bisector.inquiry.stages.glances import readings, yardstick
 from bisector.inquiry.wants import GiveUp, Measure, Note, Want, WantedBlock, WantedGlance
@@ -71,7 +71,8 @@ def search(measured: CheckRecord, stage: Stage, policy: Policy, optional: bool =
 
 def _may_take_shortcuts(measured: CheckRecord) -> bool:
     """A cluster's jobs run on different machines. And what only long blocks show, no brief process would."""
-    return measured.record.question.executor == "local" and not measured.plan.long
+    is_unsurveyed = measured.check.metric.adds_up and not (measured.plan.job and measured.plan.job.window)
+    return measured.record.question.executor == "local" and not (measured.plan.long or is_unsurveyed)
 
 
 def _long_block_seconds(measured: CheckRecord) -> float:
@@ -83,13 +84,17 @@ def are_too_slow_for_a_long_block(outcomes: Sequence[Outcome], seconds: float) -
     return FEWEST_CALLS_WORTH_IT * min(call_times, default=0) > seconds
 
 
+def _has_no_use_for_a_long_block(measured: CheckRecord) -> bool:
+    are_too_slow = are_too_slow_for_a_long_block(measured.outcomes, _long_block_seconds(measured))
+    return are_too_slow or any(block.long for block in measured.blocks)
+
+
 def _is_time_for_a_long_block(measured: CheckRecord, stage: Stage, evidence: Evidence, advice: Batch | Verdict) -> bool:
     """The ends are called alike only after one block has made enough calls to meet late or rare work."""
     check = measured.check
-    if stage != measured.record.first_stage or not (check.metric.takes_turns and check.workload.function):
+    if stage != measured.record.first_stage or not (check.metric.takes_turns and check.has_calls):
         return False
-    are_too_slow = are_too_slow_for_a_long_block(measured.outcomes, _long_block_seconds(measured))
-    if are_too_slow or any(block.long for block in measured.blocks):
+    if jobs.has_looked_far(measured) if measured.plan.job else _has_no_use_for_a_long_block(measured):
         return False
     if isinstance(advice, Verdict):
         return advice.answer == "no_regression" or (advice.answer == "improvement" and stage == ENDS)
@@ -156,6 +161,7 @@ def earlier_blocks(measured: CheckRecord, also: Sequence[Block] = ()) -> Earlier
         contacts=tuple(dict.fromkeys((*measured.contacts, *(contact for block in also for contact in block.contacts)))),
         unit=next((outcome.unit for outcome in outcomes if outcome.printed and outcome.unit is not None), None),
         known=tuple(known),
+        has_ended=any(outcome.status == "ok" for block in measured.like_blocks for outcome in block.outcomes),
         may_share_a_core=tuple(known - unfit) if _tries_one_core(measured) else None,
     )
 
@@ -189,6 +195,8 @@ def _may_confirm_alone(measured: CheckRecord, batch: Batch, axis: Sequence[Candi
 
 def _effort(measured: CheckRecord, batch: Batch, axis: Sequence[Candidate], long: bool) -> Effort:
     """The first block is never cut short: it shows how long a warm-up lasts, which may look like a slowdown."""
+    if measured.plan.job:
+        return jobs.effort_of(measured, long)
     by_mean = batch.so_far.statistic == "mean"
     return Effort(
         thorough=by_mean or batch.purpose in THOROUGH_PURPOSES or _may_confirm_alone(measured, batch, axis),

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bisector.measure.jobs import pass_over
 from bisector.measure.profile.graph import allocations_from, functions_from
 from bisector.measure.profile.names import Names
 from bisector.measure.profile.native import with_native_frames
@@ -51,7 +52,9 @@ class ProfileTask:
             return self._of_imports()
         if self.kind == "allocations":
             return self._of_allocations()
-        return self._of_warm_calls() if self.check.workload.function and self.kind == "calls" else self._of_whole_runs()
+        if self.check.plan.job and self.kind != "calls":
+            return Profile(self.subject.candidate, note="a job's start-up is not profiled")
+        return self._of_warm_calls() if self.check.has_calls and self.kind == "calls" else self._of_whole_runs()
 
     @property
     def also_kept(self) -> tuple[Symbol, ...]:
@@ -85,7 +88,12 @@ class ProfileTask:
         with self._loaded() as opened:
             first = opened.ask(FirstCall())
             share_one_set_up([opened], [first])
-            rounds = _rounds(lambda: opened.ask(Trace("calls", TRACED)))
+            window = self.check.plan.job and self.check.plan.job.window
+            if window:
+                pass_over(opened, window.after - 1, window.stride)
+                rounds = list(filter(None, [opened.ask(Trace("calls", steps=window.steps))]))
+            else:
+                rounds = _rounds(lambda: opened.ask(Trace("calls", TRACED)))
             if not rounds:
                 return self._failed(opened)
             profile, each = self._with_functions(rounds), min(reply.each for reply in rounds)
@@ -133,7 +141,7 @@ class ProfileTask:
     def _of_allocations(self) -> Profile:
         with self._loaded() as opened:
             opened.ask(FirstCall())
-            if self.check.workload.function:
+            if self.check.has_calls:
                 opened.ask(Sample(CALLS_TO_PEAK))
             reply = opened.ask(FindPeak())
         if reply is None:

@@ -13,6 +13,7 @@ from bisector.measure.view.warm import keep_as_warm
 from bisector.measure.witness import testimony
 from bisector.measure.witness.files import Files
 from bisector.measure.witness.pages import Page, Pages
+from bisector.model.job import Job
 from bisector.model.question import Check
 from bisector.model.testimony import AFTERWARDS, Leftover, Skip, Testimony
 from bisector.probe import protocol
@@ -23,6 +24,7 @@ SLOWER = 5
 """The witness gets this many times the time-out. Following pure Python makes it about three times as slow."""
 LINGER_SHARE, SHORTEST_LINGER, LONGEST_LINGER = 10, 1.0, 5.0
 """Threads and children get ten times the timed span to end their work, within these seconds."""
+MOST_STEPS = 1000
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Watching:
         with self._opened(checks[0], slowed) as (opened, pages):
             seen = self._one(checks[0], opened, pages, Finish())
             self.log = opened.log
-            if seen.testimony.leaves_a_cache and not (slowed or checks[0].workload.function):
+            if seen.testimony.leaves_a_cache and not (slowed or checks[0].has_calls):
                 keep_as_warm(opened.view, self.subject.candidate, checks[0].workload, checks[0].plan)
         return [seen]
 
@@ -115,8 +117,13 @@ class Watching:
     ) -> Seen:
         workload = check.workload
         set_up, began = (pages.now(), time.time()) if workload.function else (Page(), 0.0)
-        seconds, tail = self._run(check, opened, lingers=not is_a_try)
-        whole = pages.now() if workload.function else None
+        if job := check.plan.job:
+            opened.ask(FirstCall())
+            set_up = pages.now()
+            seconds, tail = _some_steps(opened, job), Tail()
+        else:
+            seconds, tail = self._run(check, opened, lingers=not is_a_try)
+        whole = pages.now() if check.has_calls else None
         afterwards = None
         if workload.afterwards and check.as_posted and not is_a_try:
             afterwards = opened.ask(protocol.RunAfterwards(workload.afterwards, AFTERWARDS), 2 * AFTERWARDS)
@@ -127,7 +134,7 @@ class Watching:
             assert opened.failure
             return Seen(Testimony(self.subject.candidate, failure=opened.failure.reason), files)
 
-        seconds += facts.process.imported.wall if facts.process.imported and not workload.function else 0.0
+        seconds += facts.process.imported.wall if facts.process.imported and not check.has_calls else 0.0
         told = testimony.of_the_code(opened, set_up, whole, seconds, self._modules)
         told = testimony.with_the_network(told, whole.since(set_up), whole)
         told = testimony.with_the_programs(told, opened, facts.programs, whole)
@@ -166,3 +173,10 @@ class Watching:
             return told
         outcome = Reader(check.asked_metric, None).outcome(opened, facts, ())
         return replace(told, figures=outcome.figures, printed=outcome.printed)
+
+
+def _some_steps(opened: Session, job: Job) -> float:
+    """As many as the blocks time. Returns their seconds."""
+    steps = min(job.window.steps, MOST_STEPS) if job.window else 1
+    reply = opened.ask(protocol.Sample(steps))
+    return sum(span.wall for span in reply.spans) if reply else 0.0

@@ -43,6 +43,8 @@ class Metric(ABC):
     """Otherwise a version is only good or bad, and there is no ratio, interval or threshold."""
     counts_failures: ClassVar[bool] = False
     """A crash or a time-out is what it looks for, and no reason to step around a version."""
+    adds_up: ClassVar[bool] = False
+    """The two sides' values are of the same pieces of work, which differ from each other. Their sums are compared."""
     can_be_zero: ClassVar[bool] = False
     higher_is_better = False
 

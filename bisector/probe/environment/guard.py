@@ -2,7 +2,7 @@
 
 It also notes the variables that the workload sets, which may be secrets. In an environment's first process, it
 loads the parts of the probe that watch for the view's sake. In a child of the witness's process, it starts the witness.
-In a child of a profiled process, it starts a profile.
+In a child of a profiled process, it starts a profile. In a long job, it starts that process's part.
 
 A copy of this file is in each venv and each ready-made image, where `guard.pth` loads it, so it also acts in the
 workload's children. It does nothing outside a measurement. It imports only what a bare interpreter has loaded already.
@@ -33,6 +33,10 @@ WITNESS = "witness", "settings"
 """As in `witness/tracing/ledger.py`."""
 PROFILES = "profiles", "profiler"
 """A folder beside the notes, which only a profiled process makes. The file in it names the probe's `profiling`."""
+JOB, SCOUTING, MARKED = "job", "scouting", "marked"
+"""A folder beside the notes, and two files that it may hold. The first line of each names the probe's folder."""
+LOOK = 47
+"""A real-time signal, far from those that the C library and others take. `jobs/` looks at the stack on it."""
 
 
 def _setting():  # type: () -> str
@@ -140,6 +144,31 @@ def _begin_profiling(folder):  # type: (str) -> None
     _load("_bisector_profiling", place, "children").Children(os.path.join(folder, PROFILES[0])).be_one()
 
 
+def _of_a_job(path, name):  # type: (str, str) -> Any
+    if "_bisector_probe" not in sys.modules:
+        with open(path, "rb") as file:
+            place = os.fsdecode(file.readline())[:-1]
+        probe = sys.modules["_bisector_probe"] = type(sys)("_bisector_probe")
+        vars(probe).update(__path__=[place], BARE_MODULES=set())
+    return __import__("_bisector_probe.jobs." + name, fromlist=[name])
+
+
+def await_the_scout(folder):  # type: (str) -> None
+    """Most scripts end before the signal comes, so nothing is loaded until then."""
+    signal, is_looking = __import__("_signal"), []  # type: (Any, list[bool])
+
+    def look(_, frame):  # type: (int, object) -> None
+        if not is_looking:
+            is_looking.append(True)
+            try:
+                _of_a_job(os.path.join(folder, SCOUTING), "scout").look(folder, frame)
+            finally:
+                is_looking.clear()
+
+    signal.signal(LOOK, look)
+    signal.siginterrupt(LOOK, False)
+
+
 def watch_this_python():  # type: () -> None
     notes, *modules = _setting().split("\n")
     if not notes or type(os.environ).__setitem__.__name__ == "noted_and_set":
@@ -154,6 +183,11 @@ def watch_this_python():  # type: () -> None
         _begin_tracing(folder)
     if os.path.exists(os.path.join(folder, *PROFILES)):
         _begin_profiling(folder)
+    job = os.path.join(folder, JOB)
+    if os.path.exists(os.path.join(job, SCOUTING)):
+        await_the_scout(job)
+    if os.path.exists(os.path.join(job, MARKED)):
+        _of_a_job(os.path.join(job, MARKED), "leader").in_a_child(job)
 
 
 def install():  # type: () -> None

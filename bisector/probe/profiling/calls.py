@@ -5,7 +5,7 @@ import re
 import time
 from typing import TYPE_CHECKING, Any, Callable, Iterator, List, Pattern
 
-from ..protocol import GraphRow, Round
+from ..protocol import GraphRow, Round, Trace
 from . import operators
 from .call_graph import Profilers
 from .children import Children
@@ -53,14 +53,37 @@ def keep_busy(worker: "Worker", seconds: float) -> Round:
     return _call_for(seconds, worker, lambda: None, lambda: None)
 
 
-def trace_calls(worker: "Worker", profilers: Profilers, children: Children, seconds: float) -> Round:
+@contextlib.contextmanager
+def around_steps(worker: "Worker", children: Children, command: Trace) -> Iterator[List[Round]]:
+    reply = [Round(0)]
+    if command.of == "calls":
+        children.begin_a_round()
+        children.profilers.clear()
+        children.profilers.enable()
+        yield reply
+        children.profilers.disable()
+        reply[0] = _with_the_graph(reply[0], worker, children)
+    elif command.of == "operators":
+        with operators.watched(worker.frameworks, is_script=False) as found:
+            yield reply
+        reply[0] = Round(0, operators=found)
+    else:
+        yield reply
+
+
+def trace_calls(worker: "Worker", children: Children, seconds: float) -> Round:
+    profilers = children.profilers
     children.begin_a_round()
     profilers.clear()
     with _off_while_the_script_imports(worker, profilers):
         reply = _call_for(seconds, worker, profilers.enable, profilers.disable)
-    can_list = operators.can_list(worker.frameworks)
+    return _with_the_graph(reply, worker, children)
+
+
+def _with_the_graph(reply: Round, worker: "Worker", children: Children) -> Round:
+    profilers, can_list = children.profilers, operators.can_list(worker.frameworks)
     main = profilers.graph(slice(1))
-    if not worker.function and not worker.program.shell:
+    if not (worker.function or worker.program.shell or worker.program.loop):
         main = _under_the_script(main, worker.program.path, profilers.seconds)
     threads = _without(WAITS_FOR_A_THREAD, profilers.graph(slice(1, None)))
     theirs: List[GraphRow] = []

@@ -29,13 +29,16 @@ READ_BY_EVERY_PYTHON = 2
 """A version of `marshal`'s format."""
 TIME_TO_ANSWER = 1.0
 """Seconds. A child answers only between two steps of Python, so one that stays in native code is left out."""
+OWN = "_bisector_children"
+"""The attribute of `sys` that holds this process's `Children`, under whichever name this module was loaded."""
 
 
 class Children:
     """Each process has one, for the children that it forks or kills."""
 
-    def __init__(self, folder, profilers=None):  # type: (str, Profilers | None) -> None
-        self._folder, self._profilers = folder, profilers or Profilers()
+    def __init__(self, folder):  # type: (str) -> None
+        self._folder, self.profilers = folder, Profilers()
+        setattr(sys, OWN, self)
         self._kill, os.kill = os.kill, self._ask_and_kill
         if hasattr(os, "register_at_fork"):  # from Python 3.7
             os.register_at_fork(after_in_child=self.be_one)
@@ -57,8 +60,8 @@ class Children:
         os._exit = hand_in_and_leave  # type: ignore[assignment]
         atexit.register(self._hand_in)
         signal.signal(ASKING, self._answer)
-        self._profilers.disable()
-        self._profilers.clear()
+        self.profilers.disable()
+        self.profilers.clear()
         self._listen()
 
     def _listen(self):  # type: () -> None
@@ -66,11 +69,11 @@ class Children:
         with contextlib.suppress(OSError):
             open(self._path(os.getpid(), LISTENS), "w").close()
         if is_in_a_round:
-            self._profilers.enable()
+            self.profilers.enable()
 
     def _hand_in(self, waits_in=None):  # type: (FrameType | None) -> None
-        self._profilers.disable()
-        graph = self._profilers.graph()
+        self.profilers.disable()
+        graph = self.profilers.graph()
         if waits_in:  # a loop over the lines of a pipe has its waiting as its own time
             place = waits_in.f_code.co_filename, waits_in.f_code.co_firstlineno, waits_in.f_code.co_name
             graph = [(row[0], row[1], 0.0, row[3], row[4]) if row[0] == place else row for row in graph]
@@ -79,7 +82,7 @@ class Children:
             with open(path, "wb") as file:
                 marshal.dump((bool(waits_in) or _is_a_worker(), graph), file, READ_BY_EVERY_PYTHON)
             os.rename(path, path + HANDED_IN)
-        self._profilers.clear()
+        self.profilers.clear()
 
     def _answer(self, _, frame):  # type: (int, FrameType | None) -> None
         self._hand_in(frame)
@@ -100,6 +103,11 @@ class Children:
         if number in (signal.SIGTERM, signal.SIGKILL) and os.path.exists(self._path(pid, LISTENS)):
             self._ask([str(pid)])
         self._kill(pid, number)
+
+    def keep_to(self, pids):  # type: (list[int]) -> None
+        """For the leader of a job. Its launcher and the other workers are no part of its profile."""
+        for pid in set(self._named(LISTENS)) - set(map(str, pids)):
+            os.remove(self._path(pid, LISTENS))
 
     def begin_a_round(self):  # type: () -> None
         open(self._path(IN_A_ROUND), "w").close()

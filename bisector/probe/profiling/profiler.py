@@ -1,7 +1,8 @@
 """The profile of one process. It is made before the set-up, whose imports, allocations and threads belong to it."""
 
 import os
-from typing import TYPE_CHECKING
+import sys
+from typing import TYPE_CHECKING, ContextManager, List
 
 from .. import processes
 from ..environment import guard
@@ -10,7 +11,6 @@ from ..protocol import Peak, Round, Trace
 if TYPE_CHECKING:
     from ..protocol import ProfileKind
     from ..worker import Worker
-    from .call_graph import Profilers
     from .children import Children
 
 
@@ -28,10 +28,7 @@ class Profiler:
 
             self._allocations = worker.imports.around = Allocations()
         else:
-            from .call_graph import Profilers
-
-            self._profilers = Profilers()
-            self._children = _children_profiled(self._profilers)
+            self._children = _children_profiled()
             processes.let_a_sampler_attach()
 
     def trace(self, command: Trace) -> Round:
@@ -44,23 +41,33 @@ class Profiler:
         from . import calls
 
         if command.of == "calls":
-            return calls.trace_calls(worker, self._profilers, self._children, command.seconds)
+            return calls.trace_calls(worker, self._children, command.seconds)
         if command.of == "operators":
             return calls.trace_operators(worker, command.seconds)
         return calls.keep_busy(worker, command.seconds)
+
+    def around_steps(self, command: Trace) -> ContextManager[List[Round]]:
+        """Afterwards, the list holds the round."""
+        from . import calls
+
+        self._children.keep_to(processes.descendants(os.getpid()))
+        return calls.around_steps(self._worker, self._children, command)
 
     def peak(self) -> Peak:
         self._worker.enter("call")
         return Peak(self._allocations.at_the_peak())
 
 
-def _children_profiled(profilers: "Profilers") -> "Children":
+def _children_profiled() -> "Children":
     """The guard of each Python that starts from now on finds the file that this writes."""
-    from .children import Children
+    from .children import OWN, Children
 
+    if hasattr(sys, OWN):  # it is such a Python, and has come to lead a job
+        own: Children = getattr(sys, OWN)
+        return own
     notes = os.environ[guard.VARIABLE].partition("\n")[0]
     folder = os.path.join(os.path.dirname(notes), guard.PROFILES[0])
     os.makedirs(folder, exist_ok=True)
     with open(os.path.join(folder, guard.PROFILES[1]), "wb") as file:
         file.write(os.fsencode(os.path.dirname(__file__)))
-    return Children(folder, profilers)
+    return Children(folder)

@@ -8,6 +8,11 @@ tuples, two kinds may be equal.
 import re
 from typing import TYPE_CHECKING, Dict, NamedTuple, Optional, Sequence, Tuple, Type, Union
 
+from .jobs import Ended as Ended
+from .jobs import Loop as Loop
+from .jobs import Scouted as Scouted
+from .jobs import Scouting as Scouting
+
 if TYPE_CHECKING:
     from typing import Literal
 
@@ -119,6 +124,8 @@ class Program(NamedTuple):
     runs_plans: bool = False
     waits_for_all: bool = False
     """`Plan` explains these two."""
+    loop: Optional[Loop] = None
+    """It is a long job. Its first call lasts to the end of its first step, and each later call is one step."""
 
 
 class Witness(NamedTuple):
@@ -151,6 +158,7 @@ class Watch(NamedTuple):
     """Seconds of a script or of a warm call, less its waits for a core, after which it times out. Zero for no cut."""
     untried: Optional[TryImports] = None
     """The environment is new. Its bytecode is borrowed, and these imports are tried once all else is over."""
+    scouting: Optional[Scouting] = None
 
 
 class Placement(NamedTuple):
@@ -205,6 +213,11 @@ class Called(NamedTuple):
     """It is a benchmark that is set up anew for each call."""
     may_reuse: bool = False
     """That may be needless."""
+    leader: int = 0
+    """Of a job: the process that answers from now on."""
+    ports: Sequence[int] = ()
+    memory: int = 0
+    """These two tell whether another job could run beside it."""
 
 
 class FirstCall(NamedTuple):
@@ -483,6 +496,8 @@ class Trace(NamedTuple):
 
     of: "Literal['calls', 'operators', 'imports', 'nothing']"
     seconds: float = 0.0
+    steps: int = 1
+    """Of a job, that stand for one call."""
 
     def reply(self) -> Type[Round]:
         return Round
@@ -545,8 +560,8 @@ class Exited(NamedTuple):
 
 ERRORS = (Raised, CalledExit, Skipped, Absent)
 """The failures that the worker itself reports."""
-FAILURES = (*ERRORS, TimedOut, Stalled, Killed, Exited)
-Failure = Union[Raised, CalledExit, Skipped, Absent, TimedOut, Stalled, Killed, Exited]
+FAILURES = (*ERRORS, TimedOut, Stalled, Killed, Exited, Scouted, Ended)
+Failure = Union[Raised, CalledExit, Skipped, Absent, TimedOut, Stalled, Killed, Exited, Scouted, Ended]
 
 
 # What carries them
@@ -595,6 +610,8 @@ class Log(NamedTuple):
     match: Optional[str] = None
     """The last of `Watch.pattern`."""
     after_match: str = ""
+    was_scouted: bool = False
+    """That has spoilt its times."""
 
 
 class Answer(NamedTuple):

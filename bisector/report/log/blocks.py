@@ -49,7 +49,7 @@ def _numbers(record: Record, block: Block, metric: Metric) -> str:
             ratios += f"; mean {times(math.exp(seen.mean))}"
         text += f"  ({ratios})"
     if block.long and (calls := min(outcome.calls_made for outcome in outcomes)):
-        text += f"  in {counted(calls, 'call')}"
+        text += f"  in {counted(calls, 'step' if metric.adds_up else 'call')}"
     return text
 
 

@@ -2,6 +2,7 @@
 
 from bisector.model.events import Planned
 from bisector.model.findings import PlanChange
+from bisector.model.job import Job
 from bisector.model.plan import Plan
 from bisector.model.question import Check, Timing
 from bisector.model.timing import timing_of
@@ -16,6 +17,8 @@ def label_and_text(check: Check, event: Planned, change: PlanChange) -> tuple[st
         return "timing", _of_a_detour(after)
     if after.conditions != before.conditions and event.notice:
         return "again", event.notice.message
+    if after.job != before.job:
+        return "timing", _of_a_job(before.job, after.job)
     if after.is_chosen != before.is_chosen:
         return "timing", f"going on with {timing_text(timing_of(check))}"
     if after.figure != before.figure:
@@ -25,7 +28,22 @@ def label_and_text(check: Check, event: Planned, change: PlanChange) -> tuple[st
     return "again", event.notice.message if event.notice else _for_a_busy_machine(after)
 
 
+def _of_a_job(before: Job | None, after: Job | None) -> str:
+    if after is None:
+        return "that loop is soon over, so it is not the job's step"
+    if after.window:
+        return f"each block times steps {after.window.after + 1:,} to {after.window.after + after.window.steps:,}"
+    if before:
+        return f"the job has only about {after.last_step:,} steps"
+    in_all = f", of about {after.steps:,.0f} steps" if after.steps else ""
+    return f"it is a long job{in_all}, so it is judged on the step {after.loop.label}"
+
+
 def _of_a_detour(plan: Plan) -> str:
+    if plan.whole:
+        return "the whole job, since it ends in time"
+    if plan.job:
+        return "its start-up, which seems to have changed; fresh blocks will tell"
     if plan.caches == "warm":
         return "a second run, over the files that the first has left"
     what = "its first call" if plan.first_call else "its import" if plan.imports else "a run with nothing compiled"

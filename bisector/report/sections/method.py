@@ -45,6 +45,7 @@ def _method_of_bisection(measured: CheckRecord, result: RunResult, sides: Sides 
         yield Part("item", _method_without_numbers(measured))
         return
     statistic = "mean" if result.statistic == "mean" else "typical call"
+    statistic = "time for the same steps of the job" if measured.check.metric.adds_up else statistic
     rule = (
         f"A step of {percent(measured.check.threshold)} or more in the {statistic} counts once fresh blocks confirm "
         "it; only those give its interval."

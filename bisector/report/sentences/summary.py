@@ -11,7 +11,7 @@ from bisector.model.result import DiagnoseResult, GateResult, Judged, OtherChang
 from bisector.model.stage import ENDS
 from bisector.report.sentences import entries
 from bisector.report.sentences.advice import advice
-from bisector.report.sentences.timed import timing_text
+from bisector.report.sentences.timed import job_text, timing_text
 from bisector.report.sentences.verdict import verdict_text
 from bisector.words import counted, listed, times
 
@@ -45,6 +45,9 @@ def _worded_gate(findings: Findings, result: GateResult) -> GateResult:
             failures[judged.name] = _failure(judged, measured.check.metric)
     ordered = entries.worst_first(workloads)
     summary = _gate_verdict(findings, result, [failures[one.name] for one in ordered if one.name in failures])
+    for judged in [judged for judged in ordered if judged.job and judged.job.steps][: entries.NAMED]:
+        assert judged.timed and judged.job
+        summary += f" {judged.name} was judged on {job_text(judged.timed, judged.job)}."
     for judged in [judged for judged in ordered if judged.other_changes][: entries.NAMED]:
         summary += "".join(_other_change(change, judged.name, judged.verdict) for change in judged.other_changes)
     return replace(result, workloads=tuple(workloads), summary=summary + _other_packages(result.other_packages))
@@ -90,7 +93,7 @@ def _what_passed(workloads: Sequence[Judged]) -> str:
     if len(clauses) > entries.NAMED:
         clauses = [f"none of {len(clauses)} workloads began to fail or to give another result"]
     if numbers := [judged for judged in workloads if not judged.observed]:
-        calls = min((judged.calls for judged in numbers if judged.calls), default=None)
+        calls = min((judged.calls for judged in numbers if judged.calls and not judged.job), default=None)
         seen = f"in up to {calls:,} calls of each process" if calls else "in what was measured"
         none = f"none of {len(numbers)} workloads" if len(numbers) > entries.MOST_ENTRIES else "no workload"
         clauses.append(f"{seen}, {none} got worse by its threshold")
@@ -111,7 +114,9 @@ def _other_packages(packages: Sequence[str]) -> str:
 
 def _worded_bisection(found: Bisected, result: RunResult, checks: Sequence[Judged] = ()) -> RunResult:
     summary = verdict_text(found, result) + _among_several(found.check.name, checks)
-    if result.timed and isinstance(found.metric, Printed):
+    if result.timed and result.job:
+        summary += f" It was judged on {job_text(result.timed, result.job)}."
+    elif result.timed and isinstance(found.metric, Printed):
         summary += f" It was judged on {timing_text(result.timed)}."
     for change in result.other_changes:
         summary += _other_change(change, change.version, result.verdict)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bisector.model.question import Check, Timing
-from bisector.model.result import AlsoTimed
+from bisector.model.result import AlsoTimed, JobSeen
 from bisector.model.timing import timing_of
 from bisector.words import counted, times
 
@@ -15,6 +15,7 @@ def timing_text(timing: Timing | AlsoTimed) -> str:
     if timing.kind == "printed":
         return "the number that it prints" if timing.label == "…" else f"the printed figure `{timing.label}`"
     wording = {"script": "the whole of {}", "import": "the import in {}", "magic": "`{}`", "command": "`{}`"}
+    wording["step"] = "the step {}"
     return wording.get(timing.kind, "{}").format(timing.label)
 
 
@@ -22,12 +23,19 @@ def plan_lines(checks: Sequence[Check]) -> Iterator[str]:
     """Before anything has run."""
     for check in checks[:MOST_SHOWN]:
         text = timing_text(timing_of(check))
-        if check.may_time_itself:
+        if check.step:
+            yield f"timing: the step {check.step.label}"
+        elif check.may_time_itself:
             yield f"timing: the times that it prints, or else {text}"
         else:
             yield f"timing: {text}" if check.metric.takes_turns else f"measuring {check.metric.keyword}: {text}"
     if len(checks) > MOST_SHOWN:
         yield f"and {len(checks) - MOST_SHOWN} more"
+
+
+def job_text(timed: Timing, job: JobSeen) -> str:
+    in_all = f" of about {job.steps_in_all:,}" if job.steps_in_all else ""
+    return f"{timing_text(timed)}, in the first {job.steps:,}{in_all} steps"
 
 
 def timed_lines(timed: Timing | None, others: Sequence[AlsoTimed]) -> Iterator[str]:

@@ -173,7 +173,7 @@ def _no_change(found: Bisected, result: RunResult) -> str:
         return f"{found.record.ends()[1].title} {found.unchanged}"
     direction = found.metric.better if found.looks_for_a_fix else found.metric.worse
     change = f"{percent(found.check.threshold)} {direction} than {found.axis[0].id} {_on_device(result)}"
-    seen = f", in up to {result.calls:,} calls of each process" if result.calls else ""
+    seen = f", in up to {result.calls:,} calls of each process" if result.calls and not result.job else ""
     return f"{found.axis[-1].title} is not {change}{seen}{_ends(result)}"
 
 

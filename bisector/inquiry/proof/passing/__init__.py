@@ -136,6 +136,6 @@ def _witness(measured: CheckRecord) -> Witness | None:
 def _together(measured: CheckRecord) -> MemoryNeed | None:
     wanted = wanted_block(measured, measured.record.ends())
     have_taken_turns = any(block.interleaved for block in measured.blocks[-1:])
-    is_a_script_on_the_cpu = not measured.check.workload.function and measured.record.start.device == "cpu"
+    is_a_script_on_the_cpu = not measured.check.has_calls and measured.record.start.device == "cpu"
     may = wanted.together and not measured.contacts and (have_taken_turns or is_a_script_on_the_cpu)
     return wanted.memory if may else None

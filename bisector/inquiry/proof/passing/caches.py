@@ -76,7 +76,7 @@ def mend(evidence: Evidence) -> Planned | None:
 
 def detours(evidence: Evidence) -> Iterator[Detour]:
     measured, name = evidence.measured, evidence.name
-    if not measured.check.metric.takes_turns or evidence.accepts(Cached.kind):
+    if not measured.check.metric.takes_turns or measured.plan.job or evidence.accepts(Cached.kind):
         return
     whole = replace(measured.plan, figure=None)
     if measured.check.workload.function:

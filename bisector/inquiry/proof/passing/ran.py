@@ -141,7 +141,7 @@ def _outside_the_span(evidence: Evidence) -> Iterator[Doubt]:
     for left in _leftovers(evidence):
         goes_on = f"for {duration_text(left.seconds)}{'' if left.has_ended else ' and more'}"
         yield LeftRunning(f"After {name} has ended, {left.what} works on {goes_on}")
-    for seen in (evidence.bad, evidence.good) if measured.check.workload.function else ():
+    for seen in (evidence.bad, evidence.good) if measured.check.has_calls else ():
         is_idle = not (seen.used or seen.uncounted or measured.check.workload.indirect) and seen.lines
         if is_idle and seen.in_set_up > max(LEAST_WORK, evidence.typical_call(seen) or seen.seconds):
             spent = duration_text(seen.in_set_up)

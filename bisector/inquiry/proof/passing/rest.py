@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import median
 
-from bisector.inquiry import figures, printed, worse
+from bisector.inquiry import figures, jobs, printed, worse
 from bisector.inquiry.proof.passing import so_far
 from bisector.inquiry.proof.passing.detours import Detour, was_taken
 from bisector.inquiry.proof.passing.evidence import Evidence
@@ -16,6 +16,8 @@ from bisector.model.testimony import AFTERWARDS
 from bisector.words import duration_text, times
 
 PROCESSES_FOR_A_HINT = 2
+SHARE_OF_THE_TIMEOUT, SHARE_OF_THE_BUDGET = 1 / 2, 1 / 5
+"""A job is run whole if it takes less. Each side runs once, or twice if it has bytecode to write."""
 
 
 def doubts(evidence: Evidence) -> Iterator[Doubt]:
@@ -54,6 +56,9 @@ def detours(evidence: Evidence) -> Iterator[Detour]:
     if not (measured.check.as_posted and measured.check.metric.takes_turns):
         return
     whole = replace(measured.plan, figure=None)
+    if measured.plan.job:
+        yield from _of_a_job(evidence)
+        return
     if measured.check.workload.function:
         slower = worse.growth(worse.FIRST_CALL, measured, *measured.record.ends(), PROCESSES_FOR_A_HINT)
         if slower and slower > 1 + evidence.threshold:
@@ -65,6 +70,22 @@ def detours(evidence: Evidence) -> Iterator[Detour]:
     if _import_slows_the_whole(evidence):
         message = f"{name} seemed slower for its import, so that was judged, as by --metric import."
         yield Detour(replace(whole, imports=True), Notice("import-time", message), "the import")
+
+
+def _of_a_job(evidence: Evidence) -> Iterator[Detour]:
+    """One that ends in time is also run to its end. In a longer one, the start-up counts at its share."""
+    measured, record, name = evidence.measured, evidence.measured.record, evidence.name
+    seconds = jobs.seconds_in_all(measured)
+    if seconds is None or measured.check.step:
+        return
+    ends = [[one.warmup[0].wall for one in measured.completed(end.id)] for end in record.ends()]
+    if min(ends[1]) - median(ends[0]) > evidence.threshold * seconds:
+        message = f"The steps of {name} showed no slowdown, so the time until the first has ended was judged."
+        yield Detour(replace(measured.plan, first_call=True), Notice("first-call", message), "the start-up")
+    left = (record.sitting.budget or math.inf) - record.age
+    if seconds < min(SHARE_OF_THE_TIMEOUT * record.question.timeout, SHARE_OF_THE_BUDGET * left):
+        message = f"The steps of {name} showed no slowdown, so it was run to its end and judged as a whole."
+        yield Detour(replace(measured.plan, job=None, whole=True), Notice("whole-job", message))
 
 
 def _import_slows_the_whole(evidence: Evidence) -> bool:

@@ -1,0 +1,11 @@
+"""`python launch.py SCRIPT ARGUMENTS` runs the script as Python would, but through `runpy`, which marks its loop."""
+
+import os
+import runpy
+import sys
+
+if __name__ == "__main__":
+    del sys.argv[0]
+    if sys.path[0] == os.path.dirname(os.path.realpath(__file__)):
+        sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
+    runpy.run_path(os.path.abspath(sys.argv[0]), run_name="__main__")

@@ -1,0 +1,139 @@
+"""The first process that comes to a job's mark leads it: it takes the worker's commands, and times the steps.
+
+Between two commands it stays in the mark, and the supervisor stops all the job's other processes. The commands are
+carried out by a generator, which yields the number of steps that the job is to make before it is asked again.
+"""
+
+import builtins
+import contextlib
+import math
+import os
+import signal
+import sys
+import time
+from _thread import get_ident
+from typing import TYPE_CHECKING, Any, Generator, Iterator, List, Optional, Tuple
+
+from .. import clock, processes, protocol
+from ..environment import guard
+from ..progress import Progress
+from ..protocol import Called, Ended, Round, Samples, Span
+from ..runners import timing
+from . import LEADER, announce, announced, claim, folder, syntax
+from .marks import MARK, Marks
+
+if TYPE_CHECKING:
+    from ..worker import Worker
+
+RANKS = ("RANK", "LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
+"""Where a launcher numbers its workers, the same one leads on both sides."""
+
+
+def in_the_worker(worker: "Worker", load: protocol.Load, marks: Marks) -> None:
+    """As the job begins."""
+    load = load._replace(program=load.program._replace(source=""))
+    announce(guard.MARKED, (load, time.monotonic(), os.getpid(), worker.supervisor, worker.conversation.pipes))
+    marks.begin()
+    Leader(folder(), worker)
+
+
+def in_a_child(place: str) -> None:
+    marks = Marks(announced(place, guard.MARKED)[0].program.loop)
+    marks.restart_if_in_the_main_script()
+    marks.begin()
+    Leader(place, None)
+
+
+class Leader:
+    """Every Python of the job has one, which does nothing unless that process comes to lead."""
+
+    def __init__(self, place: str, worker: Optional["Worker"]) -> None:
+        self._folder, self._inherited = place, worker
+        self._steps_left = 1.0
+        self._commands = self._lead()
+        self._owner: Optional[Tuple[int, int]] = None
+        self._outermost: List[Tuple[Any, syntax.Found]] = []
+        setattr(builtins, MARK, self.at_the_mark)
+
+    def at_the_mark(self) -> bool:
+        self._steps_left -= 1
+        if self._steps_left <= 0:
+            self._owner = self._owner or (os.getpid(), get_ident())
+            if self._owner == (os.getpid(), get_ident()):
+                self._steps_left = next(self._commands, math.inf)
+        return True
+
+    def _lead(self) -> Iterator[int]:
+        arrived = time.monotonic()
+        if any(os.environ.get(name, "0") not in ("0", "-1") for name in RANKS) or not claim(self._folder, LEADER):
+            return
+        load, began, *contact = announced(self._folder, guard.MARKED)
+        worker = self._worker = self._take_over(load, *contact)
+        worker.set_up = Span(arrived - began)
+        self._watch_for_the_end()
+        first = (yield from self._timed(1)).plus(worker.set_up)
+        ports, memory = processes.listening(worker.supervisor), worker.memory()
+        worker.conversation.answer(Called(first, leader=os.getpid(), ports=ports, memory=memory))
+        while True:
+            command = worker.conversation.serve(until=(protocol.Sample, protocol.Trace))
+            if isinstance(command, protocol.Sample):
+                worker.conversation.answer((yield from self._sample(command)))
+            elif isinstance(command, protocol.Trace):
+                worker.conversation.answer((yield from self._trace(command)))
+            else:
+                time.sleep(load.time_to_exit)  # Ctrl-C is on its way
+                raise KeyboardInterrupt
+
+    def _take_over(self, load: protocol.Load, pid: int, supervisor: int, pipes: Tuple[int, int]) -> "Worker":
+        """The worker only waits for the job, so another process can speak through its pipes."""
+        from ..conversation import Conversation
+        from ..worker import Worker
+
+        if self._inherited and pid == os.getpid():
+            return self._inherited
+        reading, writing = ("/proc/{}/fd/{}".format(pid, descriptor) for descriptor in pipes)
+        conversation = Conversation(os.open(reading, os.O_RDONLY), os.open(writing, os.O_WRONLY), Progress())
+        worker = conversation.worker = Worker(conversation, load)
+        worker.join_a_job(supervisor)
+        return worker
+
+    def _watch_for_the_end(self) -> None:
+        """The job may leave its loop for other work. The supervisor has us look while a step takes long."""
+        self._outermost = syntax.loops_around(syntax.frames_down_to(sys._getframe()))[:1]
+        with contextlib.suppress(ValueError):  # it is not the main thread
+            signal.signal(guard.LOOK, self._look)
+
+    def _look(self, _: int, frame: Any) -> None:
+        for its_frame, loop in self._outermost if self._owner == (os.getpid(), get_ident()) else ():
+            is_in_it = its_frame in syntax.frames_down_to(frame) and loop.holds(its_frame.f_lineno)
+            if not is_in_it and sys.exc_info()[0] is None and not hasattr(sys, "last_value"):
+                self._outermost = []
+                self._worker.conversation.answer(Ended())
+
+    def _timed(self, steps: int) -> Generator[int, None, Span]:
+        self._worker.enter("call")
+        self._worker.progress.advance()
+        start = clock.start()
+        yield steps
+        return timing.until_finished(start, None, self._worker.frameworks).for_each_of(steps)
+
+    def _sample(self, command: protocol.Sample) -> Generator[int, None, Samples]:
+        spans = []
+        for _ in range(command.samples):
+            clock.move_to(command.core)
+            spans.append((yield from self._timed(command.calls)))
+        goes_on = bool(command.linger) and processes.works_between_calls(command.linger, self._worker.supervisor)
+        return Samples(spans, works_between_calls=goes_on)
+
+    def _trace(self, command: protocol.Trace) -> Generator[int, None, Round]:
+        assert self._worker.profiler
+        self._worker.enter("call")
+        with self._worker.profiler.around_steps(command) as reply:
+            steps, began = 0, time.perf_counter()
+            while not steps or time.perf_counter() - began < command.seconds:
+                self._worker.progress.advance()
+                yield command.steps
+                steps += command.steps
+            self._worker.frameworks.barrier()
+            seconds = time.perf_counter() - began
+        return reply[0]._replace(calls=steps, each=seconds / steps)
