@@ -29,7 +29,7 @@ from bisector.words import listed
 
 def choose_package(question: Question, suppliers: Suppliers, recipes: Recipes, index: Index) -> str:
     package = _package(question, suppliers, recipes, index)
-    check_used(package, question.workloads)
+    check_used(package, question.under_test)
     return package
 
 
@@ -41,7 +41,7 @@ def _package(question: Question, suppliers: Suppliers, recipes: Recipes, index: 
         if named := suppliers.of_end(end).package_of(end):
             return named
     numbers, own = suppliers.numbers, own_code(question)
-    names = likely_packages(own.seen_through(question.workloads), numbers, recipes, index, suppliers.base_env)
+    names = likely_packages(own.seen_through(question.under_test), numbers, recipes, index, suppliers.base_env)
     if ends and not any(end.supplier.needs_package_name for end in ends):
         return names[0] if len(names) == 1 and not own.modules else ENVIRONMENT
     names = _with_the_project(names, own, numbers, index)

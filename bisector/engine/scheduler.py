@@ -157,10 +157,14 @@ class Scheduler:
 
     def _setting_now(self) -> Setting:
         """A job's clock is not ours, so only local tasks are cut off by the budget."""
-        left = self._seconds_left()
+        left, ends = self._seconds_left(), (self.builds.ready[end.id].environment for end in self._ends_for_a_client())
+        setting = replace(self.setting, ends=tuple(ends))
         if left is None or not self.executor.shares_our_cores:
-            return self.setting
-        return replace(self.setting, deadline=time.monotonic() + left)
+            return setting
+        return replace(setting, deadline=time.monotonic() + left)
+
+    def _ends_for_a_client(self) -> Sequence[Candidate]:
+        return self.record.ends() if any(check.workload.server for check in self.record.checks) else ()
 
     # Building
 
@@ -169,6 +173,11 @@ class Scheduler:
     ) -> bool:
         """Returns whether all of them are ready. By then nothing is being built, or it stands still."""
         self._check_budget()
+        lacking = [
+            end for end in self._ends_for_a_client() if end.id not in self.builds.ready and end not in candidates
+        ]
+        if lacking and not self._prepare(self._ends_for_a_client()):  # as after a resume
+            return False
 
         def while_waiting() -> None:
             self._check_budget()

@@ -146,7 +146,7 @@ def _ways_to_read(printed: Sequence[Figure], bar: float) -> Iterator[Seen]:
         return Seen(choice, _changes(values), is_own, None if first.is_rate else _lost(values))
 
     count, ways = len(first.values), [seen(choice)]
-    if count > 1 and all(len(figure.values) == count for figure in printed):
+    if count > 1 and not first.is_repeated and all(len(figure.values) == count for figure in printed):
         labels = first.cases if all(figure.cases == first.cases for figure in printed) else ()
         labels = labels or tuple(f"{first.label} (line {position + 1} of {count})" for position in range(count))
         lines = [seen(replace(choice, position=position, label=label)) for position, label in enumerate(labels)]

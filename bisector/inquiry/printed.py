@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bisector.inquiry.figures import Seen, seen_at_the_ends
+from bisector.inquiry.figures import CLEAR, Seen, seen_at_the_ends
 from bisector.model.events import Planned
 from bisector.model.printed import Choice
 from bisector.model.question import Check
@@ -19,6 +19,8 @@ ABOUT_AS_MANY, SMALL_PART = 0.7, 0.25
 """Shares of the seconds that are lost."""
 OF_ONE_ITEM = re.compile(r"\b(per|each|avg|average|mean|median|best|latency|p\d\d)\b|s ?/ ?\w", re.IGNORECASE)
 """A time with such a label is spent many times over."""
+TAIL = re.compile(r"\b(p9\d|9\d(th|%)|max|slowest)", re.IGNORECASE)
+"""Such a latency rests on a few requests."""
 SHARE_OF_ONE_LINE = 0.5
 """A whole figure is preferred if it shows this share of the change of the best single line."""
 SHARE_OF_THE_SCRIPT = 0.7
@@ -35,6 +37,8 @@ def next_choice(measured: CheckRecord) -> Planned | None:
     figures, bar = seen_at_the_ends(measured), math.log1p(check.threshold)
     if not any(figure.choice for figure in figures) or any(event.detour for event in has_chosen):
         return None
+    if check.workload.server:
+        return None if has_chosen else _follow(check, _of_a_client([figure for figure in figures if figure.choice]))
     options = _options(figures)
     if len(options) == 1:
         return None if has_chosen else _follow(check, options[0].choice)
@@ -52,6 +56,14 @@ def next_choice(measured: CheckRecord) -> Planned | None:
     return None
 
 
+def _of_a_client(figures: Sequence[Seen]) -> Choice | None:
+    """Its rate, unless a usual latency shows far more, as where the client pauses between its requests."""
+    rate = [figures[-1], *(figure for figure in figures if figure.choice and figure.choice.is_rate)][-1]
+    usual = (figure for figure in figures if figure.choice and not TAIL.search(figure.choice.label))
+    worst = max(usual, key=lambda figure: figure.change, default=rate)
+    return (worst if worst.change > max(CLEAR, rate.change / SHARE_OF_ONE_LINE) else rate).choice
+
+
 def _options(figures: Sequence[Seen]) -> list[Seen]:
     """The author's own stopwatch is what they came about. A library's log line need not be."""
     return [figure for figure in figures if figure.choice or not any(other.is_own for other in figures)]
@@ -60,7 +72,7 @@ def _options(figures: Sequence[Seen]) -> list[Seen]:
 def blocks_to_choose(measured: CheckRecord) -> int:
     """Of the ends, before the search may leave them."""
     has_several = measured.check.may_time_itself and len(_options(seen_at_the_ends(measured))) > 1
-    return BLOCKS_TO_CHOOSE if has_several else 1
+    return BLOCKS_TO_CHOOSE if has_several and not measured.check.workload.server else 1
 
 
 def to_follow(measured: CheckRecord) -> list[Choice | None]:

@@ -155,10 +155,11 @@ class Journal:
         events = [(line.age, keyring.restored(line.event, _beside_the_text(line))) for line in self._earlier_lines]
         age, start = events[0]
         assert isinstance(start, Started)
-        checks = tuple(
-            replace(check, workload=replace(check.workload, source=text_of(check.workload)))
-            for check in start.question.checks
-        )
+
+        def as_it_was(workload: Workload) -> Workload:
+            return replace(workload, source=text_of(workload), server=workload.server and as_it_was(workload.server))
+
+        checks = tuple(replace(check, workload=as_it_was(check.workload)) for check in start.question.checks)
         self.record = _record([(age, replace(start, question=replace(start.question, checks=checks))), *events[1:]])
 
     @property

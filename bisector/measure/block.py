@@ -16,6 +16,7 @@ from bisector.measure.gpu.watch import CardWatch
 from bisector.measure.machine import describe_machine
 from bisector.measure.outcomes import Reader, rounded_span
 from bisector.measure.sampling import LOOKS, Sampler, take_turns
+from bisector.measure.servers.served import Served, session_for
 from bisector.measure.session import Session, Setting, Subject
 from bisector.measure.starting import session
 from bisector.measure.suites.benchmarks import share_one_set_up
@@ -130,6 +131,10 @@ class BlockTask:
         return self.check.metric.takes_turns and self.check.has_calls
 
     @property
+    def _starts_in_its_first_call(self) -> bool:
+        return bool(self.check.plan.job or self.check.workload.server)
+
+    @property
     def _must_part(self) -> bool:
         return bool(self.earlier.contacts or self._contacts)
 
@@ -195,17 +200,12 @@ class BlockTask:
     ) -> Session:
         self._processes += 1
         workload = self.check.workload
+        cold, watched = self.check.starts_cold, differing_modules(self.subjects)
         opened = stack.enter_context(
-            session(
-                subject,
-                self.setting,
-                workload,
-                self.check.plan,
-                seed=self.number,
-                cold=self.check.starts_cold,
-                watched=differing_modules(self.subjects),
-            )
+            session_for(self.check, subject, self.setting, seed=self.number, cold=cold, watched=watched)
         )
+        if isinstance(opened, Served):
+            opened.counts_at_the_end = len(self.subjects) > 1
         watch = self._watch(subject, self._reader.result_folder(opened))
         if self.check.may_be_a_job and not (self.earlier.has_ended or self._has_ended):
             watch = watch._replace(scouting=jobs.scouting(opened))
@@ -245,11 +245,11 @@ class BlockTask:
             setting_up, firsts = [first], []
             # Only the first process can show whether another would fit, and what both would download. And a set-up may
             # autotune: it times kernels and keeps the quickest, so it needs the card to itself.
-            if self.memory is None or self._on_gpu or first.received or self.check.plan.job:
+            if self.memory is None or self._on_gpu or first.received or self._starts_in_its_first_call:
                 loaded = self._loaded(setting_up.pop())
                 if self._are_in_each_others_way([first]):
                     return None
-                if first.received or self.check.plan.job:
+                if first.received or self._starts_in_its_first_call:
                     firsts.append(first.ask(FirstCall(digest=True)))
                 if first.has_received:
                     first.ask(Finish())
@@ -266,7 +266,12 @@ class BlockTask:
             return None if self._are_in_each_others_way(sessions) else outcomes
 
     def _leaves_room(self, loaded: Loaded | None, first: Called | None) -> bool:
-        """For a second process. A job shows only at its first step what it takes, such as its launcher's port."""
+        """For a second process. A job or a server shows what it takes only once it has started, as a launcher its port.
+
+        A model's server may take all of a card.
+        """
+        if self._on_gpu and self.check.workload.server:
+            return False
         if first and first.ports:
             self._note(Contact("port"))
             return False
@@ -360,7 +365,7 @@ class BlockTask:
         return lambda: views.lessons.add("ran", lesson) and count() > before
 
     def _outcome(self, opened: Session, facts: Facts | None, spans: Sequence[Span]) -> Outcome:
-        self._output[opened.subject.candidate] = opened.log
+        self._output[opened.subject.candidate] = opened.whole_log
         if facts is None:
             assert opened.failure
             return opened.failure

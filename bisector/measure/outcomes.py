@@ -8,6 +8,8 @@ from statistics import fmean
 from bisector.measure import results
 from bisector.measure.gpu.device import with_device
 from bisector.measure.printed import read_figures
+from bisector.measure.servers.reports import over_the_runs
+from bisector.measure.servers.served import Served
 from bisector.measure.session import Session
 from bisector.model.measurement import Outcome, Span, Witnessed
 from bisector.model.metrics import Metric
@@ -17,6 +19,8 @@ from bisector.probe import protocol
 from bisector.probe.protocol import Facts
 
 NEVER_AWAITED = r"RuntimeWarning: coroutine '(?P<name>[^']+)' was never awaited"
+FAILED = 400
+"""From this status up, a request has."""
 
 
 @dataclass
@@ -59,6 +63,8 @@ class Reader:
         if stopwatch := process.stopwatch:
             witnessed = replace(outcome.witnessed, clock_ran_ahead=stopwatch.ran_ahead)
             outcome = replace(outcome, figures=read_figures(opened.log, stopwatch.readings), witnessed=witnessed)
+        if isinstance(opened, Served):
+            outcome = _with_its_client(outcome, opened, len(spans))
         if reason := self.metric.why_no_value(outcome, log.match):
             return Outcome(name, "crashed", reason)
         return self._with_comparison(outcome, opened, self.metric) if isinstance(self.metric, Result) else outcome
@@ -71,6 +77,21 @@ class Reader:
         others = [kept for kept in self._results if kept.candidate != own.candidate]
         earlier, self._results = others or self._results, [*others, own]
         return replace(outcome, compared=results.compare(own, earlier[-1], metric)) if earlier else outcome
+
+
+def _with_its_client(outcome: Outcome, served: Served, samples: int) -> Outcome:
+    """A client that is none of the usual ones is taken to make as many requests in each run as in its first."""
+    in_a_run = served.traffic[0].requests
+    counts = [(traffic.with_a_status_from(FAILED), traffic.requests) for traffic in served.traffic]
+    told = [report for report in served.reports if report.requests or report.failed]
+    counts += [(report.failed, report.requests or max(in_a_run, report.failed)) for report in told]
+    return replace(
+        outcome,
+        figures=over_the_runs(served.reports[-samples:]) if samples else (),
+        failed_requests=sum(failed for failed, _ in counts),
+        requests=sum(made for _, made in counts),
+        requests_in_a_run=in_a_run,
+    )
 
 
 def what_ran(opened: Session, facts: Facts) -> Outcome:

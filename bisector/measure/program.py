@@ -1,7 +1,9 @@
 """A workload as the probe is told of it, with the paths that the process will see."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import astuple
+from pathlib import Path
 
 from bisector.measure.view import View
 from bisector.model import job
@@ -11,6 +13,8 @@ from bisector.model.optional_lines import without
 from bisector.model.plan import Plan
 from bisector.model.question import Workload
 from bisector.probe.protocol import Loop, Program, Suite
+
+PORT = re.compile(r"(?<!\$)\{port\}")
 
 
 def program_for(
@@ -38,6 +42,18 @@ def program_for(
         waits_for_all=plan.conditions.waits_for_all,
         loop=loop_for(plan.job.loop, view) if plan.job else None,
     )
+
+
+def with_its_port(program: Program, workload: Workload, port: int) -> Program:
+    """In a file, `{port}` may be a Python f-string's own."""
+
+    def filled(text: str) -> str:
+        return PORT.sub(str(port), text)
+
+    is_a_line = workload.command and Path(workload.path).stem == "command"
+    program = program._replace(args=list(map(filled, program.args)))
+    program = program._replace(source=filled(program.source)) if is_a_line or not workload.server else program
+    return program._replace(is_a_client=True) if workload.server else program._replace(serves_on=port)
 
 
 def loop_for(loop: job.Loop, view: View) -> Loop:

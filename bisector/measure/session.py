@@ -15,7 +15,7 @@ from bisector.activity import POLL
 from bisector.measure.failures import exit_status
 from bisector.measure.failures.reasons import Failure, Lost, failed_outcome
 from bisector.measure.gpu import visible
-from bisector.measure.program import program_for
+from bisector.measure.program import program_for, with_its_port
 from bisector.measure.transports import TIME_TO_EXIT, TIME_TO_EXIT_IF_IT_SHARES, Started, Transport
 from bisector.measure.view import View, Views
 from bisector.measure.view.refusals import look_for_refusals
@@ -46,6 +46,8 @@ class Setting:
     device: str = "cpu"
     deadline: float | None = None
     """The end of the run's budget, on the monotonic clock."""
+    ends: tuple[Environment, ...] = ()
+    """The good one first. A server's client runs in one of them."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class Session:
     """Where the first process of an environment and a workload keeps what it gets from the network."""
     cards: visible.Given | None = None
     plan: Plan = USUAL_PLAN
+    port: int = 0
+    """The one that it is to serve on; or, for a client, the one that it is to call."""
     stalled: bool = False
     """It did nothing for seconds while the other side's process was alive."""
     pid: int = 0
@@ -97,6 +101,11 @@ class Session:
     def log(self) -> str:
         """What the process printed. It comes with the last answer."""
         return self.last_words.text
+
+    @property
+    def whole_log(self) -> str:
+        """For the run folder."""
+        return self.log
 
     def ask(self, command: Command[R], limit: float | None = None) -> R | None:
         self.send(command, limit)
@@ -116,6 +125,7 @@ class Session:
             watch = watch._replace(timed_imports=())
         environment, tweaks = self.subject.environment, self.subject.tweaks
         program = program_for(workload, self.plan, self.view, environment, tweaks, files_of_the_suite)
+        program = with_its_port(program, workload, self.port) if self.port else program
         time_to_exit = TIME_TO_EXIT_IF_IT_SHARES if self.view.need.shared else TIME_TO_EXIT
         self.send(
             protocol.Load(
@@ -146,13 +156,13 @@ class Session:
         reply, log = (answer.reply, answer.log) if answer else (Lost(), None)
         self.last_words = log or self.last_words
         if isinstance(reply, protocol.Facts):
-            self._judge_ending(reply.process.ending)
+            self.judge_ending(reply.process.ending)
         elif isinstance(reply, protocol.Called):
             self.pid = reply.leader or self.pid
         elif isinstance(reply, protocol.Ended):
-            self._judge_ending(protocol.Ending(reply.status))
+            self.judge_ending(protocol.Ending(reply.status))
             self.has_run_out = not self.failure
-            self.failure = self.failure or Outcome(self.subject.candidate, "crashed", "ended before it was timed")
+            self.failure = self.failure or Outcome(self.subject.candidate, "crashed", "it ended")
         elif isinstance(reply, Failure):
             self.scouted = reply if isinstance(reply, protocol.Scouted) else None
             self._fail(reply)
@@ -179,7 +189,7 @@ class Session:
         """Then its task will start again."""
         return self.received is not None and any(self.received.iterdir())
 
-    def _judge_ending(self, ending: protocol.Ending) -> None:
+    def judge_ending(self, ending: protocol.Ending) -> None:
         assert self.workload
         sign = exit_status.sign_of_no_work(ending.status, self.log, self.workload.has_several_commands)
         if reason := exit_status.why_crashed(ending, self.plan.exit_status, sign, self.log):

@@ -46,11 +46,15 @@ def session(
     cold: bool = False,
     watched: Sequence[str] = (),
     cut_off: CutOff | None = None,
+    port: int = 0,
+    programs: Sequence[str] = (),
+    kind: type[Session] = Session,
 ) -> Iterator[Session]:
     """Start a probe. With no workload, it is only there to try the new environment's imports.
 
     A `cold` one finds nothing that its candidate has cached on disk before. Where the `watched` modules of
-    other packages come from is noted.
+    other packages come from is noted. A `port` is a server's, for itself or for its client. `programs` are further
+    folders for the PATH.
     """
     views, name = setting.views, digest(subject.environment.key, workload and workload.name)
     untried = OldCaches(views.lessons).to_try(name)
@@ -63,7 +67,8 @@ def session(
         listener.listen(1)
         caches = folder / "compiled" if cold else views.compile_caches(subject.candidate)
         caches.mkdir(parents=True, exist_ok=True)
-        received = stack.enter_context(watching(views, name, bool(untried)))
+        is_a_client = bool(workload and workload.server)  # all that it receives is the server's work
+        received = None if is_a_client else stack.enter_context(watching(views, name, bool(untried)))
 
         guarded = _cutting_off(folder, cut_off) if cut_off else received
         variables = _variables(subject.environment, setting, plan, folder, watched, guarded)
@@ -78,10 +83,10 @@ def session(
         def start(view: View) -> Started:
             its_own = variables | {files.CACHES_VARIABLE: view.moved(users_cache_folder())} if workload else variables
             launch = Launch(subject.environment, address, view, its_own, caches, cards, not workload, subject.tweaks)
-            return setting.transport.start(launch)
+            return setting.transport.start(replace(launch, port=port, programs=programs))
 
         view, probe = stack.enter_context(in_the_best_view(views, need, start))
-        opened = Session(subject, setting, probe, listener, while_waiting, view, received, cards, plan)
+        opened = kind(subject, setting, probe, listener, while_waiting, view, received, cards, plan, port)
         with contextlib.closing(opened):
             yield opened
         has_failed = opened.failure is not None

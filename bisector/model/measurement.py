@@ -156,6 +156,11 @@ class Outcome:
     """The module that an installed package could not import and what it said to install, with a space between."""
     ended_after: int | None = None
     """The steps that a job had made when it came to a normal end, or left its loop, and more were wanted."""
+    requests: int = 0
+    failed_requests: int = 0
+    """Of a server, as the counter and its client saw them."""
+    requests_in_a_run: int = 0
+    """Of its client's first."""
 
     @property
     def whole_run(self) -> float:

@@ -24,6 +24,8 @@ class Figure:
     """It is known to come from the script's own reading of a clock."""
     cases: tuple[str, ...] = ()
     """A label for each value, with the whole numbers of its line. Empty unless those tell the lines apart."""
+    is_repeated: bool = False
+    """Each value is from one run of a server's client, so all stand for the same."""
 
 
 @dataclass(frozen=True)

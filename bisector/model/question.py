@@ -84,6 +84,12 @@ class Workload:
     """For a timed line of a notebook that was given whole: the code after it, if it is the last. Otherwise None."""
     optional_lines: tuple[OptionalLines, ...] = ()
     """Those of a session that may be left out if they fail."""
+    server: "Workload | None" = None
+    """From `--serve`. That runs with each candidate, and this workload is its client."""
+
+    @property
+    def under_test(self) -> "Workload":
+        return self.server or self
 
 
 @dataclass(frozen=True)
@@ -118,16 +124,17 @@ class Check:
     @property
     def may_time_itself(self) -> bool:
         """It is a script or a command, and is judged on the times that it prints if there are any."""
-        return self.as_posted and self.metric.takes_turns and not (self.has_calls or self.workload.suite)
+        is_whole = not (self.workload.function or self.workload.suite or self.plan.job)
+        return self.as_posted and self.metric.takes_turns and is_whole
 
     @property
     def has_calls(self) -> bool:
-        """One process does the work again and again: a function's calls, or a job's steps."""
-        return bool(self.workload.function or self.plan.job)
+        """One process does the work again and again: a function's calls, a job's steps, or a server's requests."""
+        return bool(self.workload.function or self.plan.job or self.workload.server)
 
     @property
     def may_be_a_job(self) -> bool:
-        return self.may_time_itself and not self.plan.whole
+        return self.may_time_itself and not (self.plan.whole or self.workload.server)
 
 
 @dataclass(frozen=True)
@@ -229,7 +236,13 @@ class Question:
 
     @property
     def workloads(self) -> list[Workload]:
-        return [check.workload for check in self.checks]
+        """With their servers."""
+        return [*self.under_test, *(check.workload for check in self.checks if check.workload.server)]
+
+    @property
+    def under_test(self) -> list[Workload]:
+        """Those that run with each candidate."""
+        return [check.workload.under_test for check in self.checks]
 
     @property
     def ends(self) -> list[str]:

@@ -6,6 +6,9 @@ from bisector.model.question import Check, Timing
 
 def timing_of(check: Check) -> Timing:
     workload, metric = check.workload, check.metric
+    if workload.server:
+        what = f"`{metric.choice.label}`" if isinstance(metric, Printed) else metric.pattern or "the time"
+        return Timing("server", f"{what} of its client, {workload.name}")
     if check.plan.job:
         return Timing("step", check.plan.job.loop.label)
     if isinstance(metric, Printed):

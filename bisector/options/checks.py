@@ -16,7 +16,7 @@ from bisector.options.values import SPELT_OUT, TEXT, Kind
 from bisector.versions.package.own_project import project_name
 from bisector.workload.job import read_step
 from bisector.workload.python.parameters import read_sweep, with_parameter
-from bisector.workload.read import Reading, read_command, read_workloads, shown
+from bisector.workload.read import Reading, read_command, read_server, read_workloads, shown
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,17 @@ class WorkloadEntry:
     threshold: float | None = None
     higher_is_better: bool | None = None
     args: tuple[str, ...] | None = None
+    serve: str | None = None
     step: str | None = None
     steps: int | None = None
 
 
 KEYS_OF_AN_ENTRY: dict[str, Kind[Any]] = {
     **dict.fromkeys(("file", "command", "name"), TEXT),
-    **{name: OPTIONS[name].kind for name in ("metric", "threshold", "higher_is_better", "args", "step", "steps")},
+    **{
+        name: OPTIONS[name].kind
+        for name in ("metric", "threshold", "higher_is_better", "args", "serve", "step", "steps")
+    },
 }
 _KEYS = "|".join(key.replace("_", "-") for key in KEYS_OF_AN_ENTRY if key != "command")
 COMMA_BEFORE_A_KEY = re.compile(rf",(?=(?:{_KEYS})(?:=|,|$))")
@@ -90,6 +94,8 @@ def _checks(entry: WorkloadEntry, options: Options, home: Path | None) -> list[C
         workloads = read_workloads(_located(entry.file or "", home), reading)
     else:
         workloads = read_command(entry.command, reading, home)
+    if (line := options.serve if entry.serve is None else entry.serve) is not None:
+        workloads = [_with_its_server(workload, read_server(line, reading, home), metric) for workload in workloads]
     checks = []
     for workload in workloads:
         check = Check(workload, metric, entry.threshold or options.threshold, as_posted=as_posted)
@@ -97,6 +103,16 @@ def _checks(entry: WorkloadEntry, options: Options, home: Path | None) -> list[C
         check = replace(check, step=read_step(step, check, home) if step else None, steps=entry.steps or options.steps)
         checks.append(replace(_fitted(check, options), name=_name(workload, entry.name, len(workloads) > 1)))
     return checks
+
+
+def _with_its_server(client: Workload, server: Workload, metric: Metric) -> Workload:
+    if client.suite:
+        raise InputError(f"A suite cannot be the client of --serve. Give one function or script of {client.name}.")
+    if metric.ends_at_import or metric.counts_compiles or metric.needs_gpu or metric.keyword == "result":
+        raise InputError(
+            f"--metric {metric.keyword} cannot be measured of a server. Leave it out, or leave out --serve."
+        )
+    return replace(client, server=server, indirect=True, only_imports=False)
 
 
 def _name(workload: Workload, given: str | None, is_one_of_several: bool) -> str:
@@ -114,7 +130,7 @@ def _fitted(check: Check, options: Options) -> Check:
     if workload.only_imports and metric == DEFAULT_METRIC and (options.good or options.baseline):
         note = f"{workload.name} only imports, so the import was timed, as by --metric import."
         metric, workload = metric_named("import"), replace(workload, notes=(*workload.notes, note))
-    if metric.needs_function and not (workload.function or check.step):
+    if metric.needs_function and not (workload.function or check.step or workload.server):
         raise InputError(
             f"--metric {metric.name} measures a function's call, so {workload.name} needs a `def workload():`."
         )
@@ -158,6 +174,8 @@ def _distinct(checks: Sequence[Check]) -> tuple[Check, ...]:
         same_copy = [earlier.workload for earlier in found if earlier.workload.copy == workload.copy]
         if any((other.path, other.source) != (workload.path, workload.source) for other in same_copy):
             workload = replace(workload, copy=f"{number}-{workload.copy}")
+        if workload.server:
+            workload = replace(workload, server=replace(workload.server, copy=f"serve{f'-{number}' * (number > 1)}.sh"))
         name, taken = check.name, {earlier.name for earlier in found}
         if name in taken:
             name = f"{name} ({check.metric.keyword})"

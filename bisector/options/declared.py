@@ -42,6 +42,14 @@ class Workloads:
         keyword="command",
         of_check=lambda check: (check.workload.command,),
     )
+    serve = Option(
+        TEXT,
+        "The server under test, which is given {port} or $PORT. The workload or the command is then its client.",
+        "'SHELL LINE'",
+        commands=COMPARING,
+        toml="gate",
+        of_check=lambda check: check.workload.server and check.workload.server.command,
+    )
     step = Option(
         TEXT,
         "A long job's step: a loop or a line in it, or FILE::function for the calls of that in a loop.",

@@ -163,6 +163,7 @@ class Supervisor:
         """None but for the witness."""
         self.job: Optional["Oversight"] = None
         """None but for a long job, or a script that may prove to be one."""
+        self.is_a_server = False
         self.groups = {pid}
         """Those that are stopped, and get Ctrl-C. A launcher may give each of a job's workers a group of its own."""
         os.set_blocking(output, False)
@@ -172,6 +173,9 @@ class Supervisor:
         for line in self.channel.makefile("rb"):
             request: Request = wire.decode(line)
             command = request.command
+            if isinstance(command, protocol.Serve):
+                self._let_it_serve(command.is_on)
+                continue
             if isinstance(command, protocol.Load):
                 self._prepare_for(command)
             if self.children and isinstance(command, (protocol.Finish, protocol.CloseBenchmark)):
@@ -182,7 +186,7 @@ class Supervisor:
             reply = self._relay(line, Deadline(request.limit, self.progress, self.pid, cut_after), watched)
             if self.job and isinstance(reply, protocol.Called):
                 self.job.leader = reply.leader
-            if self.job and (self.job.leader or isinstance(reply, protocol.Scouted)):
+            if self.is_a_server or (self.job and (self.job.leader or isinstance(reply, protocol.Scouted))):
                 self.is_busy = True  # it stands in the middle of its work
                 self.groups |= set() if isinstance(reply, protocol.Samples) else processes.groups_under(os.getpid())
             if self._is_the_last(command, reply):
@@ -192,7 +196,18 @@ class Supervisor:
             self._signal(signal.SIGSTOP)
             self.channel.sendall(wire.encode(Answer(self._with_what_we_saw(reply))))
 
+    def _let_it_serve(self, is_on: bool) -> None:
+        """Until the next command. A server that logs each request would soon fill its pipe."""
+        self._signal(signal.SIGCONT if is_on else signal.SIGSTOP)
+        self.channel.sendall(wire.encode(Answer(protocol.Serving())))
+        while is_on:
+            pipes = [pipe for pipe in self.open if pipe == self.output_pipe]
+            if self.channel.fileno() in select.select([self.channel.fileno(), *pipes], [], [])[0]:
+                return
+            self._drain()
+
     def _prepare_for(self, job: protocol.Load) -> None:
+        self.is_a_server = bool(job.program.serves_on)
         self.output = Output(job.watch.pattern)
         self.has_company, self.time_to_exit = job.placement.has_company, job.time_to_exit
         self.cut_after = job.watch.cut_after

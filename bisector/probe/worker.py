@@ -6,7 +6,7 @@ import importlib
 import os
 import resource
 import sys
-from typing import TYPE_CHECKING, Any, Callable, List, Optional
+from typing import TYPE_CHECKING, Any, Callable, List, Optional, Tuple
 
 from . import clock, processes, protocol
 from .environment import guard
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from .printed.stopwatch import Stopwatch
     from .profiling.profiler import Profiler
     from .runners.suites.visits import Calls
+    from .servers.client import Client
+    from .servers.server import Server
     from .witness.leftovers import Leftovers
 
 _FOLDER = os.path.dirname(__file__)
@@ -46,6 +48,8 @@ class Worker:
         self.supervisor = os.getppid()
         self._load, self._on_gpu = job, job.on_gpu
         self._marks: Optional["Marks"] = None
+        self._server: Optional["Server"] = None
+        self._client: Optional["Client"] = None
         self._after_import = list(job.program.after_import)
         self._returned: Optional[returned.Digest] = None
         self.set_up: Optional[Span] = None
@@ -77,6 +81,10 @@ class Worker:
             self.set_up = clock.since(start).less(self.imports.span or Span())
             self.frameworks.find_devices()
             self.frameworks.barrier()
+        elif self.program.is_a_client:
+            from .servers.client import Client
+
+            self._client = Client(self)
         return self.loaded()
 
     def _prepare_for_a_job(self) -> None:
@@ -105,6 +113,23 @@ class Worker:
         leader.in_the_worker(self, self._load, self._marks)
         work.run_script(self._run_file)
         return protocol.Ended(exiting.ending().status)
+
+    def _start_the_server(self) -> Reply:
+        from .runners.shell import command_of
+        from .servers.server import Server
+
+        self._server = Server(command_of(self.program), self.program.serves_on, self.supervisor)
+        started = self._server.wait()
+        if isinstance(started, protocol.Ended):
+            return started
+        self.set_up = started
+        others = [port for port in processes.listening(self.supervisor) if port != self.program.serves_on]
+        return Called(started, ports=others, memory=self.memory())
+
+    def run_as_a_client(self) -> Tuple[Called, protocol.Ending, Optional[protocol.Readings]]:
+        """In a process that is forked for it."""
+        called = self._first(protocol.FirstCall())
+        return called, exiting.ending(), self._stopwatch.readings() if self._stopwatch else None
 
     def function_for(self, call: Callable[[], Any]) -> work.Function:
         """Once the set-up is over."""
@@ -167,6 +192,10 @@ class Worker:
     def carry_out(self, command: Command) -> Reply:
         if isinstance(command, protocol.FirstCall) and self._marks:
             return self._run_the_job()
+        if isinstance(command, protocol.FirstCall) and self.program.serves_on:
+            return self._start_the_server()
+        if isinstance(command, (protocol.FirstCall, protocol.Sample)) and self._client:
+            return self._client.carry_out(command)
         if isinstance(command, protocol.FirstCall):
             return self.benchmark.first(lambda: self._first(command)) if self.benchmark else self._first(command)
         if isinstance(command, protocol.Sample):
@@ -190,7 +219,7 @@ class Worker:
             self._lines.pause()
             return Called(afterwards.run(command.source, command.seconds, self.frameworks))
         assert isinstance(command, protocol.Finish), command
-        return self._finish()
+        return (self._server.check() if self._server else None) or self._finish()
 
     def call(self) -> Any:
         return self.function.call() if self.function else work.run_script(self._run_file)
@@ -303,7 +332,7 @@ class Worker:
             origins=self._origins.facts(),
             returned=self._returned,
             stopwatch=self._stopwatch.readings() if self._stopwatch else None,
-            ports=processes.listening(self.supervisor) if self.placement.has_company else (),
+            ports=processes.listening(self.supervisor) if self.placement.has_company and not self._server else (),
             own_context=bool(self.frameworks.driver and self.frameworks.driver.met_own_context),
             only_computed=self._only_computed,
             uncalled_workload=not self.program.loop and loading.has_uncalled_workload(self.program),
@@ -315,6 +344,7 @@ class Worker:
             only_planned=self.function.finisher.only_planned if self.function else "",
             runs_once=bool(self.benchmark and self.benchmark.runs_once),
             figure=self.benchmark.figure if self.benchmark else None,
+            runs=self._client.runs if self._client else (),
         )
 
 

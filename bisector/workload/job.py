@@ -17,7 +17,7 @@ IN_A_PACKAGE = re.compile(r"(?:.*/(?:site|dist)-packages/)?(\w+(?:/\w+)+\.py)")
 
 def read_step(typed: str, check: Check, home: Path | None) -> Loop:
     workload, metric, found = check.workload, check.metric, STEP.fullmatch(typed.strip())
-    if workload.function or workload.suite:
+    if workload.function or workload.suite or workload.server:
         raise InputError(
             f"--step is for a script or a command, and the calls of {workload.name} are timed. Leave it out."
         )

@@ -26,7 +26,7 @@ from bisector.workload.python.syntax import forget_outlines, is_python, outline,
 from bisector.workload.python.uncalled import with_its_work
 from bisector.workload.reproducer import Program, Reproducer
 from bisector.workload.shell.parser import commands_in
-from bisector.workload.shell.programs import of_command
+from bisector.workload.shell.programs import of_a_server, of_command
 from bisector.workload.shell.uses import Uses, remember_secrets
 from bisector.workload.suite_files import suite_imports
 
@@ -94,6 +94,15 @@ def read_command(line: str, reading: Reading, folder: Path | None = None) -> lis
         found.append(replace(workload, command=anonymous(whole)))
     forget_outlines()
     return found
+
+
+def read_server(line: str, reading: Reading, folder: Path | None = None) -> Workload:
+    """A shell starts it, also where it is one Python file, so that it is a process of its own."""
+    folder, program = folder or Path.cwd(), of_a_server(line)
+    path = folder / f"{COMMAND}.sh"
+    workload = _workload(program, shown(program.command), path, replace(reading, args=()), {}, folder)
+    forget_outlines()
+    return replace(workload, command=anonymous(program.command))
 
 
 def shown(text: str, longest: int = LONGEST_NAME) -> str:

@@ -159,8 +159,9 @@ class Trials:
         raise Needed(self.trial(pair, purpose))
 
     def result_against_the_slow(self, other: Variant) -> Compared | None:
-        """None for a benchmark of a suite, and for a long job, which have no result."""
-        if self.bisection.check.workload.suite or self.bisection.check.plan.job:
+        """None for a benchmark of a suite, a long job and a server, which have no result."""
+        check = self.bisection.check
+        if check.workload.suite or check.plan.job or check.workload.server:
             return None
         for block in self.so_far.trials:
             if block.purpose == RESULT and _names(block) == {self.slow.id, other.id}:

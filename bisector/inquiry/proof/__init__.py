@@ -16,6 +16,7 @@ from bisector.inquiry.proof import (
     device,
     exit_status,
     left_out,
+    requests,
     resumed,
     sides,
     single_run,
@@ -30,6 +31,7 @@ from bisector.model.result import Notice
 CORRECTIONS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     device.on_another_device,
     exit_status.next_plan,
+    requests.failing,
 )
 BETTER_PLANS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     left_out.next_plan,

@@ -29,7 +29,7 @@ def next_plan(measured: CheckRecord) -> Planned | None:
         return _back_to_threads(measured)
     if measured.plan.one_core:
         return _back_to_running_alone(measured)
-    if not _is_still_looking(measured):
+    if measured.check.workload.server or not _is_still_looking(measured):
         return None
     return _to_one_thread(measured) if measured.check.has_calls else _to_one_core(measured)
 

@@ -9,7 +9,7 @@ from bisector.model.result import Notice
 
 def next_plan(measured: CheckRecord) -> Planned | None:
     check, ends = measured.check, {end.id for end in measured.record.ends()}
-    if measured.plan.exit_status or check.metric.counts_failures:
+    if measured.plan.exit_status or check.metric.counts_failures or check.workload.server:
         return None
     outcomes = [outcome for outcome in measured.outcomes if outcome.candidate in ends]
     statuses = {outcome.exit_status for outcome in outcomes}

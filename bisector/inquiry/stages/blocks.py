@@ -198,8 +198,10 @@ def _effort(measured: CheckRecord, batch: Batch, axis: Sequence[Candidate], long
     if measured.plan.job:
         return jobs.effort_of(measured, long)
     by_mean = batch.so_far.statistic == "mean"
+    is_thorough = by_mean or batch.purpose in THOROUGH_PURPOSES or _may_confirm_alone(measured, batch, axis)
+    workload = measured.check.workload
     return Effort(
-        thorough=by_mean or batch.purpose in THOROUGH_PURPOSES or _may_confirm_alone(measured, batch, axis),
+        thorough=is_thorough and bool(workload.function or not workload.server),  # a client's run is many requests
         may_cut=bool(_with_samples(measured)) and not by_mean and not long,
         warmup=known_warmup(measured),
         precision=measured.check.threshold / ERRORS_IN_A_THRESHOLD,

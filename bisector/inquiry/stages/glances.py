@@ -46,7 +46,7 @@ def yardstick(measured: CheckRecord, fast: str, size: float) -> Yardstick:
 def _cut_after(measured: CheckRecord, runs: Sequence[Outcome], usual: float, size: float) -> float:
     """Never where the workload reaches beyond its own files: cut in the middle, it could leave those half-written."""
     is_contained = not measured.contacts and all(run.witnessed.view != "copy" for run in runs)
-    if type(measured.check.metric) is not CallTime or not is_contained:
+    if type(measured.check.metric) is not CallTime or not is_contained or measured.check.workload.server:
         return 0.0
     warming_up = [span.wall - span.queued for run in runs for span in run.warmup[1:]]
     longest = max(usual, *warming_up, *(run.cold or 0.0 for run in runs))

@@ -10,8 +10,8 @@ from bisector.measure.jobs import pass_over
 from bisector.measure.profile.graph import allocations_from, functions_from
 from bisector.measure.profile.names import Names
 from bisector.measure.profile.native import with_native_frames
+from bisector.measure.servers.served import Served, session_for
 from bisector.measure.session import Session, Setting, Subject
-from bisector.measure.starting import session
 from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
@@ -48,6 +48,8 @@ class ProfileTask:
 
     @started_again_as_needed
     def __call__(self) -> Profile:
+        if self.check.workload.server:
+            return self._of_a_server()
         if self.kind == "imports":
             return self._of_imports()
         if self.kind == "allocations":
@@ -71,7 +73,7 @@ class ProfileTask:
     @contextlib.contextmanager
     def _loaded(self, bare: bool = False) -> Iterator[Session]:
         cold = self.kind == "first call" or self.check.starts_cold
-        with session(self.subject, self.setting, self.check.workload, self.check.plan, cold=cold) as opened:
+        with session_for(self.check, self.subject, self.setting, cold=cold) as opened:
             opened.load(self.check.workload, Watch(bare=bare, profile=self.kind))
             opened.receive(Loaded)
             yield opened
@@ -107,6 +109,22 @@ class ProfileTask:
             limit = SECONDS_FOR_OPERATORS[self.setting.device] + each
             watched = _rounds(lambda: opened.ask(Trace("operators", WATCHED), limit))
             return _with_operators(profile, watched, opened)
+
+    def _of_a_server(self) -> Profile:
+        """For each request, since a client may make fewer of them where they take longer."""
+        if self.kind == "allocations":
+            return Profile(self.subject.candidate, note="a server's memory is not profiled")
+        with self._loaded() as opened:
+            assert isinstance(opened, Served)
+            opened.start()
+            if self.kind == "calls":
+                opened.under_load()
+            opened.ask(Trace("requests"))
+            opened.under_load()
+            reply = opened.ask(Trace("requests"))
+            if reply is None:
+                return self._failed(opened)
+            return self._with_functions([reply._replace(calls=opened.traffic[-1].requests)])
 
     def _in_fresh_processes(
         self, trace: Trace, limit: float | None = None, bare: bool = False

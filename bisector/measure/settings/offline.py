@@ -23,7 +23,9 @@ class OfflineTask:
 
     @started_again_as_needed
     def __call__(self) -> bool:
-        """Whether the machine can cut a process off, and the workload runs that way."""
+        """Whether the machine can cut a process off, and the workload runs that way. No client could reach a server."""
+        if self.check.workload.server:
+            return False
         try:
             with session(self.subject, offline(self.setting), self.check.workload, self.check.plan) as opened:
                 opened.load(self.check.workload)

@@ -40,6 +40,10 @@ class Launch:
     building: bool = False
     """The environment is still being made, so it may be written to."""
     tweaks: Sequence[Tweak] = ()
+    port: int = 0
+    """Of this machine's loopback, on which a server and its client meet."""
+    programs: Sequence[str] = ()
+    """Folders that come last on its PATH."""
 
     @property
     def command(self) -> list[str]:
@@ -55,7 +59,8 @@ class Launch:
         if made.from_base or made.interpreter:
             variables.setdefault(files.BYTECODE_VARIABLE, files.UNTIL_DIVERTED)
         own_programs = [str(Path(made.executable).parent)] if is_venv else []
-        variables["PATH"] = _path(*own_programs, *made.programs, variables.get("PATH", os.defpath))
+        variables["PATH"] = _path(*own_programs, *made.programs, variables.get("PATH", os.defpath), *self.programs)
+        variables |= {"PORT": str(self.port)} if self.port else {}
         if libraries := _path(*made.libraries, users.get(LIBRARY_PATH, ""), found.get(LIBRARY_PATH, "")):
             variables[LIBRARY_PATH] = libraries
         flags = variables.get("XLA_FLAGS", "")

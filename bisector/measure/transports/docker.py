@@ -205,7 +205,7 @@ class DockerTransport:
                 environment=self._variables(launch),
                 mounts=self._mounts(launch),
                 device_requests=cards,
-                network_mode="none" if launch.view.views.offline else None,
+                network_mode="none" if launch.view.views.offline else "host" if launch.port else None,
                 shm_size=SHARED_MEMORY,
                 mem_limit=self.memory,
                 memswap_limit=self.memory,

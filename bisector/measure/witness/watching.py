@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bisector.measure.outcomes import Reader
+from bisector.measure.servers.served import Served, session_for
 from bisector.measure.session import Session, Setting, Subject
-from bisector.measure.starting import CutOff, session
+from bisector.measure.starting import CutOff
 from bisector.measure.view.warm import keep_as_warm
 from bisector.measure.witness import testimony
 from bisector.measure.witness.files import Files
@@ -76,15 +77,8 @@ class Watching:
         self.processes += 1
         views = replace(self.setting.views, shared=()) if cut_off else self.setting.views
         setting, workload = replace(self.setting, timeout=SLOWER * self.setting.timeout, views=views), check.workload
-        with session(
-            self.subject,
-            setting,
-            workload,
-            check.plan,
-            while_waiting=self.while_waiting,
-            watched=self.compared,
-            cut_off=cut_off,
-        ) as opened:
+        more = {"while_waiting": self.while_waiting, "watched": self.compared, "cut_off": cut_off}
+        with session_for(check, self.subject, setting, **more) as opened:
             folder = Path(opened.view.need.scratch, ledger.FOLDER)
             witness = protocol.Witness(str(folder), self._modules, slowed)
             watch = Watch(pattern=check.metric.pattern, stopwatch=check.may_time_itself, witness=witness)
@@ -115,9 +109,13 @@ class Watching:
         last: Finish | protocol.CloseBenchmark,
         is_a_try: bool = False,
     ) -> Seen:
-        workload = check.workload
+        workload = check.workload.under_test
         set_up, began = (pages.now(), time.time()) if workload.function else (Page(), 0.0)
-        if job := check.plan.job:
+        if isinstance(opened, Served):
+            opened.start()
+            set_up, loaded = pages.now(), opened.under_load()
+            seconds, tail = loaded.span.wall if loaded else 0.0, Tail()
+        elif job := check.plan.job:
             opened.ask(FirstCall())
             set_up = pages.now()
             seconds, tail = _some_steps(opened, job), Tail()
@@ -146,6 +144,8 @@ class Watching:
             leaves_a_cache=files.leaves_a_cache(),
             afterwards=round(afterwards.span.wall, 4) if afterwards else None,
         )
+        if check.workload.server:  # a handler leaves out much, and its answers show that it has worked
+            told = replace(told, skips=())
         return Seen(told, files, began, uses_the_network=bool(whole.of(ledger.Port)))
 
     def _run(self, check: Check, opened: Session, lingers: bool) -> tuple[float, Tail]:
@@ -169,7 +169,7 @@ class Watching:
         return seconds, linger(seconds) if tail.has_ended else tail
 
     def _with_what_it_printed(self, told: Testimony, check: Check, opened: Session, facts: Facts) -> Testimony:
-        if not check.metric.is_a_number or check.workload.suite:
+        if not check.metric.is_a_number or check.workload.suite or check.workload.server:
             return told
         outcome = Reader(check.asked_metric, None).outcome(opened, facts, ())
         return replace(told, figures=outcome.figures, printed=outcome.printed)

@@ -19,6 +19,7 @@ WAITS_FOR_A_PROCESS = re.compile(
     + WAITS_FOR_A_THREAD.pattern
 )
 """Where the other process's own profile is at hand, these would count its time twice."""
+WAITS_FOR_A_REQUEST = re.compile(r"'_accept' of '_socket|select\.select\b|" + WAITS_FOR_A_PROCESS.pattern)
 WORKED_MEANWHILE = 0.5
 """The main thread's waits are left out too, if other threads were at work for this share of them."""
 CHILDREN_WORKED = 0.1
@@ -78,6 +79,13 @@ def trace_calls(worker: "Worker", children: Children, seconds: float) -> Round:
     with _off_while_the_script_imports(worker, profilers):
         reply = _call_for(seconds, worker, profilers.enable, profilers.disable)
     return _with_the_graph(reply, worker, children)
+
+
+def trace_requests(children: Children) -> Round:
+    graphs = children.end_the_round()
+    children.begin_a_round()
+    rows = [row for _, graph in graphs for row in graph]
+    return Round(0, graph=_without(WAITS_FOR_A_REQUEST, rows))
 
 
 def _with_the_graph(reply: Round, worker: "Worker", children: Children) -> Round:

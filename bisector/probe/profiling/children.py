@@ -115,7 +115,8 @@ class Children:
 
     def end_the_round(self):  # type: () -> list[tuple[bool, list[GraphRow]]]
         """Each profile, and whether its process waits for work, as a pool's worker or a server does."""
-        os.remove(self._path(IN_A_ROUND))
+        with contextlib.suppress(FileNotFoundError):
+            os.remove(self._path(IN_A_ROUND))
         return self._collect()
 
     def _collect(self):  # type: () -> list[tuple[bool, list[GraphRow]]]

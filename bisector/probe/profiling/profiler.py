@@ -40,6 +40,8 @@ class Profiler:
             return Round(calls=1, graph=self._import_times.graph)
         from . import calls
 
+        if command.of == "requests":
+            return calls.trace_requests(self._children)
         if command.of == "calls":
             return calls.trace_calls(worker, self._children, command.seconds)
         if command.of == "operators":

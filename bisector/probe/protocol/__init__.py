@@ -12,6 +12,8 @@ from .jobs import Ended as Ended
 from .jobs import Loop as Loop
 from .jobs import Scouted as Scouted
 from .jobs import Scouting as Scouting
+from .servers import Serve as Serve
+from .servers import Serving as Serving
 
 if TYPE_CHECKING:
     from typing import Literal
@@ -126,6 +128,10 @@ class Program(NamedTuple):
     """`Plan` explains these two."""
     loop: Optional[Loop] = None
     """It is a long job. Its first call lasts to the end of its first step, and each later call is one step."""
+    serves_on: int = 0
+    """It is a server, with this port. Its first call lasts until it answers."""
+    is_a_client: bool = False
+    """If it is no function, each call is one whole run."""
 
 
 class Witness(NamedTuple):
@@ -377,6 +383,13 @@ AWAIT = "await"
 """As `only_planned`: the value can be awaited, and is neither a coroutine nor a future."""
 
 
+class ClientRun(NamedTuple):
+    text: str
+    """What it printed."""
+    ending: Ending
+    readings: Optional[Readings]
+
+
 class CallFacts(NamedTuple):
     """What changes from one benchmark of a suite to the next. `Outcome` and `Witnessed` explain the fields."""
 
@@ -384,6 +397,7 @@ class CallFacts(NamedTuple):
     only_planned: str
     runs_once: bool
     figure: Optional[float]
+    runs: Sequence[ClientRun] = ()
 
 
 class Context(NamedTuple):
@@ -492,9 +506,12 @@ class Round(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """At least one call. One that traces nothing keeps the process busy for a sampler outside."""
+    """At least one call. One that traces nothing keeps the process busy for a sampler outside.
 
-    of: "Literal['calls', 'operators', 'imports', 'nothing']"
+    A server makes no calls by itself. Its `requests` are all that it has served since the last such command.
+    """
+
+    of: "Literal['calls', 'operators', 'imports', 'nothing', 'requests']"
     seconds: float = 0.0
     steps: int = 1
     """Of a job, that stand for one call."""
@@ -582,8 +599,9 @@ Command = Union[
     FindPeak,
     Linger,
     RunAfterwards,
+    Serve,
 ]
-Reply = Union[Done, Printed, Loaded, Called, Samples, Observed, Facts, Reusable, Round, Peak, Tail, Failure]
+Reply = Union[Done, Printed, Loaded, Called, Samples, Observed, Facts, Reusable, Round, Peak, Tail, Serving, Failure]
 
 
 class Hello(NamedTuple):

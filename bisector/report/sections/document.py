@@ -153,12 +153,15 @@ def _changes(measured: CheckRecord, sides: Sides) -> Iterator[Part]:
 def _reproduce(measured: CheckRecord, sides: Sides | None) -> Iterator[Part]:
     workload = measured.check.workload
     yield Part("heading", "How to reproduce it")
-    others = ", ".join(name for name, _ in workload.siblings[:MOST_ITEMS])
+    others = ", ".join(name for name, _ in sorted({*workload.siblings, *workload.under_test.siblings})[:MOST_ITEMS])
     if workload.suite:
         yield Part("text", f"Run the lines below in the folder that has the suite's files: {others}.")
     else:
         yield Part("text", f"Save this as {workload.copy}:")
         yield Part("code", workload.source, detail="sh" if workload.shell else "python", folded=workload.copy)
+    if server := workload.server:
+        yield Part("text", f"That is the client. Save its server as {server.copy}:")
+        yield Part("code", server.source, detail="sh", folded=server.copy)
     if others and not workload.suite:
         yield Part("text", f"It also needs, beside it: {others}.")
     if sides is None:

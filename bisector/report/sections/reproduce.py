@@ -15,6 +15,7 @@ from bisector.words import base_name
 
 WITH_AN_OLD_PIP = ("3.6", "3.7", "3.8")
 """The pip that these bring may not know the platform tags of newer wheels."""
+PORT = 8000
 READS_ARGUMENTS = re.compile(r"argv|parse_(known_)?args")
 
 
@@ -82,6 +83,23 @@ def _running(check: Check, venv: str) -> str:
     return f"{python} {shlex.join(['-m', 'timeit', '-s', setup, 'f()'])}"
 
 
+def _serving(check: Check, venv: str) -> list[str]:
+    """The lines that run the workload, with its server or as far as its steps."""
+    server, running = check.workload.server, _running(check, venv)
+    if check.plan.job:
+        return ["# Compare the pace of its steps, and stop it with Ctrl-C.", running.removeprefix("time ")]
+    if server is None:
+        return [running]
+    files = shlex.join([server.copy, *([check.workload.copy] if check.workload.shell else [])])
+    return [
+        f"export PORT={PORT}; sed -i 's/{{port}}/{PORT}/g' {files}",
+        f'PATH="$PWD/{venv}/bin:$PATH" setsid bash {server.copy} & server=$!',
+        f"until (: < /dev/tcp/127.0.0.1/{PORT}) 2> /dev/null; do sleep 1; done",
+        running.replace("{port}", str(PORT)),
+        "kill -- -$server; wait $server",
+    ]
+
+
 def _export(variable: str) -> str:
     is_shown = "=" in shown_variable(variable)
     name = " ".join(variable.partition("=")[0].split())
@@ -98,5 +116,5 @@ def reproducing_lines(measured: CheckRecord, side: Side, venv: str) -> list[str]
         f"{venv}/bin/pip install --no-deps {shlex.join(installing)}",
         *map(_export, record.question.env),
         *(f"export {name}={value}" for name, value in measured.plan.variables.items()),
-        _running(measured.check, venv),
+        *_serving(measured.check, venv),
     ]

@@ -23,7 +23,9 @@ def plan_lines(checks: Sequence[Check]) -> Iterator[str]:
     """Before anything has run."""
     for check in checks[:MOST_SHOWN]:
         text = timing_text(timing_of(check))
-        if check.step:
+        if check.workload.server:
+            yield f"serving: {check.workload.server.name}; its client: {check.workload.name}"
+        elif check.step:
             yield f"timing: the step {check.step.label}"
         elif check.may_time_itself:
             yield f"timing: the times that it prints, or else {text}"

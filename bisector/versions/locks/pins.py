@@ -21,6 +21,7 @@ from bisector.versions.locks.location import LockFile
 from bisector.versions.ordering.pythons import Support, pure_support
 from bisector.versions.package.own_code import OwnCode, own_code
 from bisector.versions.package.own_project import project_named
+from bisector.versions.package.programs import distribution_with
 from bisector.versions.package.users_packages import distribution_of
 
 LISTINGS_AT_ONCE = 8
@@ -31,6 +32,7 @@ def _wanted(question: Question, own: OwnCode) -> tuple[set[str], set[str]]:
     """The packages that the workloads need of a lock, and the extras of the user's project that `--with` names."""
     workloads = own.seen_through(question.workloads, only_undeclared=True)
     packages = {distribution_of(module) for workload in workloads for module in workload.imports}
+    packages |= {distribution_with(program) for workload in workloads for program in workload.programs} - {""}
     extras: set[str] = set()
     for line in question.requirements:
         requirement = Requirement(line)

@@ -50,6 +50,11 @@ def of_command(line: str, reproducer: Reproducer) -> list[Program]:
     return [replace(whole, shell=("bash",))]
 
 
+def of_a_server(line: str) -> Program:
+    text, notes = _cleaned(line.replace("\r\n", "\n"), "--serve")
+    return Program(text, notes=notes, command=text.strip(), shell=("bash",))
+
+
 def _cleaned(text: str, name: str) -> tuple[str, tuple[str, ...]]:
     """Of a pasted session, only what was typed."""
     if PROMPT.match(text.lstrip()):

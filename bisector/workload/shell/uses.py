@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from bisector.errors import InputError
@@ -22,6 +23,8 @@ local mapfile popd printf pushd pwd read readarray readonly return select set sh
 typeset ulimit umask unset wait"""
 OF_THE_SHELL = set(_OF_THE_SHELL.split())
 PROGRAM_NAME = re.compile(r"[A-Za-z][\w.-]*")
+APPLICATION = re.compile(r"([A-Za-z_][\w.]{0,200})(:[A-Za-z_][\w.]*(?:\(.*\))?)?")
+BEFORE_A_MODULE = ("--app", "-m", "--module")
 LONGEST_SCRIPT = (1 << 17) - 1
 """Bytes. The shell gets the text as one argument, and Linux allows no longer one (MAX_ARG_STRLEN)."""
 DEEPEST_SCRIPT = 3
@@ -52,6 +55,7 @@ class Uses:
         program = command.run[0]
         named = [self.folder / word.partition("::")[0] for word in command.run if is_a_path(word)]
         self.files.update(path for path in named if path.suffix == ".py" and path.is_file())
+        self.files.update(path for path in self._applications(command.run) if path.is_file())
         if call := python_call(command.run):
             self._read_python(call, command)
         elif program == "cd" and len(named) == 2 and named[1].is_dir():
@@ -68,6 +72,15 @@ class Uses:
                 self.code.append(f"import {module}")
             else:
                 self.programs.add(program)
+
+    def _applications(self, words: list[str]) -> Iterator[Path]:
+        """What a server or a load client is told to import, as in `uvicorn app:api`, or imports unasked."""
+        for before, word in pairwise(words):
+            if (found := APPLICATION.fullmatch(word)) and (found[2] or before in BEFORE_A_MODULE):
+                for top in (self.folder, self.folder / "src"):
+                    yield from (top / f"{found[1].replace('.', '/')}{end}" for end in (".py", "/__init__.py"))
+        if "locust" in words and not any(word.endswith(".py") for word in words):
+            yield self.folder / "locustfile.py"
 
     def _read_python(self, call: PythonCall, command: Command) -> None:
         pieces = [command.document]

@@ -12,6 +12,7 @@ from bisector.inquiry.proof.passing import so_far
 from bisector.inquiry.proof.passing.evidence import Evidence
 from bisector.inquiry.same_result import NOTHING
 from bisector.model.doubts import CutByAClock, Doubt, Errors, LessWork
+from bisector.model.metrics.printed import Printed
 from bisector.model.testimony import Tally, Testimony
 
 CUT = 0.75
@@ -56,6 +57,7 @@ def _uneven(evidence: Evidence) -> str:
 
 def to_slow(evidence: Evidence) -> str:
     is_wanted = evidence.measured.check.metric.is_a_number and not evidence.accepts(CutByAClock.kind)
+    is_wanted = is_wanted and not evidence.measured.check.workload.server
     return _uneven(evidence) if is_wanted and evidence.slowed is None else ""
 
 
@@ -79,6 +81,9 @@ def doubts(evidence: Evidence) -> Iterator[Doubt]:
     if not evidence.measured.check.metric.is_a_number:
         return
     name, good, bad = evidence.name, evidence.good, evidence.bad
+    if evidence.measured.check.workload.server:
+        yield from _of_a_server(evidence)
+        return
     may_differ_by = 1.0
     if evidence.slowed and not evidence.slowed.testimonies[0].failure:
         key, [slowed] = evidence.slowed.slowed, evidence.slowed.testimonies
@@ -97,6 +102,21 @@ def doubts(evidence: Evidence) -> Iterator[Doubt]:
         yield from _quick_and_empty_handed(evidence)
     elif may_differ_by == 1:
         yield from _says_that_it_did_less(evidence)
+
+
+def _of_a_server(evidence: Evidence) -> Iterator[Doubt]:
+    """Its client sets the amount of work, and the counter has seen how many requests that makes."""
+    measured, good, bad = evidence.measured, evidence.good.candidate, evidence.bad.candidate
+    before, after = ([one.requests_in_a_run for one in measured.completed(name)] for name in (good, bad))
+    has_a_figure = isinstance(measured.check.metric, Printed) or measured.check.metric.pattern
+    yield from _failures(evidence)
+    if measured.check.workload.function or not (before and after):  # a function's warm-up goes by the clock
+        return
+    if len({*before, *after}) == 1:
+        yield from _fewer_runs(evidence, 1.0)
+    elif not has_a_figure and median(before) > (1 + evidence.threshold) * median(after):
+        counts = f"{median(before):,.0f} requests with {good}, and {median(after):,.0f} with {bad}"
+        yield CutByAClock(f"{evidence.name} takes as long with both, and makes {counts}")
 
 
 def _share_that_failed(seen: Testimony) -> float:

@@ -41,7 +41,7 @@ def doubts(evidence: Evidence) -> Iterator[Doubt]:
         yield Cached(
             f"{name} looks for so many files that {_names(evidence, account.untried)} could not be ruled out as caches"
         )
-    if evidence.measured.check.workload.function and evidence.measured.check.asked_metric.takes_turns:
+    if evidence.measured.check.workload.under_test.function and evidence.measured.check.asked_metric.takes_turns:
         yield from _remembered_from_the_set_up(evidence)
 
 
@@ -76,7 +76,12 @@ def mend(evidence: Evidence) -> Planned | None:
 
 def detours(evidence: Evidence) -> Iterator[Detour]:
     measured, name = evidence.measured, evidence.name
-    if not measured.check.metric.takes_turns or measured.plan.job or evidence.accepts(Cached.kind):
+    if (
+        not measured.check.metric.takes_turns
+        or measured.plan.job
+        or measured.check.workload.server
+        or evidence.accepts(Cached.kind)
+    ):
         return
     whole = replace(measured.plan, figure=None)
     if measured.check.workload.function:

@@ -59,11 +59,12 @@ def detours(evidence: Evidence) -> Iterator[Detour]:
     if measured.plan.job:
         yield from _of_a_job(evidence)
         return
-    if measured.check.workload.function:
+    if measured.check.has_calls:
         slower = worse.growth(worse.FIRST_CALL, measured, *measured.record.ends(), PROCESSES_FOR_A_HINT)
         if slower and slower > 1 + evidence.threshold:
             message = f"The later calls of {name} showed no slowdown, so its first was judged, as by --metric warmup."
             yield Detour(replace(whole, first_call=True), Notice("first-call", message), "the first call")
+    if measured.check.workload.function:
         return
     for choice in printed.to_follow(measured):
         yield Detour(replace(whole, figure=choice), hint=f"`{choice.label}`" if choice else "the whole run")

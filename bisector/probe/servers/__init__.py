@@ -1,0 +1,1 @@
+"""A server under test, and a client that is a script or a command."""
