@@ -20,7 +20,9 @@ class Loop:
     """That line's text."""
     function: str = ""
     calls: str = ""
-    """The function that does the step's work, where the loop is known by that."""
+    rounds: int = 1
+    """The function that does the work, and how many rounds of the loop around that call make a step. They find the
+    step in a version that has no loop with this head."""
 
     @property
     def shown_file(self) -> str:
@@ -29,7 +31,7 @@ class Loop:
     @property
     def label(self) -> str:
         place = f"{self.shown_file}:{self.line}" if self.line else self.shown_file
-        return f"`{self.calls}()` in the loop at {place}" if self.calls else f"`{self.head}` at {place}"
+        return f"`{self.head}` at {place}" if self.head else f"`{self.calls}()` in {place}"
 
 
 @dataclass(frozen=True)

@@ -49,14 +49,16 @@ class Leader:
 
     def __init__(self, place: str, worker: Optional["Worker"]) -> None:
         self._folder, self._inherited = place, worker
-        self._steps_left = 1.0
+        self._steps_left, self._rounds = 1.0, 0
         self._commands = self._lead()
         self._owner: Optional[Tuple[int, int]] = None
         self._outermost: List[Tuple[Any, syntax.Found]] = []
         setattr(builtins, MARK, self.at_the_mark)
 
-    def at_the_mark(self) -> bool:
-        self._steps_left -= 1
+    def at_the_mark(self, rounds: int) -> bool:
+        """`rounds` of the marked loop make one step."""
+        self._steps_left -= not self._rounds % rounds
+        self._rounds += 1
         if self._steps_left <= 0:
             self._owner = self._owner or (os.getpid(), get_ident())
             if self._owner == (os.getpid(), get_ident()):

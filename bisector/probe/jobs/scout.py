@@ -92,8 +92,16 @@ class Tally:
         if not self.owner:
             return Loop(os.path.abspath(self.file), self.loop.line, head, self.loop.function)
         statement = self.busiest_statement()
-        calls = syntax.calls_of(statement)[:1] if statement else []
-        return Loop(syntax.package_path(self.file), self.loop.line, head, self.loop.function, *calls)
+        loop = Loop(syntax.package_path(self.file), self.loop.line, head, self.loop.function)
+        calls, rounds = (syntax.calls_of(statement), self._rounds_at(statement.lineno)) if statement else ([], 0.0)
+        return loop._replace(calls=calls[0], rounds=int(rounds)) if calls and 0 < rounds < math.inf else loop
+
+    def _rounds_at(self, line: int) -> float:
+        """Of the innermost loop around that line, in one round of this. Zero where that cannot be told."""
+        for inner in self.inner:
+            if inner.file == self.file and self.loop.holds(inner.loop.line) and inner.loop.holds(line):
+                return (inner.length or 0) * inner._rounds_at(line)
+        return 1
 
 
 class Scout:

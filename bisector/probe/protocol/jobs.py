@@ -11,6 +11,7 @@ class Loop(NamedTuple):
     head: str = ""
     function: str = ""
     calls: str = ""
+    rounds: int = 1
 
 
 class Scouting(NamedTuple):

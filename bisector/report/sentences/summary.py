@@ -45,12 +45,17 @@ def _worded_gate(findings: Findings, result: GateResult) -> GateResult:
             failures[judged.name] = _failure(judged, measured.check.metric)
     ordered = entries.worst_first(workloads)
     summary = _gate_verdict(findings, result, [failures[one.name] for one in ordered if one.name in failures])
-    for judged in [judged for judged in ordered if judged.job and judged.job.steps][: entries.NAMED]:
-        assert judged.timed and judged.job
-        summary += f" {judged.name} was judged on {job_text(judged.timed, judged.job)}."
+    summary += "".join(list(filter(None, map(_what_was_judged, ordered)))[: entries.NAMED])
     for judged in [judged for judged in ordered if judged.other_changes][: entries.NAMED]:
         summary += "".join(_other_change(change, judged.name, judged.verdict) for change in judged.other_changes)
     return replace(result, workloads=tuple(workloads), summary=summary + _other_packages(result.other_packages))
+
+
+def _what_was_judged(judged: Judged) -> str:
+    if judged.timed and judged.job and judged.job.steps:
+        return f" {judged.name} was judged on {job_text(judged.timed, judged.job)}."
+    is_a_server = judged.timed and judged.timed.kind == "server" and judged.ratio
+    return f" The server was judged on {timing_text(judged.timed)}." if judged.timed and is_a_server else ""
 
 
 def _failure(judged: Judged, metric: Metric) -> str:

@@ -44,7 +44,8 @@ def timed_lines(timed: Timing | None, others: Sequence[AlsoTimed]) -> Iterator[s
     """Nothing where there was no choice to make."""
     if not timed or not others:
         return
-    yield f"Judged on {timing_text(timed)}. Also timed, roughly, from the good end to the bad:"
+    judged = "" if timed.kind in ("step", "server") else f"Judged on {timing_text(timed)}. "  # the summary says those
+    yield f"{judged}Also timed, roughly, from the good end to the bad:"
     for other in others[:MOST_SHOWN]:
         yield f"  {timing_text(other)}: {times(other.factor) if other.factor else other.reason or 'not measured'}"
     if len(others) > MOST_SHOWN:
