@@ -2,8 +2,8 @@
 
 python -m benchmarks.accuracy [WORKLOAD...] [--tries 20] [--peer-tries 5] [--base-env VENV] [--keep FOLDER]
 
-The workloads are python (the default), script, numpy and pytorch. The last two take their library from `--base-env`.
-The peers run on python alone, and need `pip install asv virtualenv git-bayesect`.
+The workloads are python (the default), script, job, server, load-test, numpy and pytorch. The last two take their
+library from `--base-env`. The peers run on python alone, and need `pip install asv virtualenv git-bayesect`.
 """
 
 import argparse
@@ -36,6 +36,29 @@ def work():
 PRODUCTS_IN_A_CALL = 10
 CALLS_IN_A_SCRIPT = 60
 """Of the 5 ms call, which makes 0.3 s."""
+JOB = "import demo\n\nfor epoch in range(900):\n    for batch in range(800):\n        demo.work()\n"
+"""It would take an hour."""
+SERVER = """
+import http.server, sys, demo
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        demo.work()
+        self.send_response(200)
+        self.end_headers()
+
+http.server.HTTPServer(("127.0.0.1", int(sys.argv[1])), Handler).serve_forever()
+"""
+CLIENT = """
+import http.client, os
+
+def workload():
+    connection = http.client.HTTPConnection("127.0.0.1", int(os.environ["PORT"]))
+    connection.request("GET", "/")
+    connection.getresponse()
+"""
+SERVE = "--serve", "python server.py {port}"
+LARGER_STEP = {"15% step": ([1.15], 0.05), "no step": TRUTHS["no step"]}
 NO_SUCH_CHANGE = -1
 """Stands for a speed-up or a slope. No history here has one, so it counts as a wrong culprit."""
 
@@ -47,6 +70,8 @@ class Workload:
     truths: dict
     text: str = WORKLOAD
     needs_a_base: bool = False
+    file: str = "work.py"
+    words: tuple = ()
 
 
 def _on_threads(library):
@@ -60,8 +85,13 @@ WORKLOADS = {
     "python": Workload(spinning, TRUTHS),
     "script": Workload(
         lambda cost: spinning(CALLS_IN_A_SCRIPT * cost),
-        {"15% step": ([1.15], 0.05), "no step": TRUTHS["no step"]},
+        LARGER_STEP,
         text="import demo\n\ndemo.work()\n",
+    ),
+    "job": Workload(spinning, LARGER_STEP, JOB),
+    "server": Workload(spinning, LARGER_STEP, CLIENT, words=SERVE),
+    "load-test": Workload(
+        spinning, LARGER_STEP, "ab -n 20 -c 2 http://127.0.0.1:$PORT/\n", file="work.sh", words=SERVE
     ),
     "numpy": _on_threads("numpy"),
     "pytorch": _on_threads("torch"),
@@ -75,9 +105,9 @@ class Suspect:
     position: int
 
 
-def bisector(demo, threshold, words):
+def bisector(demo, threshold, words, file):
     words = ["--threshold", threshold, "--no-explain", *words]
-    result = demo.bisector("run", "--good", "1.0", "--bad", f"1.{SIZE - 1}", *words)
+    result = demo.bisector("run", "--good", "1.0", "--bad", f"1.{SIZE - 1}", *words, workload=file)
     if result["first_bad"]:
         return int(result["first_bad"].removeprefix("1."))
     if any(warning["kind"] == "one-thread" for warning in result["warnings"]):
@@ -91,7 +121,7 @@ def compare(history, options, scratch):
     workload, position = WORKLOADS[name], random.Random(f"{truth} {attempt}").randrange(1, SIZE)
     steps, threshold = workload.truths[truth]
     ratio = math.prod(steps)
-    words = ["--base-env", options.base_env] if workload.needs_a_base else []
+    words = [*workload.words, *(["--base-env", options.base_env] if workload.needs_a_base else [])]
     words += ["--out", options.keep.absolute() / " ".join(map(str, history))] if options.keep else []
     own = Path(scratch, str(threading.get_ident()))
     own.mkdir(exist_ok=True)
@@ -107,8 +137,9 @@ def compare(history, options, scratch):
         return (name, truth, tool.__name__), run
 
     with project(step_history(SIZE, position, ratio), workload.code) as demo:
-        (demo.folder / "work.py").write_text(workload.text)
-        found = [outcome(bisector, words)]
+        (demo.folder / workload.file).write_text(workload.text)
+        (demo.folder / "server.py").write_text(SERVER)
+        found = [outcome(bisector, words, workload.file)]
         if name == "python" and attempt < options.peer_tries:
             *_, seconds = found[0][1]
             # asv cannot answer that nothing changed.

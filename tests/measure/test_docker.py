@@ -100,6 +100,29 @@ def test_ready_made_images_with_a_missing_tag_and_an_old_python(user, base_image
 
 @pytest.mark.docker
 @pytest.mark.slow
+@pytest.mark.parametrize("client", ["curl -s http://127.0.0.1:{port}/", "python3 client.py"])
+def test_a_server_in_ready_made_images_with_a_client_outside_or_inside(user, base_image, repository, client):
+    for version, cost in (("1.0", 1), ("1.1", 20)):
+        make_image(base_image, f"{repository}:{version}", release(version, cost))
+    user.write(
+        "server.py",
+        """import demo, http.server, os, time
+class Handler(http.server.SimpleHTTPRequestHandler):
+    def list_directory(self, path):
+        time.sleep(demo.cost() / 20)
+        return super().list_directory(path)
+http.server.HTTPServer(("127.0.0.1", int(os.environ["PORT"])), Handler).serve_forever()""",
+    )
+    user.write(
+        "client.py", "import os, urllib.request\nurllib.request.urlopen('http://127.0.0.1:' + os.environ['PORT'])"
+    )
+    ends = "--baseline", "1.0", "--candidate", "1.1", "--package", "demo", "--image", f"{repository}:{{version}}"
+    done = user.measure("gate", "--serve", "python3 server.py", "--command", client, *ends)
+    assert (done.code, done.json["workloads"][0]["timed"]["kind"]) == (1, "server"), done.err
+
+
+@pytest.mark.docker
+@pytest.mark.slow
 @pytest.mark.parametrize(("has_data", "code", "doubt"), [(False, 4, "skipped-work"), (True, 1, None)])
 def test_the_witness_sees_the_children_in_a_ready_made_image(user, base_image, repository, has_data, code, doubt):
     for version, cost in (("1.0", 1), ("1.1", 5)):
