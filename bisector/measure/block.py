@@ -315,7 +315,7 @@ class BlockTask:
     def _sampled_outcome(self, sampler: Sampler, facts: Facts | None) -> Outcome:
         spans = [span for turn in sampler.turns for span in turn]
         outcome = with_samples(self._outcome(sampler.session, facts, spans), sampler)
-        return jobs.with_its_end(outcome, sampler) if sampler.session.has_run_out else outcome
+        return jobs.with_its_end(outcome, sampler) if self.check.plan.job and sampler.session.has_run_out else outcome
 
     def _alone(self, subject: Subject, is_repeat: bool = False) -> Outcome:
         metric = self.check.metric

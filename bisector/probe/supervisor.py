@@ -37,6 +37,8 @@ TIME_TO_EXIT = 1.0
 """Seconds for a worker that has no workload. `Load` names its own."""
 READ_SIZE = 1 << 16
 """Bytes. A pipe holds this much."""
+MOST_READS = 16
+"""At the end. They empty the largest pipe, and a server that still prints cannot hold us up."""
 
 
 class Pipe:
@@ -184,10 +186,10 @@ class Supervisor:
             watched = None if isinstance(command, protocol.Sample) else self.children
             cut_after = self.cut_after if isinstance(command, self.timed) else 0.0
             reply = self._relay(line, Deadline(request.limit, self.progress, self.pid, cut_after), watched)
-            if self.job and isinstance(reply, protocol.Called):
-                self.job.leader = reply.leader
-            if self.is_a_server or (self.job and (self.job.leader or isinstance(reply, protocol.Scouted))):
-                self.is_busy = True  # it stands in the middle of its work
+            if self.job:
+                self.job.note(reply)
+            if self._is_always_at_work:
+                self.is_busy = True
                 self.groups |= set() if isinstance(reply, protocol.Samples) else processes.groups_under(os.getpid())
             if self._is_the_last(command, reply):
                 self.channel.sendall(wire.encode(Answer(self._with_what_we_saw(reply), self._last_words())))
@@ -243,11 +245,20 @@ class Supervisor:
         return reply
 
     def _last_words(self) -> Log:
-        self.end_the_worker()
-        while self._drain():
-            pass
+        """Without those that our Ctrl-C draws from a job or a server, which would read as a crash."""
+        if not self._is_always_at_work:
+            self.end_the_worker()
+        for _ in range(MOST_READS):
+            if not self._drain():
+                break
         was_scouted = bool(self.job and self.job.has_scouted)
-        return Log(self.output.text(), self.output.last_match(), self.output.after_match, was_scouted)
+        log = Log(self.output.text(), self.output.last_match(), self.output.after_match, was_scouted)
+        self.end_the_worker()
+        return log
+
+    @property
+    def _is_always_at_work(self) -> bool:
+        return self.is_a_server or bool(self.job and self.job.is_found)
 
     def end_the_worker(self) -> None:
         """It ends as under Python itself: by Ctrl-C if it is at work. Only what is left after that is killed."""

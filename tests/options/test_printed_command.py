@@ -29,6 +29,8 @@ VALUES = {
     "--workload": "other.py::step",
     "--command": "demo 'two words'",
     "--": "two words",
+    "--serve": "demo --port {port}",
+    "--step": "work.py:3",
     "--good": "locks/old.txt",
     "--bad": "./1.5",
     "--repo": ".",

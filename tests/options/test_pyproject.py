@@ -73,7 +73,7 @@ def test_a_broken_file_that_is_not_ours_is_passed_over(ask, user):
     ("text", "message"),
     [
         ("[tool.bisector]\ntreshold = '5%'", "There is no treshold in [tool.bisector]. Did you mean threshold?"),
-        ("[tool.bisector]\nzzz = 1", "Choose from workloads, package,"),
+        ("[tool.bisector]\nzzz = 1", "Choose from workloads, serve,"),
         ("[tool.bisector]\nbaseline = 1.10", "baseline in [tool.bisector]: the number 1.1 cannot name a version"),
         ("[tool.bisector]\ntimeout = 'soon'", "timeout in [tool.bisector]: 'soon' is not a length of time"),
         ("[tool.bisector]\nslurm = 3", "slurm in [tool.bisector] cannot be 3. Give a table."),

@@ -71,9 +71,10 @@ class _Connection:
 @contextlib.contextmanager
 def counting(server_port: int) -> Iterator[tuple[int, Traffic]]:
     """The port for the client, and what has passed."""
-    traffic = Traffic()
+    traffic, relays = Traffic(), []
 
     async def relay(from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
+        relays.append(asyncio.current_task())  # the loop alone would let one that waits be collected
         with contextlib.closing(to_client), contextlib.suppress(asyncio.CancelledError):
             for address in ("127.0.0.1", "::1"):
                 with contextlib.suppress(OSError):

@@ -94,12 +94,17 @@ class Served(Session):
 
     def _give_up(self, outcome: Outcome) -> None:
         """The server's last lines come with its last answer."""
-        self._ask_the_server(Finish())
-        if not self.failure:
+        if self._finish_the_server():
             said = f"; the server's last line: {line.strip()}" if (line := last_line(self.log)) else ""
             self.failure = replace(outcome, candidate=self.subject.candidate, reason=outcome.reason + said)
-        elif self.failure.status == "crashed":
+
+    def _finish_the_server(self) -> Facts | None:
+        if self.failure:
+            return None
+        facts = self._ask_the_server(Finish())
+        if self.failure:
             self.failure = replace(self.failure, reason=f"the server ended under load: {self.failure.reason}")
+        return facts
 
     # The server
 
@@ -191,7 +196,7 @@ class Served(Session):
 
     def _finish(self) -> Facts | None:
         if self._timed is None:
-            return self._ask_the_server(Finish())
+            return self._finish_the_server()
         with self._serving():
             of_the_client = self._finish_the_client(self._timed)
         self._stack.close()
@@ -200,7 +205,7 @@ class Served(Session):
         if self.counts_at_the_end and not any(report.requests for report in self.reports):
             self.under_load()
         self.reports, self._clients_log = timed
-        facts = self._ask_the_server(Finish())
+        facts = self._finish_the_server()
         if not (facts and of_the_client):
             return None
         self.last_words = self._timed.last_words._replace(text=self.last_words.text)

@@ -7,7 +7,7 @@ from typing import Optional, Union
 
 from .. import processes
 from ..environment import guard
-from ..protocol import Ended, Scouted, Scouting, wire
+from ..protocol import Called, Ended, Reply, Scouted, Scouting, wire
 from . import FOUND, folder
 
 LOOK_EVERY = 0.05
@@ -19,9 +19,13 @@ LONG_STEP = 3.0
 class Oversight:
     def __init__(self, scouting: Optional[Scouting]) -> None:
         self._scouting = scouting
-        self.leader = 0
-        self.has_scouted = False
+        self._leader = 0
+        self.has_scouted = self.is_found = False
         self.begin()
+
+    def note(self, reply: Reply) -> None:
+        self._leader = reply.leader if isinstance(reply, Called) else self._leader
+        self.is_found = bool(self._leader) or isinstance(reply, Scouted)
 
     def begin(self) -> None:
         """A command."""
@@ -39,11 +43,11 @@ class Oversight:
             with contextlib.suppress(FileNotFoundError), open(os.path.join(folder(), FOUND), "rb") as file:
                 found: Scouted = wire.decode(file.read())
                 return found
-        elif self.leader:
+        elif self._leader:
             if self._is_gone:
                 return Ended()
-            self._is_gone = not processes.is_running(self.leader)
-            _have_it_look(self.leader)
+            self._is_gone = not processes.is_running(self._leader)
+            _have_it_look(self._leader)
         return None
 
 
