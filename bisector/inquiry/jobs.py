@@ -32,7 +32,7 @@ def next_plan(measured: CheckRecord) -> Planned | None:
     check, job = measured.check, measured.plan.job
     if job is None:
         found = measured.record.scouted.get(check.number)
-        is_new = found and found.loop not in measured.plan.passed_over and not measured.plan.whole
+        is_new = found and found.loop not in measured.plan.passed_over
         job = Job(check.step) if check.step else found if is_new else None
         return Planned(check.number, replace(measured.plan, job=job, figure=None)) if job else None
     if planned := _after_its_end(measured, job):

@@ -32,6 +32,8 @@ HEADROOM = 1.2
 """Two processes run together only if this many times their memory is free: they may need more than the last."""
 KEPT_WARMUP = 20
 """Warm-up samples that go into the journal. They show how the first calls settle; more would only make it long."""
+FOR_A_VERDICT = ("endpoints", "confirm")
+"""The purposes of the blocks that a pass or an answer rests on."""
 BYTECODE_IS_NOTHING = 20.0
 """Seconds. Beside a script this long, writing bytecode or another cache is not worth a second process."""
 
@@ -205,7 +207,7 @@ class BlockTask:
             session_for(self.check, subject, self.setting, seed=self.number, cold=cold, watched=watched)
         )
         if isinstance(opened, Served):
-            opened.counts_at_the_end = len(self.subjects) > 1
+            opened.counts_at_the_end = self.purpose in FOR_A_VERDICT
         watch = self._watch(subject, self._reader.result_folder(opened))
         if self.check.may_be_a_job and not (self.earlier.has_ended or self._has_ended):
             watch = watch._replace(scouting=jobs.scouting(opened))
@@ -272,8 +274,8 @@ class BlockTask:
         """
         if self._on_gpu and self.check.workload.server:
             return False
-        if first and first.ports:
-            self._note(Contact("port"))
+        if first and (contact := jobs.contact_of(first)):
+            self._note(contact)
             return False
         memory = max(reply.memory if reply else 0 for reply in (loaded, first))
         return self.memory is not None or fits(MemoryNeed(memory), self.setting)
@@ -293,6 +295,9 @@ class BlockTask:
     def _time(self, sessions: Sequence[Session], firsts: Sequence[Called | None] = ()) -> list[Outcome]:
         """`firsts` are the replies of those that have made their first call already."""
         firsts = [*firsts, *(opened.ask(FirstCall(digest=True)) for opened in sessions[len(firsts) :])]
+        if len(sessions) > 1 and firsts[-1] and (contact := jobs.contact_of(firsts[-1])):
+            self._note(contact)
+            return []
         samplers = list(map(Sampler.after, sessions, firsts))
         for sampler in samplers:
             if sampler.session.subject.candidate not in self.earlier.known:
@@ -310,11 +315,12 @@ class BlockTask:
         for one, other in combinations([set(reply.process.ports) for reply in facts if reply], 2):
             if len(one) != len(other) or one & other:
                 self._note(Contact("port"))
-        return list(map(self._sampled_outcome, samplers, facts))
+        return list(map(self._sampled_outcome, samplers, facts, firsts))
 
-    def _sampled_outcome(self, sampler: Sampler, facts: Facts | None) -> Outcome:
+    def _sampled_outcome(self, sampler: Sampler, facts: Facts | None, first: Called | None) -> Outcome:
         spans = [span for turn in sampler.turns for span in turn]
         outcome = with_samples(self._outcome(sampler.session, facts, spans), sampler)
+        outcome = replace(outcome, rounds=tuple(first.rounds)) if first else outcome
         return jobs.with_its_end(outcome, sampler) if self.check.plan.job and sampler.session.has_run_out else outcome
 
     def _alone(self, subject: Subject, is_repeat: bool = False) -> Outcome:

@@ -19,7 +19,7 @@ from bisector.measure.sampling import (
 )
 from bisector.measure.session import Session
 from bisector.model.job import LONG_JOB, Job, Loop, Window
-from bisector.model.measurement import Effort, Outcome
+from bisector.model.measurement import Contact, Effort, Outcome
 from bisector.probe import protocol
 from bisector.words import counted
 
@@ -35,18 +35,27 @@ SAMPLES_IN_A_LONE_TURN = 20
 FEWEST_SAMPLES, MOST_SAMPLES = 5, 5000
 """Of a survey. The journal holds them all."""
 SECONDS_FOR_A_CYCLE = 4
-"""A survey goes on for this many times its seconds to get past the first epoch's end."""
+"""A survey goes on for this many times its seconds to get past the first epoch's end, or past a warm-up."""
+PAST_A_WARMUP = 200
+"""Steps. An autotuner or a tracing compiler may take a hundred."""
 
 
 def scouting(opened: Session) -> protocol.Scouting:
     timeout = opened.setting.timeout
     after, patience = (min(seconds, SHARE_OF_THE_TIMEOUT * timeout) for seconds in (SCOUT_AFTER, PATIENCE))
     loops = [loop_for(loop, opened.view) for loop in opened.plan.passed_over]
-    return protocol.Scouting(after, min(LONG_JOB, timeout), patience, loops)
+    return protocol.Scouting(max(after, opened.plan.beyond), min(LONG_JOB, timeout), patience, loops)
 
 
 def job_of(found: protocol.Scouted) -> Job:
     return Job(Loop(*found.loop), round(found.steps), found.cycle)
+
+
+def contact_of(first: protocol.Called) -> Contact | None:
+    """Why a job or a server that has started cannot take turns with another."""
+    if first.has_helpers or first.goes_by_a_clock:
+        return Contact("helpers" if first.has_helpers else "clock")
+    return Contact("port") if first.ports else None
 
 
 def pass_over(opened: Session, steps: int, stride: int) -> None:
@@ -71,17 +80,15 @@ class InStep:
     @property
     def _may_go_on(self) -> bool:
         """Beside a time-out, the other side's first samples are all that is needed."""
-        has_enough = len(self._live) < len(self._samplers) and all(sampler.turns for sampler in self._live)
-        return not has_enough and not any(sampler.works_between_calls for sampler in self._samplers)
+        return len(self._live) == len(self._samplers) or not all(sampler.turns for sampler in self._live)
 
     def _round(self, stride: int, samples: int = 1) -> None:
         live = self._live
         is_threaded = any(sampler.threaded() for sampler in live)
         core = None if is_threaded else self._first_core + self._rounds // ROUNDS_ON_A_CORE
-        length = sum(sampler.levels[-1] * stride for sampler in live if sampler.levels)
         for sampler in self._order.sample(live, len(live)):
             sampler.calls = stride
-            sampler.begin_turn(samples, core, length)
+            sampler.begin_turn(samples, core)
             sampler.end_turn(each_is_a_turn=True)
         self._rounds += 1
 
@@ -133,9 +140,9 @@ class InStep:
             return False
         if len(one.turns) >= MOST_SAMPLES or self._seconds >= SECONDS_FOR_A_CYCLE * effort.survey_seconds:
             return True
-        past_a_cycle = job.cycle + FEWEST_SAMPLES * one.calls
-        is_in_reach = past_a_cycle * self._seconds / one.calls_made < SECONDS_FOR_A_CYCLE * effort.survey_seconds
-        return self._seconds >= effort.survey_seconds and (one.calls_made >= past_a_cycle or not is_in_reach)
+        in_reach = one.calls_made * SECONDS_FOR_A_CYCLE * effort.survey_seconds / self._seconds
+        wanted = (PAST_A_WARMUP, job.cycle + FEWEST_SAMPLES * one.calls)
+        return self._seconds >= effort.survey_seconds and not any(one.calls_made < steps < in_reach for steps in wanted)
 
 
 def window_of(sampler: Sampler) -> Window:

@@ -156,6 +156,8 @@ class Outcome:
     """The module that an installed package could not import and what it said to install, with a space between."""
     ended_after: int | None = None
     """The steps that a job had made when it came to a normal end, or left its loop, and more were wanted."""
+    rounds: tuple[int, ...] = ()
+    """That each of the user's loops around a job's step was set to make. Zero where that cannot be told."""
     requests: int = 0
     failed_requests: int = 0
     """Of a server, as the counter and its client saw them."""
@@ -217,7 +219,7 @@ class Yardstick:
 class Contact:
     """A way in which one side's process reached the other's."""
 
-    kind: Literal["file", "port", "stall", "background"]
+    kind: Literal["file", "port", "stall", "background", "helpers", "clock"]
     paths: tuple[str, ...] = ()
 
 

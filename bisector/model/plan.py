@@ -56,9 +56,9 @@ class Plan:
     job: Job | None = None
     """The script is judged by its steps."""
     passed_over: tuple[Loop, ...] = ()
-    """Loops that were taken for a job's, and soon ended."""
-    whole: bool = False
-    """A job is run to its end, as a script."""
+    """Loops that were taken for a job's, and end soon enough to be waited for."""
+    beyond: float = 0.0
+    """Seconds by which those should be over. The script runs on to its end, or to a later long loop."""
 
     def metric_in_place_of(self, asked: Metric) -> Metric:
         if self.figure:

@@ -134,7 +134,7 @@ class Check:
 
     @property
     def may_be_a_job(self) -> bool:
-        return self.may_time_itself and not (self.plan.whole or self.workload.server)
+        return self.may_time_itself and not self.workload.server
 
 
 @dataclass(frozen=True)

@@ -108,11 +108,10 @@ def _run_times(schedstats: List[str]) -> List[str]:
     return [text_of(path).partition(" ")[0] for path in schedstats]
 
 
-def works_between_calls(seconds: float, supervisor: int) -> bool:
-    """Whether a Python thread of ours or another process wakes within that time, while no call is made.
+def works_between_calls(seconds: float) -> bool:
+    """In the worker: whether a Python thread or a child wakes within that time, while no call is made.
 
-    Native threads are left out, since those of BLAS and OpenMP spin for a while after every call. So are the
-    launchers above us, which only watch.
+    Native threads are left out, since those of BLAS and OpenMP spin for a while after every call.
     """
     threading = sys.modules.get("threading")
     threads = [thread for thread in threading.enumerate() if thread is not threading.main_thread()] if threading else []
@@ -121,10 +120,7 @@ def works_between_calls(seconds: float, supervisor: int) -> bool:
     else:
         tasks = [str(thread.native_id) for thread in threads]
     paths = ["/proc/self/task/{}/schedstat".format(task) for task in tasks if task != str(os.getpid())]
-    parent_of, ours = parents(), [os.getpid()]
-    while ours[-1] in parent_of:
-        ours.append(parent_of[ours[-1]])
-    paths += ["/proc/{}/schedstat".format(pid) for pid in descendants(supervisor) if pid not in ours]
+    paths += ["/proc/{}/schedstat".format(pid) for pid in descendants(os.getppid()) if pid != os.getpid()]
     if not paths:
         return False
     time.sleep(TIME_TO_FALL_IDLE)

@@ -19,6 +19,7 @@ from .protocol import Answer, Command, Entered, Facts, Hello, Log, Reply, Reques
 if TYPE_CHECKING:
     from .jobs.oversight import Oversight
     from .protocol import Phase
+    from .servers.waits import Waits
     from .witness.programs import Programs
 
 POLL = 0.1
@@ -166,6 +167,7 @@ class Supervisor:
         self.job: Optional["Oversight"] = None
         """None but for a long job, or a script that may prove to be one."""
         self.is_a_server = False
+        self.waits: Optional["Waits"] = None
         self.groups = {pid}
         """Those that are stopped, and get Ctrl-C. A launcher may give each of a job's workers a group of its own."""
         os.set_blocking(output, False)
@@ -200,8 +202,12 @@ class Supervisor:
 
     def _let_it_serve(self, is_on: bool) -> None:
         """Until the next command. A server that logs each request would soon fill its pipe."""
+        from .servers.waits import Waits
+
+        self.waits = self.waits or Waits()
+        reply = self.waits.since_the_last_look()
         self._signal(signal.SIGCONT if is_on else signal.SIGSTOP)
-        self.channel.sendall(wire.encode(Answer(protocol.Serving())))
+        self.channel.sendall(wire.encode(Answer(reply)))
         while is_on:
             pipes = [pipe for pipe in self.open if pipe == self.output_pipe]
             if self.channel.fileno() in select.select([self.channel.fileno(), *pipes], [], [])[0]:

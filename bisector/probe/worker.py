@@ -294,7 +294,7 @@ class Worker:
         if not command.linger:
             return Samples(spans)
         self.progress.advance(allowance=command.linger)
-        return Samples(spans, works_between_calls=processes.works_between_calls(command.linger, self.supervisor))
+        return Samples(spans, works_between_calls=processes.works_between_calls(command.linger))
 
     def _observe(self, command: protocol.Observe) -> protocol.Observed:
         from .diagnose import observe

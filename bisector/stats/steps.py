@@ -16,6 +16,8 @@ HEAVY, SHARE_OF_THE_HEAVIEST = 3.0, 0.2
 is beside validation, it does not count."""
 MOST_OF_THE_SURVEY = 0.4
 """Whole cycles stand for the job only if they are this share of what was seen. Less may be two stalls."""
+LATE, FEWEST_LATE, TREND = 1 / 3, 10, 0.1
+"""The share of the samples that are late, how many that must be, and the log ratio by which they must differ."""
 ERRORS_IN_A_CHANGE = 15
 """A large change need not be matched more closely than a fifteenth of itself."""
 LIKE_MIX = 0.2
@@ -61,12 +63,18 @@ class SameSteps:
         return [place + 1 for place, one in enumerate(excess) if one and one >= SHARE_OF_THE_HEAVIEST * heaviest[0]]
 
     def whole_cycles(self) -> Self:
-        """From one heavy sample to a later one, so that those have their true share."""
+        """From one heavy sample to a later one, so that those have their true share.
+
+        Without such, the late samples stand for a long job if the early ones were unlike them, as while a loader's
+        queue was still full.
+        """
         ends = self._ends_of_cycles()
-        spans = [(ends[0], ends[-1]), (0, ends[-1])] if ends else []
-        return self.part(
-            *next((span for span in spans if span[1] - span[0] >= MOST_OF_THE_SURVEY * len(self)), (0, len(self)))
-        )
+        for start, end in [(ends[0], ends[-1]), (0, ends[-1])] if ends else []:
+            if end - start >= MOST_OF_THE_SURVEY * len(self):
+                return self.part(start, end)
+        late = self.part(len(self) - math.ceil(LATE * len(self)), len(self))
+        is_a_trend = not ends and len(late) >= FEWEST_LATE and abs(late.change - self.change) > TREND
+        return late if is_a_trend else self
 
     def shows(self, other: "SameSteps", tolerance: float) -> bool:
         """Whether it can stand for the other."""

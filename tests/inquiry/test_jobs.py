@@ -18,12 +18,17 @@ STEP = 0.01
 class Jobs(World):
     """Each cost is a function from a step's number to its seconds."""
 
-    steps, start_up, after_the_loop, ends_after = 1_000_000, (1, 1), (0, 0), None
+    steps, start_up, after_the_loop, ends_after, rounds = 1_000_000, (1, 1), (0, 0), None, (800, 800)
+    later_step = None
+    """Its cost at the two ends, where a second long loop follows."""
 
     def _measure(self, want, record):
         check = want.check
         if check.may_be_a_job and not check.plan.passed_over:
             yield events.Scouted(0, Job(LOOP, self.steps), 1)
+            return
+        if check.may_be_a_job and self.later_step:
+            yield events.Scouted(0, Job(replace(LOOP, line=9), 1_000_000), 1)
             return
         for pair in [(want.glance.candidate,)] if want.glance else [block.pair for block in want.blocks]:
             yield from (self._build(candidate) for candidate in pair if candidate.id not in record.built)
@@ -38,6 +43,7 @@ class Jobs(World):
     def _process(self, candidate, want):
         cost, job, is_last = self._cost(candidate), want.check.plan.job, candidate == self.releases[-1]
         outcome = Outcome(candidate.id, loaded=self.loaded, warmup=(Span(self.start_up[is_last]),))
+        outcome = replace(outcome, rounds=(self.rounds[is_last],))
         if job is None:
             return replace(outcome, wall=(self.steps * STEP + self.after_the_loop[is_last],), queued=(0,))
         if self.ends_after:
@@ -45,7 +51,7 @@ class Jobs(World):
         numbers = range(3, max(round(want.effort.survey_seconds / STEP), want.effort.steps))
         if job.window and not want.effort.long:
             numbers = range(job.window.after, job.window.after + job.window.steps)
-        wall = tuple(map(cost, numbers))
+        wall = tuple(cost(number) if job.loop == LOOP else self.later_step[is_last] for number in numbers)
         return replace(outcome, wall=wall, queued=(0,) * len(wall), turns=(1,) * len(wall), calls_made=numbers.stop)
 
 
@@ -91,7 +97,7 @@ def test_steps_reaches_a_late_slowdown():
 
 def test_a_job_that_ends_in_time_is_run_to_its_end_before_it_passes():
     found = result([even, even], steps=9000, after_the_loop=(1, 200))
-    assert (found.verdict, found.timed.kind, found.warnings[0].kind) == ("regression", "script", "whole-job")
+    assert (found.verdict, found.timed.kind, found.warnings[0].kind) == ("regression", "script", "rest-of-the-job")
     assert result([even, even], steps=9000).timed.kind == "step"
 
 
@@ -103,3 +109,14 @@ def test_the_start_up_counts_at_its_share(start_up, verdict):
 def test_a_loop_that_is_soon_over_is_no_step():
     found = result([even, even], steps=100, ends_after=40, after_the_loop=(1, 9))
     assert (found.verdict, found.timed.kind, found.job) == ("regression", "script", None)
+
+
+def test_a_long_preparation_does_not_hide_the_training():
+    found = result([even, even], steps=9000, later_step=(STEP, 3 * STEP))
+    assert (found.verdict, found.job.line) == ("regression", 9)
+    assert result([even, even], steps=9000, later_step=(STEP, STEP)).verdict == "no_regression"
+
+
+@pytest.mark.parametrize("rounds", [(800, 400), (800, 1600)])
+def test_equal_steps_are_no_pass_where_there_are_more_or_fewer_of_them(rounds):
+    assert result([even, even], "gate", rounds=rounds).workloads[0].doubt == "less-work"

@@ -69,17 +69,6 @@ def test_equal_steps_pass(user):
     assert "was judged on the step `demo.work()` at job.py:5, in the first" in done.json["summary"]
 
 
-@pytest.mark.slow
-def test_a_loader_that_works_ahead_gains_nothing_from_the_other_sides_turn(user):
-    loader = (
-        "import queue, threading, demo\nready = queue.Queue(8)\ndef load():\n    while True: ready.put(demo.work())\n"
-    )
-    user.write("load.py", f"{loader}threading.Thread(target=load, daemon=True).start()\nwhile True: ready.get()\n")
-    done = gate(user, "1.2", workload="load.py")
-    assert done.json["workloads"][0]["ratio"]["estimate"] > 3
-    assert "kept-apart" in done.warnings()
-
-
 def test_a_named_loop_that_ends_early_is_kept_to(user):
     user.write("short.py", "import demo\nfor step in range(20):\n    demo.work()\n")
     assert gate(user, "1.2", "--step", "short.py:2", workload="short.py").code == 1

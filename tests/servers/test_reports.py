@@ -49,3 +49,13 @@ def test_any_other_clients_failures(text, failed):
 def test_each_run_gives_one_value():
     runs = [report("took 10 ms\ntook 30 ms\n4 req/s"), report("took 50 ms")]
     assert [figure.values for figure in over_the_runs(runs)] == [(0.02, 0.05)]
+
+
+@pytest.mark.parametrize(
+    "clients", [("wrk", "wrk"), ("hey", "hey"), ("locust", "locust"), ("ab", "ab"), ("ab", "vllm")]
+)
+def test_a_script_may_run_several(clients):
+    found, alone = report("".join(map(saved, clients))), [report(saved(client)) for client in clients]
+    assert sorted(one.values for one in found.figures) == sorted(one.values for each in alone for one in each.figures)
+    assert len({figure.key for figure in found.figures}) == len(found.figures)
+    assert found.failed == sum(each.failed for each in alone)

@@ -9,10 +9,12 @@ import psutil
 import pytest
 
 from bisector.measure.block import BlockTask
+from bisector.measure.servers.served import _with_the_servers_waits
 from bisector.measure.session import Subject
 from bisector.model.candidate import Environment
 from bisector.model.measurement import Effort
 from bisector.model.question import Check
+from bisector.probe.protocol import Serving, Span
 from bisector.workload.read import Reading, read_command, read_server
 from tests.conftest import setting
 
@@ -39,13 +41,13 @@ for _ in range(10):
 OURS = Environment("", sys.executable, "", "")
 
 
-def block(folder, status="200", serve="python server.py", client="python client.py {port}", count=1, timeout=60):
+def block(folder, status="200", serve="python server.py", client="python client.py {port}", timeout=60):
     (folder / "server.py").write_text(SERVER.format(status=status))
     (folder / "client.py").write_text(CLIENT)
     [workload] = read_command(client, Reading(), folder)
     check = Check(replace(workload, server=read_server(serve, Reading(), folder)), as_posted=True)
-    subjects, place = (Subject("a", OURS), Subject("b", OURS))[:count], replace(setting(folder, timeout), ends=(OURS,))
-    return BlockTask(0, check, "test", subjects, place, effort=Effort(brief=True))()
+    subjects, place = (Subject("a", OURS),), replace(setting(folder, timeout), ends=(OURS,))
+    return BlockTask(0, check, "confirm", subjects, place, effort=Effort(brief=True))()
 
 
 @pytest.mark.parametrize("serve", ["python server.py", "sleep 0.3; setsid python server.py &"])
@@ -67,7 +69,7 @@ def test_it_may_answer_that_it_is_still_loading(tmp_path):
         ({"status": "500"}, "10 of 10 requests failed, with the status 500"),
         ({"status": "200 if self.path == '/health' else 1 / 0"}, "10 of 10 requests got no answer"),
         ({"status": "200 if served < 15 else os._exit(3)"}, "the server ended under load: exited with status 3"),
-        ({"status": "200 if served < 15 else 500", "count": 2}, "requests failed, with the status 500"),
+        ({"status": "200 if served < 15 else 500"}, "requests failed, with the status 500"),
         ({"serve": "python -c 'import nothing_here'"}, "No module named 'nothing_here'"),
         ({"serve": "echo no model given"}, "did not come to answer: it ended: no model given"),
         ({"serve": "echo loading; sleep 99", "timeout": 1}, "time-out of 1 s while setting up: loading"),
@@ -85,3 +87,9 @@ def test_another_programs_listener_is_not_measured(tmp_path, monkeypatch):
         monkeypatch.setattr(socket, "create_server", lambda *_: socket.socket(fileno=os.dup(other.fileno())))
         [outcome] = block(tmp_path, serve="sleep 99", timeout=1).block.outcomes
     assert (outcome.status, outcome.requests) == ("timeout", 0)
+
+
+@pytest.mark.parametrize(("queued", "left"), [(0.004, 0.005), (0.009, 0.003), (0.0, 0.009)])
+def test_the_servers_wait_for_a_core_is_taken_out_and_never_its_work(queued, left):
+    [span] = _with_the_servers_waits([Span(0.01, 0.001)], 2, Serving(2 * 0.003, 2 * queued, 0))
+    assert span.running == pytest.approx(left)

@@ -43,6 +43,11 @@ def test_the_warm_up_of_one_side_is_dropped_on_both():
     assert (seen.first, len(seen), ratio(seen)) == (2, 6, 1)
 
 
+def test_a_queue_that_was_full_at_first_does_not_dilute_the_change():
+    seen = SameSteps.of([10] * 300, [10] * 130 + [20] * 170)
+    assert ratio(seen.shortest_stand_in(10, TOLERANCE)) == 2
+
+
 @given(st.lists(st.tuples(st.floats(1e-6, 100), st.floats(1e-6, 100)), min_size=1, max_size=60), st.integers(1, 20))
 def test_the_stand_in_shows_what_the_whole_does(pairs, fewest):
     before, after = zip(*pairs, strict=True)

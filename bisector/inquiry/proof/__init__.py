@@ -32,10 +32,10 @@ CORRECTIONS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     device.on_another_device,
     exit_status.next_plan,
     requests.failing,
+    jobs.next_plan,
 )
 BETTER_PLANS: tuple[Callable[[CheckRecord], Event | None], ...] = (
     left_out.next_plan,
-    jobs.next_plan,
     work.with_its_result_awaited,
     single_run.next_plan,
     work.next_plan,

@@ -126,7 +126,9 @@ def _contact_text(contact: Contact, workload: str) -> str:
         "file": f"Both sides of {workload} used the real {listed(contact.paths)}, {apart}.",
         "port": f"{workload} serves on a port that only one process can have, {apart}.",
         "stall": f"{workload} did nothing for seconds, as when it waits for a lock or a port, {apart}.",
-        "background": f"A thread or child of {workload} goes on working between its calls or steps, {apart}.",
+        "background": f"A thread or child of {workload} goes on working between its calls, {apart}.",
+        "helpers": f"{workload} has other threads or processes, which could work ahead while it is held, {apart}.",
+        "clock": f"{workload} goes by a clock, which would run on while it is held, {apart}.",
     }[contact.kind]
 
 

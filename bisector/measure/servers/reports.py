@@ -121,15 +121,35 @@ def _vllm(text: str) -> Report | None:
     return Report(figures, failed, int(successful[0]) + failed)
 
 
-CLIENTS: tuple[Callable[[str], Report | None], ...] = (_locust, _wrk, _hey, _ab, _vllm)
+CLIENTS: dict[Callable[[str], Report | None], str] = {
+    _locust: r"Starting Locust",
+    _wrk: r"^Running \w+ test @",
+    _hey: r"^Summary:",
+    _ab: r"^Server Software:",
+    _vllm: r"Benchmark Result =",
+}
+"""Each with what begins one of its reports. A script may run one client for each endpoint."""
+
+
+def _known_reports(text: str) -> list[Report]:
+    parts = ((client, part) for client, start in CLIENTS.items() for part in re.split(start, text, flags=re.MULTILINE))
+    return list(filter(None, (client(part) for client, part in parts)))
+
+
+def _together(reports: Sequence[Report]) -> Report:
+    figures = (
+        replace(figure, key=f"{figure.key} {number}", label=f"{figure.label} ({number} of {len(reports)})")
+        for number, report in enumerate(reports, 1)
+        for figure in report.figures
+    )
+    return Report(tuple(figures), sum(one.failed for one in reports), sum(one.requests or 0 for one in reports))
 
 
 def read_report(run: ClientRun) -> Report:
     """Any other client's figures are read as a script's are. A line that it prints many times gives their mean."""
     text = COLOURS.sub("", run.text).replace("\r\n", "\n")
-    for client in CLIENTS:
-        if report := client(text):
-            return report
+    if reports := _known_reports(text):
+        return _together(reports) if reports[1:] else reports[0]
     figures = read_figures(run.text, run.readings.readings if run.readings else ())
     errors = [int(one or other) for one, other in ERRORS.findall(text)]
     return Report(tuple(replace(one, values=(fmean(one.values),), cases=()) for one in figures), max(errors, default=0))

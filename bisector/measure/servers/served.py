@@ -26,7 +26,20 @@ from bisector.model.measurement import Outcome
 from bisector.model.metrics.duration import Duration
 from bisector.model.plan import Plan
 from bisector.model.question import Check, Workload
-from bisector.probe.protocol import Called, Facts, Finish, FirstCall, Loaded, Placement, Sample, Samples, Serve, Watch
+from bisector.probe.protocol import (
+    Called,
+    Facts,
+    Finish,
+    FirstCall,
+    Loaded,
+    Placement,
+    Sample,
+    Samples,
+    Serve,
+    Serving,
+    Span,
+    Watch,
+)
 
 R = TypeVar("R")
 STILL_LOADING, LONGEST_LOADING = 503, 30.0
@@ -184,9 +197,12 @@ class Served(Session):
 
     def _sample(self, command: Sample) -> Samples | None:
         assert self._timed
-        with self._serving():
-            reply = self._timed.ask(command._replace(linger=0.0))
+        self._ask_the_server(Serve(True))
+        reply = self._timed.ask(command._replace(linger=0.0))
+        served = self._ask_the_server(Serve(False))
         self._check_the_client()
+        if reply and served and self.client and self.client.function:
+            return reply._replace(spans=_with_the_servers_waits(reply.spans, command.calls, served))
         return reply
 
     def _check_the_client(self) -> None:
@@ -214,6 +230,19 @@ class Served(Session):
     @property
     def whole_log(self) -> str:
         return f"{self.log}\n--- its client ---\n{self._clients_log}"
+
+
+def _with_the_servers_waits(spans: Sequence[Span], calls: int, served: Serving) -> list[Span]:
+    """A function waits for each answer, so the server's waits for a core are its own. A program may keep a schedule.
+
+    The two sometimes wait at the same moment, and no call can have taken less than the server ran for it.
+    """
+    whole = calls * sum(span.wall for span in spans)
+    found = []
+    for span in spans:
+        ran, queued, others = (seconds * span.wall / whole for seconds in served)
+        found.append(Span(span.wall, max(min(span.queued + queued, span.wall - ran), 0.0), span.others + others))
+    return found
 
 
 def _why_it_failed(traffic: Traffic, client: Session) -> str:

@@ -19,7 +19,7 @@ from ..environment import guard
 from ..progress import Progress
 from ..protocol import Called, Ended, Round, Samples, Span
 from ..runners import timing
-from . import LEADER, announce, announced, claim, folder, syntax
+from . import LEADER, announce, announced, claim, folder, holding, lengths, syntax
 from .marks import MARK, Marks
 
 if TYPE_CHECKING:
@@ -72,10 +72,7 @@ class Leader:
         load, began, *contact = announced(self._folder, guard.MARKED)
         worker = self._worker = self._take_over(load, *contact)
         worker.set_up = Span(arrived - began)
-        self._watch_for_the_end()
-        first = (yield from self._timed(1)).plus(worker.set_up)
-        ports, memory = processes.listening(worker.supervisor), worker.memory()
-        worker.conversation.answer(Called(first, leader=os.getpid(), ports=ports, memory=memory))
+        worker.conversation.answer((yield from self._first_step(worker.set_up)))
         while True:
             command = worker.conversation.serve(until=(protocol.Sample, protocol.Trace))
             if isinstance(command, protocol.Sample):
@@ -99,13 +96,27 @@ class Leader:
         worker.join_a_job(supervisor)
         return worker
 
-    def _watch_for_the_end(self) -> None:
-        """The job may leave its loop for other work. The supervisor has us look while a step takes long."""
-        self._outermost = syntax.loops_around(syntax.frames_down_to(sys._getframe()))[:1]
+    def _first_step(self, start_up: Span) -> Generator[int, None, Called]:
+        frames, supervisor = syntax.frames_down_to(sys._getframe()), self._worker.supervisor
+        loops = syntax.loops_around(frames)
+        self._outermost = loops[:1]
         with contextlib.suppress(ValueError):  # it is not the main thread
             signal.signal(guard.LOOK, self._look)
+        own = (pair for pair in loops if syntax.is_the_users(pair[0].f_code.co_filename))
+        rounds = [lengths.rounds_of(loop, frame) or 0 for frame, loop in own]
+        span = yield from self._timed(1)
+        return Called(
+            span.plus(start_up),
+            leader=os.getpid(),
+            ports=processes.listening(supervisor),
+            memory=self._worker.memory(),
+            has_helpers=holding.has_threads() or holding.has_other_workers(supervisor),
+            goes_by_a_clock=holding.goes_by_a_clock(frames),
+            rounds=[int(count) if count < math.inf else 0 for count in rounds],
+        )
 
     def _look(self, _: int, frame: Any) -> None:
+        """The job may have left its loop for other work. The supervisor has us look while a step takes long."""
         for its_frame, loop in self._outermost if self._owner == (os.getpid(), get_ident()) else ():
             is_in_it = its_frame in syntax.frames_down_to(frame) and loop.holds(its_frame.f_lineno)
             if not is_in_it and sys.exc_info()[0] is None and not hasattr(sys, "last_value"):
@@ -124,8 +135,7 @@ class Leader:
         for _ in range(command.samples):
             clock.move_to(command.core)
             spans.append((yield from self._timed(command.calls)))
-        goes_on = bool(command.linger) and processes.works_between_calls(command.linger, self._worker.supervisor)
-        return Samples(spans, works_between_calls=goes_on)
+        return Samples(spans)
 
     def _trace(self, command: protocol.Trace) -> Generator[int, None, Round]:
         assert self._worker.profiler

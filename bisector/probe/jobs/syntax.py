@@ -47,12 +47,16 @@ def loops_in(node: ast.AST, function: str = "<module>") -> Iterator[Found]:
         yield from loops_in(child, child.name if isinstance(child, DEFINITIONS) else function)
 
 
+def tree_of(file: str) -> ast.AST:
+    try:
+        return ast.parse("".join(linecache.getlines(file)))
+    except (SyntaxError, ValueError, RecursionError):
+        return ast.parse("")
+
+
 @functools.lru_cache(maxsize=None)
 def _loops_of(file: str) -> List[Found]:
-    try:
-        return list(loops_in(ast.parse("".join(linecache.getlines(file)))))
-    except (SyntaxError, ValueError, RecursionError):
-        return []
+    return list(loops_in(tree_of(file)))
 
 
 def package_path(file: str) -> str:
@@ -61,10 +65,14 @@ def package_path(file: str) -> str:
     return found.group(1) if found else ""
 
 
+def is_the_users(file: str) -> bool:
+    return not (file.startswith((PROBE, STANDARD)) or package_path(file))
+
+
 def loops_of(code: Any) -> List[Found]:
     """None for the standard library's, whose loops serve others."""
     file = code.co_filename
-    if file.startswith(PROBE) or (file.startswith(STANDARD) and not package_path(file)):
+    if file.startswith(PROBE) or not (is_the_users(file) or package_path(file)):
         return []
     return [loop for loop in _loops_of(file) if loop.frame_name == code.co_name and loop.line >= code.co_firstlineno]
 

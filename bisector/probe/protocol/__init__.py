@@ -223,7 +223,11 @@ class Called(NamedTuple):
     """Of a job: the process that answers from now on."""
     ports: Sequence[int] = ()
     memory: int = 0
-    """These two tell whether another job could run beside it."""
+    has_helpers: bool = False
+    goes_by_a_clock: bool = False
+    """These four tell whether another job or server could run beside it. `jobs/holding.py` explains the last two."""
+    rounds: Sequence[int] = ()
+    """Of each of the user's loops around a job's step, the outermost first. Zero where that cannot be told."""
 
 
 class FirstCall(NamedTuple):

@@ -4,7 +4,13 @@ from typing import NamedTuple, Type
 
 
 class Serving(NamedTuple):
-    """The reply to `Serve`."""
+    """What the server has done since the last `Serve`, in seconds."""
+
+    ran: float
+    queued: float
+    """Its busiest thread, on a core and waiting for one."""
+    others: float
+    """All its other threads, on a core."""
 
 
 class Serve(NamedTuple):

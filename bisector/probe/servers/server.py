@@ -19,7 +19,7 @@ NOT_READY = re.compile(rb"HTTP/1\.[01] 50[23]")
 LOOPBACKS = ("127.0.0.1", "::1")
 QUIET, IDLE_SHARE = 3.0, 0.02
 """Seconds, and a share of a core. A server that does nothing for so long has started all that it will."""
-LONGEST_SILENCE, LONGEST_ELSEWHERE = 2, 5
+LONGEST_SILENCE, LONGEST_ELSEWHERE = 2, 3
 """In such spells. One that says nothing may speak no HTTP; one that listens elsewhere may be waiting for a database."""
 
 

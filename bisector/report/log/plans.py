@@ -40,8 +40,8 @@ def _of_a_job(before: Job | None, after: Job | None) -> str:
 
 
 def _of_a_detour(plan: Plan) -> str:
-    if plan.whole:
-        return "the whole job, since it ends in time"
+    if plan.beyond:
+        return "the rest of the job too, since its loop ends in time"
     if plan.job:
         return "its start-up, which seems to have changed; fresh blocks will tell"
     if plan.caches == "warm":

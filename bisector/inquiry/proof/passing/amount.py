@@ -57,7 +57,7 @@ def _uneven(evidence: Evidence) -> str:
 
 def to_slow(evidence: Evidence) -> str:
     is_wanted = evidence.measured.check.metric.is_a_number and not evidence.accepts(CutByAClock.kind)
-    is_wanted = is_wanted and not evidence.measured.check.workload.server
+    is_wanted = is_wanted and not (evidence.measured.check.workload.server or evidence.measured.plan.job)
     return _uneven(evidence) if is_wanted and evidence.slowed is None else ""
 
 
@@ -84,6 +84,9 @@ def doubts(evidence: Evidence) -> Iterator[Doubt]:
     if evidence.measured.check.workload.server:
         yield from _of_a_server(evidence)
         return
+    if evidence.measured.plan.job:
+        yield from _of_a_job(evidence)
+        return
     may_differ_by = 1.0
     if evidence.slowed and not evidence.slowed.testimonies[0].failure:
         key, [slowed] = evidence.slowed.slowed, evidence.slowed.testimonies
@@ -102,6 +105,17 @@ def doubts(evidence: Evidence) -> Iterator[Doubt]:
         yield from _quick_and_empty_handed(evidence)
     elif may_differ_by == 1:
         yield from _says_that_it_did_less(evidence)
+
+
+def _of_a_job(evidence: Evidence) -> Iterator[Doubt]:
+    """Both made the same steps, and no clock cuts those. A loader may have worked ahead, or chance taken a branch."""
+    good, bad = evidence.good.candidate, evidence.bad.candidate
+    yield from _failures(evidence)
+    yield from _fewer_runs(evidence, 1 / HALF, FEWEST_COUNTED)
+    before, after = (max((one.rounds for one in evidence.measured.completed(end)), default=()) for end in (good, bad))
+    for old, new in zip(before, after, strict=False):
+        if min(old, new) and max(old, new) > (1 + evidence.threshold) * min(old, new):
+            yield LessWork(f"A loop of {evidence.name} has {old:,} rounds with {good}, and {new:,} with {bad}")
 
 
 def _of_a_server(evidence: Evidence) -> Iterator[Doubt]:
@@ -146,14 +160,14 @@ def _seconds_lost(pairs: list[tuple[Tally, Tally]]) -> float:
     return sum(old.seconds * (1 - new.completed / old.completed) for old, new in pairs)
 
 
-def _fewer_runs(evidence: Evidence, may_differ_by: float) -> Iterator[Doubt]:
+def _fewer_runs(evidence: Evidence, may_differ_by: float, fewest: int = 0) -> Iterator[Doubt]:
     """A line that only the bad end ran, and as often, is the same work in that version's words."""
     good, bad, pairs = evidence.good, evidence.bad, list(_pairs(evidence))
     fewer = [
         (old, new) for old, new in pairs if new.completed < old.completed / may_differ_by and new.raised <= old.raised
     ]
     has_another_way = any(new.completed and not old.runs for old, new in pairs)
-    fewer = [(old, new) for old, new in fewer if new.runs or not has_another_way]
+    fewer = [(old, new) for old, new in fewer if old.runs >= fewest and (new.runs or not has_another_way)]
     if _seconds_lost(fewer) > evidence.threshold * good.seconds:
         old, new = max(fewer, key=lambda pair: pair[0].seconds)
         counts = f"{old.completed:,} times with {good.candidate}, and {new.completed:,} with {bad.candidate}"

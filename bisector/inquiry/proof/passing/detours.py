@@ -12,7 +12,7 @@ from bisector.model.record import CheckRecord
 from bisector.model.result import Notice
 
 ONE_BLOCK_SHOWS = math.log(1.15)
-"""A second run or a whole job is only looked at, with no hint against it. One block under this ends that."""
+"""A second run or the rest of a job is only looked at, with no hint against it. One block under this ends that."""
 BLOCKS_TO_LET_GO = 8
 """After these, it is enough that the estimate is under the threshold: what is so hard to see is not clearly worse."""
 
@@ -43,7 +43,7 @@ def taken(measured: CheckRecord) -> list[Plan]:
 
 def was_taken(measured: CheckRecord, detour: Detour) -> bool:
     def side(plan: Plan) -> object:
-        return plan.figure, plan.first_call, plan.imports, plan.caches, plan.whole
+        return plan.figure, plan.first_call, plan.imports, plan.caches, bool(plan.beyond)
 
     return side(detour.plan) in map(side, taken(measured))
 
@@ -60,7 +60,7 @@ def ending(measured: CheckRecord, verdict: Verdict | None) -> Planned | None:
 
 def _is_not_clearly_worse(measured: CheckRecord) -> bool:
     found, bar = so_far.changes(measured), so_far.bar(measured)
-    if (measured.plan.caches == "warm" or measured.plan.whole) and len(found) == 1:
+    if (measured.plan.caches == "warm" or measured.plan.beyond) and len(found) == 1:
         return found[0] < max(bar, ONE_BLOCK_SHOWS)
     if measured.interim.ends_differ:
         return so_far.seems_better(measured)

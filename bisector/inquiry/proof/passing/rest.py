@@ -17,7 +17,9 @@ from bisector.words import duration_text, times
 
 PROCESSES_FOR_A_HINT = 2
 SHARE_OF_THE_TIMEOUT, SHARE_OF_THE_BUDGET = 1 / 2, 1 / 5
-"""A job is run whole if it takes less. Each side runs once, or twice if it has bytecode to write."""
+"""A job is run past its loop if that takes less. Each side runs once, or twice if it has bytecode to write."""
+MARGIN = 1.25
+"""A job that runs for this many times what its loop foretold has gone on to other work."""
 
 
 def doubts(evidence: Evidence) -> Iterator[Doubt]:
@@ -74,10 +76,10 @@ def detours(evidence: Evidence) -> Iterator[Detour]:
 
 
 def _of_a_job(evidence: Evidence) -> Iterator[Detour]:
-    """One that ends in time is also run to its end. In a longer one, the start-up counts at its share."""
+    """Its start-up counts at its share. And a loop that ends in time may not be all of it."""
     measured, record, name = evidence.measured, evidence.measured.record, evidence.name
-    seconds = jobs.seconds_in_all(measured)
-    if seconds is None or measured.check.step:
+    job, seconds = measured.plan.job, jobs.seconds_in_all(measured)
+    if job is None or seconds is None or measured.check.step:
         return
     ends = [[one.warmup[0].wall for one in measured.completed(end.id)] for end in record.ends()]
     if min(ends[1]) - median(ends[0]) > evidence.threshold * seconds:
@@ -85,8 +87,10 @@ def _of_a_job(evidence: Evidence) -> Iterator[Detour]:
         yield Detour(replace(measured.plan, first_call=True), Notice("first-call", message), "the start-up")
     left = (record.sitting.budget or math.inf) - record.age
     if seconds < min(SHARE_OF_THE_TIMEOUT * record.question.timeout, SHARE_OF_THE_BUDGET * left):
-        message = f"The steps of {name} showed no slowdown, so it was run to its end and judged as a whole."
-        yield Detour(replace(measured.plan, job=None, whole=True), Notice("whole-job", message))
+        passed_over, over_by = (*measured.plan.passed_over, job.loop), MARGIN * (median(ends[0]) + seconds)
+        message = f"The step {job.loop.label} showed no slowdown, so {name} was judged on what follows that loop too."
+        rest = replace(measured.plan, job=None, passed_over=passed_over, beyond=round(over_by, 1))
+        yield Detour(rest, Notice("rest-of-the-job", message))
 
 
 def _import_slows_the_whole(evidence: Evidence) -> bool:
