@@ -56,7 +56,8 @@ def session(
     other packages come from is noted. A `port` is a server's, for itself or for its client. `programs` are further
     folders for the PATH.
     """
-    views, name = setting.views, digest(subject.environment.key, workload and workload.name)
+    # A server always receives, so one that is watched starts again. Its start is not timed, so once in a run will do.
+    views, name = setting.views, digest("" if port else subject.environment.key, workload and workload.name)
     untried = OldCaches(views.lessons).to_try(name)
     working_folder = WorkingFolder(workload, views.lessons) if workload else None
     parent = None if len(tempfile.gettempdir()) < LONGEST_SOCKET_FOLDER else "/tmp"
