@@ -22,7 +22,7 @@ from bisector.measure.starting import session
 from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import StartAgain, started_again_as_needed
 from bisector.measure.view.warm import keep_as_warm, warm_folder
-from bisector.model.job import Job, Window
+from bisector.model.job import Job
 from bisector.model.measurement import Block, Contact, EarlierBlocks, Effort, MemoryNeed, Outcome
 from bisector.model.metrics.tracked import Tracked
 from bisector.model.question import Check
@@ -93,9 +93,9 @@ class BlockTask:
     _processes: int = 0
     _has_ended: bool = False
     """One of its scripts has."""
-    _job: Job | None = None
-    _surveyed: Window | None = None
-    """By the first of two jobs that run one after the other."""
+    _scouted: set[str] = field(default_factory=set)
+    _found: Job | None = None
+    _steps: jobs.Turns = field(init=False)
 
     @started_again_as_needed
     def __call__(self) -> BlockResult:
@@ -105,7 +105,8 @@ class BlockTask:
         card_watch = CardWatch(visible.devices(variables) if self._on_gpu else ())
         # Whatever going first costs or gains falls on each side in turn.
         subjects = self.subjects[::-1] if self.number % 2 else self.subjects
-        self._reader, self._surveyed, self._job = Reader(self.check.metric, self.earlier.unit), None, None
+        self._reader, self._found = Reader(self.check.metric, self.earlier.unit), None
+        self._steps = jobs.Turns(self.check.plan.job)
         for subject in subjects if self.check.plan.caches == "warm" else ():
             self._run_a_first_time(subject)
         with card_watch.watching():
@@ -122,7 +123,7 @@ class BlockTask:
             long=self.effort.long,
             contacts=tuple(self._contacts),
         )
-        return BlockResult(block, self._output, self._job)
+        return BlockResult(block, self._output, self._found)
 
     @property
     def _on_gpu(self) -> bool:
@@ -154,7 +155,8 @@ class BlockTask:
 
     def _without_contact(self, subjects: Sequence[Subject]) -> tuple[list[Outcome], bool]:
         """The outcomes of a try in which neither side reached the other, and whether they took turns."""
-        may_take_turns = self._takes_turns and self.together and not self._must_part
+        needs_a_card = self._on_gpu and self.check.workload.server  # a model's server takes all of one
+        may_take_turns = self._takes_turns and self.together and not (self._must_part or needs_a_card)
         if may_take_turns and (side_by_side := self._interleaved(subjects)):
             return side_by_side, True
         return self._without_turns(subjects)
@@ -177,7 +179,7 @@ class BlockTask:
             are_fit = all(map(self.check.metric.may_share_a_core, alone.values()))
             if are_fit and (shared := self._on_one_core(subjects)):
                 return shared, True
-        return [alone.get(subject.candidate) or self._alone(subject) for subject in subjects if not self._job], False
+        return [alone.get(subject.candidate) or self._alone(subject) for subject in subjects if not self._found], False
 
     def _on_one_core(self, subjects: Sequence[Subject]) -> list[Outcome] | None:
         """The kernel makes them take turns, so both meet the same machine. None if either did more than compute."""
@@ -209,7 +211,8 @@ class BlockTask:
         if isinstance(opened, Served):
             opened.counts_at_the_end = self.purpose in FOR_A_VERDICT
         watch = self._watch(subject, self._reader.result_folder(opened))
-        if self.check.may_be_a_job and not (self.earlier.has_ended or self._has_ended):
+        is_known = self.earlier.has_ended or self._has_ended or subject.candidate in self._scouted
+        if self.check.may_be_a_job and not is_known:
             watch = watch._replace(scouting=jobs.scouting(opened))
         core = self.number // 2  # each core gets two blocks in a row, and so both orders of the sides
         opened.load(workload, watch, Placement(core, alone, pinned, has_company=not alone and len(self.subjects) > 1))
@@ -268,29 +271,12 @@ class BlockTask:
             return None if self._are_in_each_others_way(sessions) else outcomes
 
     def _leaves_room(self, loaded: Loaded | None, first: Called | None) -> bool:
-        """For a second process. A job or a server shows what it takes only once it has started, as a launcher its port.
-
-        A model's server may take all of a card.
-        """
-        if self._on_gpu and self.check.workload.server:
-            return False
+        """For a second process. A job or a server shows what it takes only once it has started, such as a port."""
         if first and (contact := jobs.contact_of(first)):
             self._note(contact)
             return False
         memory = max(reply.memory if reply else 0 for reply in (loaded, first))
         return self.memory is not None or fits(MemoryNeed(memory), self.setting)
-
-    def _take_turns(self, samplers: Sequence[Sampler]) -> None:
-        job, order = self.check.plan.job, random.Random(self.number)
-        if job is None:
-            take_turns(samplers, order, self.effort)
-        elif job.window and not self.effort.long:
-            jobs.InStep(samplers, order, self.effort).time(job.window)
-        elif self._surveyed:
-            jobs.InStep(samplers, order, self.effort).repeat_a_survey(self._surveyed)
-        else:
-            jobs.InStep(samplers, order, self.effort).survey(job)
-            self._surveyed = jobs.window_of(samplers[0]) if len(samplers) == 1 and samplers[0].turns else None
 
     def _time(self, sessions: Sequence[Session], firsts: Sequence[Called | None] = ()) -> list[Outcome]:
         """`firsts` are the replies of those that have made their first call already."""
@@ -305,7 +291,8 @@ class BlockTask:
         share_one_set_up(sessions, firsts)
         # Beside a time-out the other side is still timed, since that makes the time-out a lower bound on the ratio.
         if all(not opened.failure or opened.failure.status == "timeout" for opened in sessions):
-            self._take_turns(samplers)
+            turns = self._steps.take_turns if self.check.plan.job else take_turns
+            turns(samplers, random.Random(self.number), self.effort)
         if any(sampler.works_between_calls for sampler in samplers):
             self._note(Contact("background"))
         for opened in sessions:
@@ -320,8 +307,7 @@ class BlockTask:
     def _sampled_outcome(self, sampler: Sampler, facts: Facts | None, first: Called | None) -> Outcome:
         spans = [span for turn in sampler.turns for span in turn]
         outcome = with_samples(self._outcome(sampler.session, facts, spans), sampler)
-        outcome = replace(outcome, rounds=tuple(first.rounds)) if first else outcome
-        return jobs.with_its_end(outcome, sampler) if self.check.plan.job and sampler.session.has_run_out else outcome
+        return jobs.of_a_job(outcome, sampler, first) if self.check.plan.job else outcome
 
     def _alone(self, subject: Subject, is_repeat: bool = False) -> Outcome:
         metric = self.check.metric
@@ -340,12 +326,12 @@ class BlockTask:
                 opened.ask(Sample(metric.further_calls))
             facts = opened.ask(Finish())
             outcome = self._outcome(opened, facts, spans)
+        self._has_ended |= outcome.status == "ok"
         if opened.scouted:
-            self._job = jobs.job_of(opened.scouted)
-        elif outcome.status == "ok" or opened.last_words.was_scouted:
-            self._has_ended = True
-            if opened.last_words.was_scouted and outcome.status != "timeout":
-                return self._alone(subject, is_repeat)
+            self._found = jobs.job_of(opened.scouted)
+        elif opened.last_words.was_scouted and outcome.status != "timeout":
+            self._scouted.add(subject.candidate)
+            return self._alone(subject, is_repeat)
         has_filled_caches = outcome.status == "ok" and has_cached()
         paid_once_only = has_filled_caches or (outcome.status == "ok" and facts and facts.process.compiled)
         if paid_once_only and not is_repeat and self._is_worth_repeating(outcome):

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bisector.measure.program import loop_for
 from bisector.measure.sampling import (
@@ -12,7 +12,6 @@ from bisector.measure.sampling import (
     LONG_CALL,
     MOST_BATCH_GROWTH,
     MOST_CORES,
-    NO_FIRST_CALL,
     ROUNDS_ON_A_CORE,
     Sampler,
     tidy_count,
@@ -100,10 +99,6 @@ class InStep:
     def _samples_in_a_turn(self, left: int) -> int:
         return min(left, SAMPLES_IN_A_LONE_TURN if len(self._samplers) == 1 else 1)
 
-    def repeat_a_survey(self, window: Window) -> None:
-        """That of the other side, which may be far quicker."""
-        self.time(window, None if self._effort.steps else SECONDS_FOR_A_CYCLE * self._effort.survey_seconds)
-
     def time(self, window: Window, most_seconds: float | None = None) -> None:
         for sampler in self._samplers:
             pass_over(sampler.session, window.after - 1, window.stride)
@@ -145,13 +140,32 @@ class InStep:
         return self._seconds >= effort.survey_seconds and not any(one.calls_made < steps < in_reach for steps in wanted)
 
 
-def window_of(sampler: Sampler) -> Window:
-    """The one that it has timed."""
-    return Window(sampler.calls_made - len(sampler.turns) * sampler.calls, len(sampler.turns), sampler.calls)
+@dataclass
+class Turns:
+    """Those of one block."""
+
+    job: Job | None
+    _surveyed: Window | None = None
+    """By the first of two jobs that run one after the other."""
+
+    def take_turns(self, samplers: Sequence[Sampler], order: random.Random, effort: Effort) -> None:
+        assert self.job
+        in_step, first = InStep(samplers, order, effort), samplers[0]
+        if self.job.window and not effort.long:
+            in_step.time(self.job.window)
+        elif self._surveyed:  # this side may be far slower
+            in_step.time(self._surveyed, None if effort.steps else SECONDS_FOR_A_CYCLE * effort.survey_seconds)
+        else:
+            in_step.survey(self.job)
+            if len(samplers) == 1 and first.turns:
+                self._surveyed = Window(
+                    first.calls_made - len(first.turns) * first.calls, len(first.turns), first.calls
+                )
 
 
-def with_its_end(outcome: Outcome, sampler: Sampler) -> Outcome:
-    """Of a job that has run out of steps."""
-    made = 0 if sampler.first is NO_FIRST_CALL else sampler.calls_made
+def of_a_job(outcome: Outcome, sampler: Sampler, first: protocol.Called | None) -> Outcome:
+    if not sampler.session.has_run_out:
+        return replace(outcome, rounds=tuple(first.rounds) if first else ())
+    made = sampler.calls_made if first else 0
     reason = f"came to its end after about {counted(made, 'step')}" if made else "never came to its step twice"
     return replace(outcome, reason=reason, ended_after=made)

@@ -85,6 +85,10 @@ class Worker:
             from .servers.client import Client
 
             self._client = Client(self)
+        elif self.program.serves_on:
+            from .servers.server import Server
+
+            self._server = Server(self)
         return self.loaded()
 
     def _prepare_for_a_job(self) -> None:
@@ -104,27 +108,6 @@ class Worker:
         self._begin_watching()
         for module in list(sys.modules):
             self.frameworks.loaded(module)
-
-    def _run_the_job(self) -> protocol.Ended:
-        """Its leader answers this command and the later ones. Our reply is to the one in which it ends."""
-        from .jobs import leader
-
-        assert self._marks
-        leader.in_the_worker(self, self._load, self._marks)
-        work.run_script(self._run_file)
-        return protocol.Ended(exiting.ending().status)
-
-    def _start_the_server(self) -> Reply:
-        from .runners.shell import command_of
-        from .servers.server import Server
-
-        self._server = Server(command_of(self.program), self.program.serves_on, self.supervisor)
-        started = self._server.wait()
-        if isinstance(started, protocol.Ended):
-            return started
-        self.set_up = started
-        others = [port for port in processes.listening(self.supervisor) if port != self.program.serves_on]
-        return Called(started, ports=others, memory=self.memory())
 
     def run_as_a_client(self) -> Tuple[Called, protocol.Ending, Optional[protocol.Readings]]:
         """In a process that is forked for it."""
@@ -191,9 +174,11 @@ class Worker:
 
     def carry_out(self, command: Command) -> Reply:
         if isinstance(command, protocol.FirstCall) and self._marks:
-            return self._run_the_job()
-        if isinstance(command, protocol.FirstCall) and self.program.serves_on:
-            return self._start_the_server()
+            from .jobs.leader import run_the_job
+
+            return run_the_job(self, self._load, self._marks)
+        if isinstance(command, protocol.FirstCall) and self._server:
+            return self._server.start()
         if isinstance(command, (protocol.FirstCall, protocol.Sample)) and self._client:
             return self._client.carry_out(command)
         if isinstance(command, protocol.FirstCall):

@@ -9,7 +9,7 @@ from bisector.measure.block import BlockTask
 from bisector.measure.session import Subject
 from bisector.model.candidate import Environment
 from bisector.model.job import Loop
-from bisector.model.plan import Plan
+from bisector.model.plan import USUAL_PLAN, Plan
 from bisector.model.question import Check, Workload
 from tests.conftest import setting
 
@@ -33,19 +33,20 @@ def impatient(monkeypatch):
     monkeypatch.setattr(jobs, "PATIENCE", 0.5)
 
 
-def scouted(folder, source, plan=Plan()):  # noqa: B008
+def scouted(folder, source, plan=USUAL_PLAN, sides="a"):
     (folder / "site-packages/lib").mkdir(parents=True)
     (folder / "site-packages/lib/__init__.py").write_text(LIBRARY)
     source = f"import itertools, sys, time; sys.path.append({str(folder / 'site-packages')!r}); import lib\n{source}"
     check = Check(Workload("w.py", str(folder / "w.py"), "w.py", source, None, str(folder)), as_posted=True, plan=plan)
-    return BlockTask(0, check, "test", (Subject("a", Environment("", sys.executable, "", "")),), setting(folder, 600))()
+    subjects = tuple(Subject(name, Environment("", sys.executable, "", "", modules=(name,))) for name in sides)
+    return BlockTask(0, check, "test", subjects, setting(folder, 600))()
 
 
 @pytest.mark.parametrize(
     ("source", "line", "steps", "cycle"),
     [
         ("for step in itertools.count(): lib.work()", 2, 0, 0),
-        ("while time.time():\n    lib.work()", 2, 0, 0),
+        ("select_action = lib.work\nwhile time.time():\n    select_action()", 3, 0, 0),
         ("for epoch in range(900):\n    for batch in enumerate(range(1000)):\n        lib.work()", 3, 900_000, 1000),
         ("for step in range(10**6):\n    for layer in 'abc': lib.work()\n    if step % 700 == 0: pass", 2, 10**6, 700),
         ("for row in range(60): lib.work()\nfor step in range(10**6): lib.work()", 3, 10**6, 0),
@@ -72,3 +73,9 @@ def test_a_script_that_ends_is_timed_again_with_nobody_looking(tmp_path, source)
 def test_a_loop_that_was_passed_over_gives_way_to_the_next(tmp_path):
     source = "for row in range(10**6):\n    if lib.work() or row > 100: break\nfor step in range(10**6): lib.work()"
     assert scouted(tmp_path, source, Plan(passed_over=(Loop(str(tmp_path / "w.py"), 2),))).job.loop.line == 4
+
+
+def test_a_side_that_crashes_late_leaves_the_other_to_be_watched(tmp_path):
+    is_the_first = "__import__('os').environ['BISECTOR_GUARD'].split()[1] == 'a'"
+    source = f"if {is_the_first}: time.sleep(0.4); 1 / 0\nfor step in range(10**6): lib.work()"
+    assert scouted(tmp_path, source, sides="ab").job.loop.line == 3

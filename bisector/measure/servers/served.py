@@ -144,7 +144,8 @@ class Served(Session):
         assert self.client
         subject, setting = place_of_the_client(self.client, self.setting)
         more = further_programs(self.client.programs)
-        with session(subject, setting, self.client, Plan(), 0, self.while_waiting, port=port, programs=more) as opened:
+        plan = Plan(replace(self.plan.conditions, hidden=()))
+        with session(subject, setting, self.client, plan, 0, self.while_waiting, port=port, programs=more) as opened:
             opened.load(self.client, self._watch)
             opened.receive(Loaded)
             yield opened

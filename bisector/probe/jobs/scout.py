@@ -29,7 +29,7 @@ FEWEST_ROUNDS, SHORTEST_LOOK = 3, 0.15
 """Before a loop's pace is believed: its rounds, and the share of the scout's patience."""
 COMPILERS = re.compile(r"torch/(_dynamo|_inductor|_functorch|fx)/|(jax|numba|triton)/|tensorflow/python/autograph/")
 """A first step may spend a minute in their loops."""
-ONLY_WAITS = re.compile(r"sleep|wait|join|select|poll")
+ONLY_WAITS = {"sleep", "wait", "join", "select", "poll"}
 """A `while` that spends its time in such a call goes by the clock, as a launcher's does."""
 DOWNLOADING = tuple(syntax.STANDARD + name for name in ("socket.py", "ssl.py"))
 
@@ -84,7 +84,7 @@ class Tally:
         if self.downloading > self.seconds / 2:
             return True
         statements = ((syntax.statement_at(self.loop.node, line), spent) for line, spent in self.lines.items())
-        waiting = sum(spent for one, spent in statements if one and ONLY_WAITS.search(" ".join(syntax.calls_of(one))))
+        waiting = sum(spent for one, spent in statements if one and ONLY_WAITS.intersection(syntax.calls_of(one)[:1]))
         return isinstance(self.loop.node, ast.While) and waiting > self.seconds / 2
 
     def named(self) -> Loop:

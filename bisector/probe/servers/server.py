@@ -6,11 +6,15 @@ import re
 import socket
 import subprocess
 import time
-from typing import Optional, Sequence, Set, Union
+from typing import TYPE_CHECKING, Optional, Set, Union
 
 from .. import processes
 from ..failures import Worded
-from ..protocol import Ended, Span
+from ..protocol import Called, Ended, Span
+from ..runners import shell
+
+if TYPE_CHECKING:
+    from ..worker import Worker
 
 LOOK_EVERY = 0.02
 REQUEST = b"GET /health HTTP/1.1\r\nHost: 127.0.0.1\r\nConnection: close\r\n\r\n"
@@ -24,11 +28,9 @@ LONGEST_SILENCE, LONGEST_ELSEWHERE = 2, 3
 
 
 class Server:
-    def __init__(self, command: Sequence[str], port: int, supervisor: int) -> None:
-        self._port, self._supervisor = port, supervisor
-        self._began = self._last_look = time.monotonic()
-        self._shell = subprocess.Popen(command)
-        self._computed, self._quiet_spells = 0.0, 0
+    def __init__(self, worker: "Worker") -> None:
+        self._worker, self._port, self._supervisor = worker, worker.program.serves_on, worker.supervisor
+        self._computed, self._quiet_spells, self._last_look = 0.0, 0, 0.0
 
     def ended(self) -> Optional[Ended]:
         """A shell may leave it running in the background."""
@@ -46,14 +48,17 @@ class Server:
             self._quiet_spells = self._quiet_spells + 1 if self._computed - before < IDLE_SHARE * QUIET else 0
             self._last_look = time.monotonic()
 
-    def wait(self) -> Union[Span, Ended]:
+    def start(self) -> Union[Called, Ended]:
         """Only a listener among our own processes counts, so no other program is ever measured in its place."""
+        began = self._last_look = time.monotonic()
+        self._shell = subprocess.Popen(shell.command_of(self._worker.program))
         while True:
             ended, ports = self.ended(), self._ports()
             if ended:
                 return ended
             if self._port in ports and self._answers():
-                return Span(time.monotonic() - self._began)
+                span = self._worker.set_up = Span(time.monotonic() - began)
+                return Called(span, ports=sorted(self._ports() - {self._port}), memory=self._worker.memory())
             self._count_quiet_spells()
             if ports and self._port not in ports and self._quiet_spells >= LONGEST_ELSEWHERE:
                 raise Worded("it listens on port {}, and not on its own. Give it {{port}} or $PORT".format(min(ports)))
