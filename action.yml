@@ -26,6 +26,9 @@ inputs:
   cache-size:
     description: What the cache is pruned to after the gate. Default is 8GB if it is uploaded, and 50GB if it is local.
     default: ""
+  comment:
+    description: For `comment` alone. `always`, or `if-wrong` to write none for a gate that passes.
+    default: always
   token:
     description: For `comment` alone. The gate is never given it.
     default: ${{ github.token }}
@@ -160,12 +163,20 @@ runs:
       shell: bash
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
+        WHEN: ${{ inputs.comment }}
         RESULTS: ${{ steps.runner.outputs.results }}
         PROGRAM: ${{ steps.install.outputs.program }}
         LIBRARIES: ${{ steps.install.outputs.libraries }}
       run: |
         [ -z "$LIBRARIES" ] || export LD_LIBRARY_PATH=$LIBRARIES
-        "$PROGRAM" comment --post "$RESULTS"
+        case $WHEN in
+          always) "$PROGRAM" comment --post "$RESULTS" ;;
+          if-wrong) "$PROGRAM" comment --post --only-if-wrong "$RESULTS" ;;
+          *)
+            echo "::error::The input comment is always or if-wrong, not $WHEN."
+            exit 2
+            ;;
+        esac
     - id: gate
       if: steps.runner.outputs.gate
       name: Measure

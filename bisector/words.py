@@ -72,3 +72,8 @@ def listed(names: Sequence[str], most: int = 8) -> str:
 
 def base_name(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2]
+
+
+def short(version: str) -> str:
+    """A commit's hash as git shortens it. Any other version stays as it is."""
+    return version[:10] if len(version) >= 40 and set(version) <= set("0123456789abcdef") else version

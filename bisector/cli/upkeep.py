@@ -25,8 +25,9 @@ from bisector.words import counted, size_text
 from bisector.workload.read import bundled
 
 
-def comment(_: Progress, folder: str, post: bool) -> int:
-    show([post_comment(Path(folder)) if post else comment_on(Path(folder))])
+def comment(_: Progress, folder: str, post: bool, only_if_wrong: bool) -> int:
+    if text := (post_comment if post else comment_on)(Path(folder), only_if_wrong):
+        show([text])
     return 0
 
 

@@ -26,9 +26,9 @@ from bisector.journal.folder import RunFolder
 from bisector.journal.lines import Line
 from bisector.measure.executors import Executor
 from bisector.measure.session import Setting
-from bisector.model.events import Started
 from bisector.model.measurement import Machine
 from bisector.model.question import Question
+from bisector.model.record import Record
 from bisector.model.result import Notice
 from bisector.packages.index.listing import Index
 from bisector.packages.index.prefetch import Downloads
@@ -104,10 +104,10 @@ def assembled(
     folder: Path,
     listener: Listener,
     began: float,
-    earlier: Started | None = None,
+    earlier: Record | None = None,
     dry: bool = False,
 ) -> Iterator[Assembly]:
-    """`began` is when the run's age was zero. A resumed run keeps the package and the device of its `earlier` start.
+    """`began` is when the run's age was zero. A resumed run keeps the package and the device of its `earlier` record.
 
     A `dry` run may ask about a GPU that is not here.
     """
@@ -129,7 +129,7 @@ def assembled(
     ):
         try:
             machine = backend.machine_of(executor, question, cache)
-            wanted = earlier.device if earlier else question.device
+            wanted = earlier.start.device if earlier else question.device
             device: backend.Device = "gpu" if dry and wanted == "gpu" else backend.device_on(machine, wanted, executor)
             setting = Setting(transport, backend.views_for(question, scratch), question.timeout, device)
             uv = Uv(Index(question.indexes, cache), cache, activity)
@@ -155,16 +155,17 @@ def _assemble(
     setting: Setting,
     recipes: Recipes,
     uv: Uv,
-    earlier: Started | None,
+    earlier: Record | None,
 ) -> Assembly:
     """For the setting's device."""
     index, cache, activity = uv.index, uv.cache, uv.activity
     device: backend.Device = "gpu" if setting.device == "gpu" else "cpu"
     downloads = Downloads(index.http, cache, activity)
     target = backend.target_for(question, device, machine, cache, activity)
-    suppliers = Suppliers(question, target, recipes, downloads, uv)
+    listed = earlier.ends() if earlier and earlier.first_stage in earlier.listings else ()
+    suppliers = Suppliers(question, target, recipes, downloads, uv, listed)
     with activity.doing("looking up the versions"):
-        package = earlier.package if earlier else choose_package(question, suppliers, recipes, index)
+        package = earlier.start.package if earlier else choose_package(question, suppliers, recipes, index)
     needs = find_needs(question, package, suppliers, recipes, index)
     lister = Lister(question, package, suppliers, index)
 
@@ -173,7 +174,7 @@ def _assemble(
         return Builds(suppliers, venvs, downloads, activity)
 
     if earlier:
-        axis, plan = Axis(), GpuPlan(preferred=earlier.preferred_builds)
+        axis, plan = Axis(), GpuPlan(preferred=earlier.start.preferred_builds)
     else:
         with activity.doing("listing the candidates"):
             axis = lister.axis(COMMANDS[question.command].first_want)

@@ -18,11 +18,12 @@ class _Event(BaseModel):
     workflow_run: WorkflowRun
 
 
-def comment_on(folder: Path) -> str:
+def comment_on(folder: Path, only_if_wrong: bool = False) -> str:
     uploaded = read_uploaded(folder)
     if not uploaded.entries:
         raise InputError(f"{folder} has no result.json of a gate. Give the run folder of `bisector gate`.")
-    return comment(uploaded.entries, uploaded.warnings)
+    is_wanted = not only_if_wrong or any(entry.is_wrong for entry in uploaded.entries)
+    return comment(uploaded.entries, uploaded.warnings) if is_wanted else ""
 
 
 def _variable(name: str) -> str:
@@ -41,7 +42,7 @@ def _workflow_run() -> WorkflowRun:
         ) from None
 
 
-def post(folder: Path) -> str:
+def post(folder: Path, only_if_wrong: bool = False) -> str:
     """Returns what was done. Which pull request it is comes from GitHub, and never from the folder alone."""
     run = _workflow_run()
     github = GitHub(_variable("GITHUB_API_URL"), _variable("GITHUB_TOKEN"), run.repository.full_name)
@@ -63,5 +64,7 @@ def post(folder: Path) -> str:
         return f"Updated the comment on pull request {number}."
     if not uploaded.entries:
         return "No comment: the run uploaded no gate's result."
+    if only_if_wrong and run.conclusion == "success" and not any(entry.is_wrong for entry in uploaded.entries):
+        return "No comment: nothing is wrong."
     github.add_comment(number, body)
     return f"Commented on pull request {number}."

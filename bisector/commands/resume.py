@@ -54,7 +54,7 @@ def resume(path: Path, given: Options, listener: Listener) -> Done:
         resumed = _with_changes(resumed, journal.record, index_url, folder)
 
         start, began = journal.record.start, time.monotonic() - journal.record.age
-        with assembled(resumed.applied_to(start.question), folder.path, listener, began, earlier=start) as parts:
+        with assembled(resumed.applied_to(start.question), folder.path, listener, began, journal.record) as parts:
             scheduler = parts.scheduler(journal, folder, listener)
             scheduler.note(resumed)
             for notice in _changes_of_machine(start, parts.machine):

@@ -9,7 +9,10 @@ from pydantic import BaseModel, Field, ValidationError
 
 from bisector.errors import InputError
 from bisector.model.evidence import Answer, Ratio
+from bisector.model.findings import Moved
+from bisector.model.result import Accepted
 from bisector.report.formats.comment import Entry, Verdict
+from bisector.report.sentences.verdict import move_text
 
 RESULT = "result.json"
 NUMBER = "pull-request.txt"
@@ -39,6 +42,15 @@ class _Bisection(BaseModel):
     culprit: _Culprit | None = None
 
 
+class _Values(BaseModel):
+    text: str
+
+
+class _Accepted(BaseModel):
+    factor: Factor
+    reason: str
+
+
 class _Workload(BaseModel):
     name: str
     verdict: Answer | Literal["untested"]
@@ -48,13 +60,18 @@ class _Workload(BaseModel):
     observed: str | None = None
     skipped: bool = False
     bisection: _Bisection | None = None
+    values: _Values | None = None
+    accepted: _Accepted | None = None
 
     def entry(self, job: str) -> Entry:
         ratio = Ratio(self.ratio.estimate, self.ratio.low, self.ratio.high) if self.ratio else None
         culprit = self.bisection.culprit if self.bisection else None
-        cause = f"{culprit.package} {culprit.before or '(absent)'} → {culprit.to or '(removed)'}" if culprit else ""
+        cause = move_text(Moved(culprit.package, culprit.before, culprit.to)) if culprit else ""
         verdict: Verdict = "skipped" if self.skipped and self.verdict == "untested" else self.verdict
-        return Entry(self.name, verdict, ratio, self.metric, self.reason or self.observed or "", cause, job)
+        values = self.values.text if self.values else ""
+        accepted = Accepted(self.accepted.factor, self.accepted.reason) if self.accepted else None
+        reason = self.reason or self.observed or ""
+        return Entry(self.name, verdict, ratio, self.metric, reason, cause, job, values, accepted)
 
 
 class _Warning(BaseModel):

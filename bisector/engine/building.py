@@ -165,13 +165,15 @@ class Builds:
         added = tuple(one.distribution for one in self.additions if one.is_for(candidate.id))
         needs = replace(self._venvs.needs, added=added)
         venvs = replace(self._venvs, needs=needs, put_off=put_off if puts_off else None, held=held)
-        supplier = self._suppliers.of_candidate(candidate)
-        environment, cached = supplier.build(candidate, venvs)
+        environment, cached = self._suppliers.build(candidate, venvs)
         if earlier and earlier.environment.installed != environment.installed and candidate.source.swappable:
             # The index has moved on since this run began. New blocks must measure what the old ones did.
             pins = other_pins(Side(candidate, earlier.environment))
-            environment, cached = supplier.build(replace(candidate, pins=tuple(pins.values()), exact=True), venvs)
-        untried = next((imports for imports in put_off if imports.environment.key == environment.key), None)
+            as_it_was = replace(candidate, pins=tuple(pins.values()), exact=True)
+            environment, cached = self._suppliers.build(as_it_was, venvs)
+        untried = next(
+            (imports for imports in put_off if imports.environment.executable == environment.executable), None
+        )
         kept = tuple(name for name, version in held.items() if environment.versions().get(name) == version)
         seconds = self._activity.spare_time.clock() - began
         return _Made(Built(candidate.id, environment, cached, round(seconds, 2), kept), untried)

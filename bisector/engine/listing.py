@@ -3,18 +3,23 @@
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from bisector.environments.requirements import was_out
 from bisector.errors import BisectorError, CannotMeasure, InputError
 from bisector.inquiry import wants
 from bisector.inquiry.stages.sequence import looks_beyond
 from bisector.model.candidate import Candidate
+from bisector.model.code import UNNAMED
 from bisector.model.question import Question
 from bisector.model.result import Notice
+from bisector.model.stage import Stride
 from bisector.packages.index.listing import Index
-from bisector.versions.ordering.changes import dependency_axis, pinned_back, swap_axis
+from bisector.versions.ordering.changes import dependency_axis, other_pins, pinned_back, swap_axis
+from bisector.versions.ordering.partners import partners_axis
 from bisector.versions.package.other_packages import other_packages
 from bisector.versions.package.users_packages import distribution_of
+from bisector.versions.project.code import about_the_workload
 from bisector.versions.sources import Suppliers
 from bisector.versions.sources.supplier import Axis
 from bisector.workload.python.imports import STANDARD
@@ -32,6 +37,8 @@ class Lister:
         match want:
             case wants.ListEnds():
                 return self._from_the_ends(lambda: supplier.ends(self.package, self.suppliers.ends))
+            case wants.ListCandidates() if self.question.goes_back:
+                return self._from_the_ends(lambda: self._back(want.back))
             case wants.ListCandidates():
                 return self._from_the_ends(lambda: supplier.between(self.package, *self.suppliers.ends))
             case wants.ListFiner():
@@ -45,19 +52,35 @@ class Lister:
             case wants.ListPin():
                 return Axis([pinned_back(want.slow, want.old, want.packages)])
 
+    def _back(self, distance: int) -> Axis:
+        """From the version that lies so far before the bad one."""
+        supplier, [bad] = self.suppliers.of_axis(), self.suppliers.ends
+        earlier = supplier.earlier(self.package, bad)
+        if not earlier:
+            raise InputError(f"There is nothing before {bad.text} to compare it with. Check --bad, or give --good.")
+        distance = min(distance, len(earlier))
+        return replace(
+            supplier.between(self.package, earlier[distance - 1], bad), stride=Stride(distance, len(earlier))
+        )
+
     def _from_the_ends(self, listing: Callable[[], Axis]) -> Axis:
         doubts = self.suppliers.other_readings()
         try:
             axis = _with_two_names(listing())
         except InputError as error:
             raise InputError(" ".join([str(error), *doubts])) from None
-        return replace(axis, notices=[*axis.notices, *(Notice("also-an-environment", text) for text in doubts)])
+        axis = _with_code_on_all(axis)
+        notices = [*axis.notices, *about_the_workload(axis.candidates, self.suppliers.checkouts)]
+        return replace(axis, notices=[*notices, *(Notice("also-an-environment", text) for text in doubts)])
 
     def _dependency_axis(self, want: wants.ListDependency) -> Axis:
         before, after = want.before.candidate, want.after.candidate
-        catalogue = self.suppliers.of_axis().catalogue(want.package, before.indexes.joined(after.indexes))
+        catalogue = partial(self.suppliers.of_axis().catalogue, places=before.indexes.joined(after.indexes))
         try:
-            return Axis(dependency_axis(want.before, want.after, catalogue))
+            axis = dependency_axis(want.before, want.after, catalogue(want.package), want.partners)
+            for partner in want.partners:
+                axis = axis or partners_axis(want.before, want.after, want.package, catalogue(partner), other_pins)
+            return Axis(axis)
         except CannotMeasure as error:
             if not (before.borrowed_names and after.borrowed_names):
                 raise
@@ -100,6 +123,17 @@ class Lister:
             yield Notice("offline", f"There was no answer from {name}, so its listing from an earlier run was used.")
 
 
+def _with_code_on_all(axis: Axis) -> Axis:
+    """Where one end brings the user's code of its commit, the other has that as it is now."""
+    code = next(filter(None, (candidate.code for candidate in axis.candidates)), None)
+    if code is None:
+        return axis
+    borrows_it = any(code.name in candidate.borrowed_names for candidate in axis.candidates)
+    code = replace(code, name=UNNAMED if borrows_it else code.name)
+    commits = ((one, one.code.commit if one.code else "") for one in axis.candidates)
+    return replace(axis, candidates=[replace(one, code=replace(code, commit=commit)) for one, commit in commits])
+
+
 def _with_two_names(axis: Axis) -> Axis:
     """Two ends can bear one name: a release against itself, or two files called requirements.txt."""
     first, *others = axis.candidates
@@ -116,6 +150,8 @@ def with_unique_ids(candidates: Sequence[Candidate], known: Mapping[str, Candida
         renamed, number = candidate, 1
         while taken.setdefault(renamed.id, renamed) != renamed:
             number += 1
-            renamed = replace(candidate, id=f"{candidate.id} #{number}")
+            is_by_python = number == 2 and "" != candidate.python != taken[candidate.id].python != ""
+            mark = f"(Python {candidate.python})" if is_by_python else f"#{number}"
+            renamed = replace(candidate, id=f"{candidate.id} {mark}")
         unique.append(renamed)
     return tuple(unique)

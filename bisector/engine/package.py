@@ -9,7 +9,7 @@ from bisector.environments.recipes import Recipes
 from bisector.environments.requirements import name_of
 from bisector.environments.target import Needs
 from bisector.errors import InputError
-from bisector.model.question import ENVIRONMENT, Question
+from bisector.model.question import ENVIRONMENT, PYTHON, Question
 from bisector.packages.index.listing import Index
 from bisector.versions.package.choice import (
     EVERYWHERE,
@@ -29,14 +29,17 @@ from bisector.words import listed
 
 def choose_package(question: Question, suppliers: Suppliers, recipes: Recipes, index: Index) -> str:
     package = _package(question, suppliers, recipes, index)
-    check_used(package, question.under_test)
+    if package != PYTHON:
+        check_used(package, question.under_test)
     return package
 
 
 def _package(question: Question, suppliers: Suppliers, recipes: Recipes, index: Index) -> str:
-    if question.package:
-        return package_as_typed(question.package)
     ends = suppliers.ends
+    if question.package:
+        return PYTHON if question.is_about_python else package_as_typed(question.package)
+    if ends and any(end.supplier.is_the_projects for end in ends):
+        return ENVIRONMENT
     for end in reversed(ends):
         if named := suppliers.of_end(end).package_of(end):
             return named
@@ -81,7 +84,8 @@ def find_needs(question: Question, package: str, suppliers: Suppliers, recipes: 
     own = own_code(question, under_test=recipes[package].names_of(package))
     workloads = own.seen_through(question.workloads, only_undeclared=True)
     infer = not ends_are_whole_environments
-    needs = needs_of(package, recipes[package], workloads, own.requirements, index, infer, suppliers.base_env)
+    requirements = [line for line in own.requirements if infer or line != own.run_from_its_folder]
+    needs = needs_of(package, recipes[package], workloads, requirements, index, infer, suppliers.base_env)
     needs = _reaching(package, needs, suppliers, recipes)
     return replace(needs, imports=tuple(sorted({*needs.imports, *own.imports})), of_projects=tuple(own.declared))
 

@@ -18,6 +18,7 @@ from bisector.engine.suites import chosen_benchmarks
 from bisector.engine.view_notices import notices_of
 from bisector.errors import BisectorError, CannotMeasure, InputError, Unusable
 from bisector.inquiry import next_want, wants
+from bisector.inquiry.failures import why_not_measured
 from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
 from bisector.journal.lines import Line
@@ -137,12 +138,13 @@ class Scheduler:
     def note_axis(self, stage: Stage, axis: Axis) -> None:
         for notice in axis.notices:  # first, since an axis that is on record is not listed again
             self.warn(notice)
-        self.note(events.Listed(stage, with_unique_ids(axis.candidates, self.record.candidates), axis.reversed))
+        candidates = with_unique_ids(axis.candidates, self.record.candidates)
+        self.note(events.Listed(stage, candidates, axis.reversed, axis.stride))
 
     def _cannot_measure(self, candidate: Candidate, reason: str) -> CannotMeasure:
         output = self.folder.output_of(candidate.id)
         advice = f"See {output}, or choose another version." if output.exists() else "Choose another version."
-        return CannotMeasure(f"Cannot measure {candidate.title}: {reason.rstrip('.')}. {advice}")
+        return CannotMeasure(f"{why_not_measured(self.record, candidate, reason)} {advice}")
 
     # The budget
 

@@ -22,6 +22,13 @@ def name_of(requirement: str) -> str:
     return canonicalize_name(Requirement(requirement).name)
 
 
+def is_one_release(requirement: str) -> bool:
+    parsed = Requirement(requirement)
+    return bool(parsed.url) or any(
+        part.operator in ("==", "===") and "*" not in part.version for part in parsed.specifier
+    )
+
+
 def was_out(index: Index, name: str, candidate: Candidate) -> bool:
     """A project that came later is not what a release of that day meant by the name."""
     day = candidate.dependencies_of
@@ -65,7 +72,8 @@ def pinned_request(candidate: Candidate, needs: Needs) -> Request:
         return Request(pins, any_day=set(map(name_of, pins)), exact=True)
     pinned = set(map(name_of, pins))
     more = [line for line in needs.requirements if name_of(line) not in pinned]
-    any_day = set(map(name_of, (*pins, *more, *candidate.constraints)))
+    lines = [line for line in (*pins, *more, *candidate.constraints) if is_one_release(line) or not candidate.by_day]
+    any_day = set(map(name_of, lines))
     return Request([*pins, *more], list(candidate.constraints), any_day=any_day)
 
 

@@ -65,7 +65,7 @@ def _copy(source: str, target: str) -> None:
         (os.symlink if is_data else shutil.copy2)(source, target)
 
 
-def wheel_of_project(uv: Uv, project: Path, python: Interpreter) -> LocalFile:
+def wheel_of_project(uv: Uv, project: Path, python: Interpreter, command: str = "") -> LocalFile:
     unwanted = partial(_unwanted, project, uv.cache.root)
     files = []
     for folder, folders, names in os.walk(project):
@@ -75,9 +75,12 @@ def wheel_of_project(uv: Uv, project: Path, python: Interpreter) -> LocalFile:
 
     def build(scratch: Path, out: Path) -> None:
         copy = shutil.copytree(project, scratch / project.name, symlinks=True, ignore=unwanted, copy_function=_copy)
-        uv.build_wheel(copy, out, python.path)
+        if command:
+            run_build_command(uv, command, copy, out, python)
+        else:
+            uv.build_wheel(copy, out, python.path)
 
-    return cached_wheel(uv, digest(files, python), project.name, build)
+    return cached_wheel(uv, digest(files, python, command), project.name, build)
 
 
 def run_build_command(uv: Uv, command: str, project: Path, out: Path, python: Interpreter) -> None:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bisector.inquiry.behaviour import judge_of
+from bisector.model.candidate import Candidate
 from bisector.model.events import Failed
 from bisector.model.measurement import Outcome
 from bisector.model.record import CheckRecord, Record
@@ -61,3 +62,14 @@ def may_run_together(measured: CheckRecord, pair: Sequence[str]) -> bool:
     beside_another = (outcome for block in measured.blocks if block.interleaved for outcome in block.outcomes)
     clashes = [outcome.status for outcome in beside_another if outcome.status in FAILED and outcome.candidate in ran]
     return len(clashes) < CLASHES and "out-of-memory" not in clashes
+
+
+def why_not_measured(record: Record, end: Candidate, reason: str) -> str:
+    """For an end. The workload is the same for all commits, and an old one may lack what it calls."""
+    text = f"Cannot measure {end.title}: {reason.rstrip('.')}."
+    if not (end.code and end.code.commit and end.id in record.built and end == record.ends()[0]):
+        return text
+    return (
+        f"{text} The workload is today's, and it cannot run on the older code of {end.code.label}. Have it call only "
+        "what both sides have, or give --only-locks to run today's code on both."
+    )

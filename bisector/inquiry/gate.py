@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterator
 from statistics import median
 
-from bisector.inquiry import explain, proof, suites
+from bisector.inquiry import explain, proof, same_cause, suites
+from bisector.inquiry.failures import why_not_measured
 from bisector.inquiry.proof import passing
 from bisector.inquiry.stages import other_packages
 from bisector.inquiry.stages.bisection import Bisection
@@ -16,6 +17,9 @@ from bisector.model.evidence import Policy
 from bisector.model.record import CheckRecord, Record
 from bisector.model.stage import CANDIDATES, ENDS
 from bisector.stats.blocks import observations
+
+MOST_EXPLAINED = 3
+"""Causes for which a way back and the commit are looked for, the worst first. Each can take minutes."""
 
 
 def compare_ends(record: Record, until_one_fails: bool = False) -> Iterator[Want | None]:
@@ -62,19 +66,47 @@ def wants(record: Record) -> Iterator[Want | None]:
     yield from compare_ends(record)
     yield other_packages.want(record)
 
-    failed = [measured for measured in record.of_each_check() if _has_failed(measured) and not why_untested(measured)]
-    if not record.question.bisect or not failed or CANDIDATES in record.sitting.abandoned:
+    if not record.question.bisect or not _worst_first(record) or CANDIDATES in record.sitting.abandoned:
         return
     if CANDIDATES not in record.listings:
         # Nothing lies between whole environments. Their files are not read again, since they may have changed.
-        are_versions = all(end.source.names_package for end in record.ends())
+        are_versions = all(end.source.is_a_version for end in record.ends())
         yield ListCandidates(optional=True) if are_versions else Note(Listed(CANDIDATES, record.axis(ENDS)))
         return
-    for measured in failed:
-        yield from wants_of_bisection(measured)
-    # One upgrade mostly has one cause, and a suite can have hundreds of failures.
-    worst = max(failed, key=lambda measured: rough_ratio(measured) or 0)
-    yield from explain.wants(Bisection(worst).largest)
+    searched: list[CheckRecord] = []
+    for measured in _worst_first(record):
+        yield from same_cause.wants(measured, searched) if not _was_searched(measured) else ()
+        if not same_cause.found(measured, searched):
+            yield from wants_of_bisection(measured)
+            searched.append(measured)
+    for measured in searched[:MOST_EXPLAINED]:
+        yield from explain.wants(Bisection(measured).largest)
+
+
+def _was_searched(measured: CheckRecord) -> bool:
+    return measured.known(CANDIDATES) is not None
+
+
+def _worst_first(record: Record) -> list[CheckRecord]:
+    """Those that have failed. Their verdicts give the order, so that later blocks cannot change it."""
+
+    def size(measured: CheckRecord) -> float:
+        verdict = measured.verdict(ENDS)
+        return verdict.ends.estimate if verdict and verdict.ends else 0.0
+
+    failed = (measured for measured in record.of_each_check() if _has_failed(measured) and not why_untested(measured))
+    return sorted(failed, key=size, reverse=True)
+
+
+def same_causes(record: Record) -> dict[int, same_cause.SameCause]:
+    """By the number of each check that needed no search of its own."""
+    found, searched = {}, list[CheckRecord]()
+    for measured in _worst_first(record):
+        if cause := same_cause.found(measured, searched):
+            found[measured.check.number] = cause
+        else:
+            searched.append(measured)
+    return found
 
 
 def rough_ratio(measured: CheckRecord) -> float | None:
@@ -93,7 +125,7 @@ def why_untested(measured: CheckRecord) -> str:
     if reason := proof.why_no_verdict(measured):
         return reason
     broken = None if measured.is_decided(ENDS) else broken_end(measured, ENDS)
-    return f"Cannot measure {broken.title}: {measured.untested[broken.id].rstrip('.')}." if broken else ""
+    return why_not_measured(measured.record, broken, measured.untested[broken.id]) if broken else ""
 
 
 def _has_failed(measured: CheckRecord) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bisector.inquiry import explain, gate
 from bisector.inquiry.proof import passing
-from bisector.inquiry.stages import other_packages
+from bisector.inquiry.stages import going_back, other_packages
 from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.stages.sequence import wants_of_bisection
 from bisector.inquiry.wants import Note, Want
@@ -18,7 +18,8 @@ from bisector.model.stage import ENDS
 
 def wants(record: Record) -> Iterator[Want | None]:
     if len(record.checks) > 1 and record.chosen is None:
-        yield from _choose(record)
+        yield from (going_back.instead_of(want, record) for want in _choose(record))
+    yield from going_back.wants(record)
     yield passing.next_want(record.of_followed_check())
     yield from wants_of_bisection(record.of_followed_check())
     yield other_packages.want(record)

@@ -77,6 +77,8 @@ class ListEnds(Want):
 class ListCandidates(Want):
     stage: Stage = CANDIDATES
     optional: bool = False
+    back: int = 1
+    """With no good version: how many versions before the bad one they begin."""
 
     @property
     def optional_stage(self) -> Stage | None:
@@ -112,6 +114,8 @@ class ListDependency(Want):
     before: Side
     after: Side
     package: str
+    partners: tuple[str, ...] = ()
+    """Those that differ too, since it cannot move without them."""
 
 
 @dataclass(frozen=True)

@@ -51,13 +51,13 @@ IDENTIFIERS = {
     "local_build", "build", "built_from_source", "from_base", "unpublished", "checkouts", "in_namespaces", "abi",
     "image", "image_id", "base_image", "gpu_builds", "preferred_builds", "tag", "hash", "commit", "commits", "merge",
     "reverted_by", "next_in_its_files",
-    "digest", "sha256", "fingerprint", "date", "dependencies_of", "time", "bisector",
+    "shared_key", "usual_python", "digest", "sha256", "fingerprint", "date", "dependencies_of", "time", "bisector",
     # Of files and code
     "name", "key", "path", "paths", "file", "files", "folder", "copy", "cwd", "root", "shown_root", "siblings", "place",
     "started_in", "only_beside_it", "shared", "mounts", "junit", "recipes", "base_env", "subdirectory", "executable",
     "project", "projects", "programs", "libraries", "xla_cuda", "made_by_the_build", "function", "module", "modules",
     "imports", "loaded", "hidden", "caches", "untried", "uncounted", "slowed", "used", "lead",
-    "shell", "part", "calls", "variable", "statement", "value",
+    "shell", "part", "workload", "same_cause_as", "calls", "variable", "statement", "value",
     # Of the machine
     "uuid", "cards", "capability", "cuda", "driver", "partition", "constraint", "account",
     # Our own words

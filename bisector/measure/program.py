@@ -1,5 +1,6 @@
 """A workload as the probe is told of it, with the paths that the process will see."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -13,6 +14,7 @@ from bisector.model.optional_lines import without
 from bisector.model.plan import Plan
 from bisector.model.question import Workload
 from bisector.probe.protocol import Loop, Program, Suite
+from bisector.text import read_text
 
 PORT = re.compile(r"(?<!\$)\{port\}")
 
@@ -28,7 +30,7 @@ def program_for(
     """With `files`, a suite's process loads those and opens no benchmark."""
     return Program(
         path=view.seen(workload.path),
-        source=view.moved(without(workload.source, plan.conditions.left_out), is_code=True),
+        source=view.moved(without(_source(workload, environment), plan.conditions.left_out), is_code=True),
         function=workload.function,
         args=list(map(view.moved, workload.args)),
         shell=workload.shell,
@@ -42,6 +44,14 @@ def program_for(
         waits_for_all=plan.conditions.waits_for_all,
         loop=loop_for(plan.job.loop, view) if plan.job else None,
     )
+
+
+def _source(workload: Workload, environment: Environment) -> str:
+    """`--command 'python app.py'` runs the app.py of the commit."""
+    path = environment.code.source_of(os.path.realpath(workload.path)) if environment.code else None
+    if path is None or workload.shell:
+        return workload.source
+    return read_text(Path(path)) if os.path.isfile(path) else f"raise FileNotFoundError({Path(path).name!r})"
 
 
 def with_its_port(program: Program, workload: Workload, port: int) -> Program:

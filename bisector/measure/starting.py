@@ -78,6 +78,8 @@ def session(
         own = [folder, caches, *filter(None, [received]), *_bytecode_folders(subject.environment)]
         cwd, working = (working_folder.path, working_folder.with_the_scripts) if working_folder else (str(folder), ())
         need = Need(cwd, working, str(folder), tuple(map(os.path.realpath, own)), views.shared, untried, plan.hidden)
+        if workload and (code := subject.environment.code) and code.folder:
+            need = replace(need, working=tuple(dict.fromkeys((*working, code.folder))), code=code)
         if workload and plan.caches == "warm":
             need = replace(need, warm=str(warm_folder(views, subject.candidate, workload, plan)))
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from bisector.model.question import IndexOptions
+from bisector.model.code import Code, LaidCode
+from bisector.model.question import PYTHON, IndexOptions
 from bisector.model.source import Source
 
 
@@ -48,7 +49,7 @@ class Candidate:
     version: str
     source: Source
     python: str = ""
-    """`X.Y` or an interpreter's path."""
+    """`X.Y` or an interpreter's path. Empty for an image, and for a commit whose lock has not been read."""
     date: str = ""
     """When it came out, in ISO 8601 and UTC."""
     dependencies_of: str = ""
@@ -72,6 +73,10 @@ class Candidate:
     """Its `problem` is that no GPU build of it can run here."""
     borrowed: tuple[BorrowedPackages, ...] = ()
     """What it borrows from each existing environment, beside its `pins`."""
+    code: Code | None = None
+    """Where the user's own code is a part of the version. Otherwise every candidate gets it as it is now."""
+    by_day: bool = False
+    """Those of its `pins` that name no one release get the newest of `dependencies_of`, and not today's."""
 
     @property
     def borrowed_names(self) -> set[str]:
@@ -80,7 +85,7 @@ class Candidate:
     @property
     def title(self) -> str:
         """As a sentence names it: "numpy 1.26.4", or "requirements.txt"."""
-        return f"{self.package} {self.id}" if self.source.names_package else self.id
+        return f"{self.package} {self.id}" if self.source.names_package or self.package == PYTHON else self.id
 
     @property
     def distribution(self) -> str:
@@ -195,6 +200,18 @@ class Environment:
     """Borrowed files and folders that belong to no distribution, such as a `sitecustomize.py`."""
     interpreter: Files | None = None
     """Where it is borrowed."""
+    code: LaidCode | None = None
+    shared_key: str = ""
+    """Where it only lays the user's code over a venv that others share: that one's key."""
+
+    @property
+    def venv_key(self) -> str:
+        return self.shared_key or self.key
+
+    @property
+    def own_projects(self) -> set[str]:
+        """The names of the user's own projects in it."""
+        return {item.name for item in self.installed if item.build in self.projects.values()}
 
     @property
     def guarded_modules(self) -> list[str]:
@@ -222,6 +239,11 @@ class Side:
 
     candidate: Candidate
     environment: Environment
+
+    @property
+    def python(self) -> str:
+        """As a candidate names it."""
+        return self.candidate.python or self.environment.minor
 
     def distribution_of(self, package: str) -> str:
         """The name that it is installed under here."""

@@ -12,7 +12,7 @@ from bisector.model.plan import Plan
 from bisector.model.profile import Profile
 from bisector.model.question import Question
 from bisector.model.result import DiagnoseResult, GateResult, Notice, Result, RunResult
-from bisector.model.stage import CANDIDATES, Stage
+from bisector.model.stage import CANDIDATES, Stage, Stride
 from bisector.model.suite import Benchmark
 from bisector.model.testimony import Account
 
@@ -68,6 +68,8 @@ class Listed:
     """Empty when the stage has nothing to measure."""
     reversed: bool = False
     """The user's good end is the newer one."""
+    stride: Stride | None = None
+    """In a run that goes back, the candidates are listed anew for each of these."""
     event: Literal["listed"] = "listed"
 
 

@@ -121,6 +121,12 @@ class Slowdown:
     explanation: Explanation | None
 
     @property
+    def is_in_own_code(self) -> bool:
+        """The cause is the user's own code, and no package."""
+        code = self.narrowest.after.code
+        return bool(code and self.culprit and self.culprit.package == code.name)
+
+    @property
     def ratio(self) -> Ratio | None:
         return self.named.step.ratio
 
@@ -242,5 +248,5 @@ class Findings:
 
     def bisections_of(self, gate: GateResult) -> Iterator[tuple[Bisected, RunResult]]:
         for check, judged in zip(self.record.checks, gate.workloads, strict=True):
-            if judged.bisection:
+            if judged.bisection and not judged.same_cause_as:
                 yield self.bisected[check.number], judged.bisection

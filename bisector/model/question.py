@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from bisector.model.job import Loop
+from bisector.model.known import Known
 from bisector.model.metrics import DEFAULT_METRIC, Metric
 from bisector.model.optional_lines import OptionalLines
 from bisector.model.plan import USUAL_PLAN, Plan
@@ -17,6 +18,8 @@ DEFAULT_CALLS = 3000
 """Values that decay by a tenth at each call become subnormal after about a thousand calls."""
 ENVIRONMENT = "environment"
 """Stands for the package when whole environments are compared, and the workload singles no package out."""
+PYTHON = "python"
+"""The interpreter, where it stands among the packages."""
 
 
 @dataclass(frozen=True)
@@ -185,7 +188,7 @@ class Question:
     command: Literal["run", "gate", "diagnose"]
     checks: tuple[Check, ...]
     good: str
-    """For the gate, the baseline. Empty for `diagnose`."""
+    """For the gate, the baseline. Empty for `diagnose`, and where none is known."""
     bad: str
     """For the gate, the candidate. For `diagnose`, its version, if one was given."""
     package: str | None = None
@@ -219,6 +222,10 @@ class Question:
     paths: tuple[str, ...] = ()
     build_command: str | None = None
     subdirectory: str = ""
+    lock: str = ""
+    """Under `repo`: the lock file's path from the project's folder, where it has none of the usual names."""
+    only_locks: bool = False
+    """Every version gets the user's code as it is now."""
     executor: Literal["local", "slurm"] = "local"
     jobs: int = 1
     slurm: Slurm = Slurm()
@@ -230,6 +237,8 @@ class Question:
     """For the gate: what it counts as when it cannot tell."""
     accept: tuple[str, ...] = ()
     """The kinds of doubt that the user has taken on themselves."""
+    known: tuple[Known, ...] = ()
+    """For the gate: the slowdowns that the user has accepted."""
     calls: int = DEFAULT_CALLS
     """For diagnose: the length of the long series."""
     sweeps: tuple[Sweep, ...] = ()
@@ -246,5 +255,14 @@ class Question:
 
     @property
     def ends(self) -> list[str]:
-        """The versions that were given: two, or for `diagnose` one or none."""
+        """The versions that were given: two, one where the run goes back, or for `diagnose` one or none."""
         return [text for text in (self.good, self.bad) if text]
+
+    @property
+    def goes_back(self) -> bool:
+        """No good version is known, so ever earlier ones are tried."""
+        return self.command == "run" and not self.good
+
+    @property
+    def is_about_python(self) -> bool:
+        return (self.package or "").strip().lower() in (PYTHON, "python3", "cpython")

@@ -52,6 +52,7 @@ class Interim:
     """What one check's search among the candidates has shown on its way."""
 
     ends_differ: bool = False
+    ends_ratio: float = 1.0
     verdict: Verdict | None = None
     """None before the first step, and once the search has its own verdict."""
     answered: Moment | None = None
@@ -77,6 +78,8 @@ class Record:
     history: list[tuple[float, events.Event]] = field(default_factory=list)
     """Each event with the run's age in seconds, not counting the time between resumes."""
     listings: dict[Stage, events.Listed] = field(default_factory=dict)
+    strides: list[events.Listed] = field(default_factory=list)
+    """Of a run that goes back. The last one holds."""
     candidates: dict[str, Candidate] = field(default_factory=dict)
     built: dict[str, events.Built] = field(default_factory=dict)
     failures: list[events.Failed] = field(default_factory=list)
@@ -131,6 +134,8 @@ class Record:
             case events.OfAStep():
                 self.explained.setdefault((event.check, event.step), Explained()).add(age, event)
             case events.Listed():
+                if event.stride:
+                    self._add_stride(event)
                 self.listings[event.stage] = event
                 self.candidates.update((candidate.id, candidate) for candidate in event.candidates)
             case events.Built():
@@ -153,7 +158,8 @@ class Record:
                 if event.stage == CANDIDATES:
                     self._interim(event.check).verdict = None
             case events.EndsDiffer():
-                self._interim(event.check).ends_differ = True
+                interim = self._interim(event.check)
+                interim.ends_differ, interim.ends_ratio = True, event.ratio.estimate
             case events.Confirmed():
                 interim = self._interim(event.check)
                 interim.verdict = event.verdict
@@ -181,6 +187,13 @@ class Record:
                 self.sitting.interrupted = event.interrupted
             case events.Finished():
                 self.finished = event
+
+    def _add_stride(self, event: events.Listed) -> None:
+        """With another good end, nothing that was concluded of the two ends holds."""
+        self.strides.append(event)
+        self.listings, self.chosen, self.accounts = {}, None, {}
+        for check in self.checks:
+            self._start_over(check.number)
 
     def _resume(self, event: events.Resumed) -> None:
         last, only_for_the_commit = self.sitting, bool(event.source_repo and self.is_complete)
@@ -342,10 +355,10 @@ class Record:
         in_others = sum(event.processes for _, event in self.history if isinstance(event, others))
         builds = [event for _, event in self.history if isinstance(event, events.Built)]
         return Cost(
-            environments=len({built.environment.key for built in builds}),
+            environments=len({built.environment.venv_key for built in builds}),
             processes=in_blocks + in_experiments + in_others,
             seconds=round(self.age, 1),
-            built=len({built.environment.key for built in builds if not built.cached}),
+            built=len({built.environment.venv_key for built in builds if not built.cached}),
         )
 
 

@@ -111,6 +111,34 @@ class JobSeen:
     """A rough count. None where the job's end cannot be told."""
 
 
+@dataclass(frozen=True)
+class Accepted:
+    """The known slowdowns that lie between a gate's two sides."""
+
+    factor: float
+    reason: str
+
+
+@dataclass(frozen=True)
+class Values:
+    """The metric's median on each side of a gate, in seconds, bytes or as it was printed."""
+
+    baseline: float
+    candidate: float
+    text: str
+    """With their units, as in "2.1 ms → 10 ms"."""
+
+
+@dataclass(frozen=True)
+class WentBack:
+    """How far a run with no good version has looked."""
+
+    to: str
+    versions: int
+    """That one lies so many before the bad one."""
+    is_the_oldest: bool
+
+
 @dataclass(frozen=True, kw_only=True)
 class RunResult:
     format: int = FORMAT
@@ -164,6 +192,7 @@ class RunResult:
     doubt: str | None = None
     """The kind of doubt that stands in the way of a pass. Its warning says more."""
     job: JobSeen | None = None
+    went_back: WentBack | None = None
     folder: str = field(default="", compare=False)
     """The run folder. Not part of the JSON."""
 
@@ -193,6 +222,10 @@ class Judged:
     doubt: str | None = None
     """The kind of doubt for which it is untested."""
     job: JobSeen | None = None
+    values: Values | None = None
+    accepted: Accepted | None = None
+    same_cause_as: str | None = None
+    """The workload whose search found its cause. Its `bisection` then has that cause, with its own ratio."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Where a candidate's code comes from. Each kind of source is a subclass, in a file of `bisector/sources/`."""
+"""Where a candidate's code comes from. Each kind of source is a subclass, in a file of `versions/sources/`."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -14,6 +14,8 @@ class Source:
     """As in "the first slow release"."""
     names_package: ClassVar[bool] = True
     """It is a version of the one package under test. A lock file is not: any of its packages may be the cause."""
+    is_a_version: ClassVar[bool] = True
+    """A result may name it as the first bad one. Between two lock files, it names a release of the culprit instead."""
     swappable: ClassVar[bool] = True
     """We install its packages, so we can change them one at a time. We cannot in a ready-made image."""
     published: ClassVar[bool] = False

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-StageKind = Literal["ends", "candidates", "finer", "blame", "dependency", "by-date", "latest", "way-back", "commit"]
+StageKind = Literal[
+    "ends", "candidates", "finer", "blame", "dependency", "by-date", "latest", "way-back", "commit", "same-cause"
+]
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,16 @@ class Stage:
     """The ids on both sides of the step that it looks into. Another step gets a stage of its own."""
     attempt: int = 0
     """Counts the axes that were tried before this one, and could not be built."""
+
+
+@dataclass(frozen=True)
+class Stride:
+    """How far back the candidates begin, in a run that was given no good version."""
+
+    distance: int
+    """Versions before the bad one."""
+    furthest: int
+    """The distance of the oldest that there is."""
 
 
 ENDS = Stage("ends")

@@ -127,7 +127,7 @@ def _fitted(check: Check, options: Options) -> Check:
     workload, metric, sweeps = check.workload, check.metric, map(read_sweep, options.sweep)
     for sweep in sweeps:
         with_parameter(workload, sweep.name, sweep.values[0])  # refuses an unknown name before anything is built
-    if workload.only_imports and metric == DEFAULT_METRIC and (options.good or options.baseline):
+    if workload.only_imports and metric == DEFAULT_METRIC and (options.bad or options.baseline):
         note = f"{workload.name} only imports, so the import was timed, as by --metric import."
         metric, workload = metric_named("import"), replace(workload, notes=(*workload.notes, note))
     if metric.needs_function and not (workload.function or check.step or workload.server):

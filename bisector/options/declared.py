@@ -85,9 +85,16 @@ class Versions:
     """
 
     package = Option(
-        TEXT, "The package under test.", "NAME", otherwise="from the script's header or imports", toml="gate"
+        TEXT, "The package under test, or python.", "NAME", otherwise="from the script's header or imports", toml="gate"
     )
-    good = Option(VERSION, "A version that is fast.", "VERSION", commands=RUN, printed=printing.version)
+    good = Option(
+        VERSION,
+        "A version that is fast.",
+        "VERSION",
+        commands=RUN,
+        otherwise="ever earlier ones, until one is faster",
+        printed=printing.version,
+    )
     bad = Option(VERSION, "A version that is slow.", "VERSION", commands=RUN, printed=printing.version)
     baseline = Option(
         VERSION, "What you have.", "VERSION", commands=GATE, toml="gate", path_in_toml="if it exists", field="good"
@@ -115,11 +122,13 @@ class Versions:
 class Commits:
     """Commits as versions
 
-    bisector builds each commit that it measures. See [Find the commit](../guides/commits.md).
+    See [Your own project](../guides/projects.md), and for a library [Find the commit](../guides/commits.md).
     """
 
     repo = Option(TEXT, "Versions are refs of this git repository.", "PATH|URL", printed=printing.place)
     subdirectory = Option(values.TEXT_OR_EMPTY, "With --repo: where the project is.", "DIR")
+    lock = Option(values.TEXT_OR_EMPTY, "With --repo: the lock, if it has no usual name.", "FILE")
+    only_locks = Option(SWITCH, "With --repo or REF:PATH: run today's code with each lock.", toml="gate")
     build_command = Option(TEXT, "With --repo: builds a wheel, in the checkout or into {out}.", "COMMAND")
     paths = Option(TEXTS, "With --repo: only commits that touch this.", "PATH", commands=COMPARING, flag="--path")
 
@@ -383,6 +392,12 @@ class Output:
     post = Option(
         SWITCH,
         "In a workflow_run job on GitHub: put it on that run's pull request, in place of the last.",
+        commands=("comment",),
+        field=None,
+    )
+    only_if_wrong = Option(
+        SWITCH,
+        "Say nothing of a pass, unless an earlier comment has to be put right.",
         commands=("comment",),
         field=None,
     )

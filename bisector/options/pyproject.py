@@ -16,6 +16,8 @@ from bisector.packages.places import is_project
 from bisector.text import read_text
 
 OPTION_OF_KEY = {option.toml_key: option for option in OPTIONS.values() if option.toml}
+KNOWN = "known"
+"""It is no option, and `known.py` reads it."""
 MAY_HOLD_A_PATH = re.compile(r"(?P<ref>[^:]+:)?(?P<path>[^\[]+)(?P<extras>\[.*)?")
 
 
@@ -30,7 +32,7 @@ def with_pyproject(flags: Options, path: Path, command: str) -> Options:
     if flags.commands:
         replaced.add("workloads")
     from_file = {}
-    for key, written in _flattened(_our_table(path)).items():
+    for key, written in _flattened(our_table(read_text(path), path)).items():
         option = OPTION_OF_KEY[key]
         if option.name not in replaced and option.toml in ("always", command):
             value = read_value(option.kind, written, _place_of(key))
@@ -39,8 +41,7 @@ def with_pyproject(flags: Options, path: Path, command: str) -> Options:
     return Options(from_file | flags.values | {"requirements": requirements})
 
 
-def _our_table(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+def our_table(text: str, path: Path) -> dict[str, Any]:
     if "tool.bisector" not in text:
         return {}  # a broken file that says nothing to us must not stop a run
     try:
@@ -56,10 +57,13 @@ def _our_table(path: Path) -> dict[str, Any]:
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """By the declared keys, such as `slurm.gpus`. Any other key is refused."""
     known = [key.removeprefix(prefix).partition(".")[0] for key in OPTION_OF_KEY if key.startswith(prefix)]
+    known += [] if prefix else [KNOWN]
     flat = {}
     for typed, value in table.items():
         name = typed.replace("_", "-")
         refuse_unknown(name, known, _place_of(key := prefix + name))
+        if key == KNOWN:
+            continue
         if key in OPTION_OF_KEY:
             flat[key] = value
         elif isinstance(value, dict):

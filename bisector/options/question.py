@@ -15,11 +15,14 @@ from bisector.model.forge import forge_page
 from bisector.model.question import Check, IndexOptions, Question, Slurm, Workload
 from bisector.options.checks import read_checks
 from bisector.options.declared import OPTIONS, Options
+from bisector.options.known import known_slowdowns
 from bisector.options.offer import offer
-from bisector.options.pyproject import nearest_pyproject, with_pyproject
+from bisector.options.pyproject import nearest_pyproject, our_table, with_pyproject
 from bisector.options.reading import read_flags
 from bisector.packages.index.configuration import settle
 from bisector.privacy import with_encoded_login
+from bisector.text import read_text
+from bisector.versions.locks.location import LockFile
 from bisector.versions.package.own_project import read_project
 from bisector.versions.sources import read_end
 from bisector.words import listed
@@ -57,6 +60,9 @@ def question_from(command: Command, options: Mapping[str, Any]) -> Question:
         sweeps=tuple(map(read_sweep, given.sweep)),
         junit=junit_file(given.junit),
     )
+    if command == "gate" and pyproject:
+        ref = good if given.repo else LockFile.at(good).ref if ":" in good else ""
+        question = replace(question, known=known_slowdowns(our_table(read_text(pyproject), pyproject), pyproject, ref))
     question = _with_what_is_implied(question, given)
     _refuse_mixtures(question)
     return question
@@ -87,7 +93,7 @@ def _refuse_several(command: Command, given: Options, checks: Sequence[Check]) -
 
 def _offer_missing_ends(workload: Workload, flags: Options, given: Options) -> None:
     missing = [flag for flag, text in (("--good", given.good), ("--bad", given.bad)) if not text.strip()]
-    if missing and not (given.repo or given.image) and (offered := offer(workload, flags, given)):
+    if "--bad" in missing and not (given.repo or given.image) and (offered := offer(workload, flags, given)):
         raise InputError(f"{listed(missing)} {'is' if len(missing) == 1 else 'are'} missing. {offered}")
 
 
@@ -106,7 +112,10 @@ def _ends(command: Command, given: Options) -> tuple[str, str]:
         if are_labels and not given.version.strip():
             raise InputError("With --repo or --image, give --version too.")
         return "", required("--version", given.version) if given.version else ""
-    good, bad = required("--good", given.good), required("--bad", given.bad)
+    bad = required("--bad", given.bad)
+    if "good" not in given.values:
+        return "", bad
+    good = required("--good", given.good)
     are_same = good == bad if are_labels else read_end(good) == read_end(bad)
     if are_same:
         raise InputError(f"--good and --bad are both {good}. Give two different versions.")
@@ -215,7 +224,7 @@ def _refuse_mixtures(question: Question) -> None:
         raise InputError(f"The base environment has Python {minor_of(question.base_env)}. Leave out --python.")
     if in_containers and on_slurm:
         raise InputError("--executor slurm runs venvs. Leave out --backend docker.")
-    if not question.repo and (question.paths or question.build_command or question.subdirectory):
-        raise InputError("--path, --build-command and --subdirectory go with --repo.")
+    if not question.repo and (question.paths or question.build_command or question.subdirectory or question.lock):
+        raise InputError("--path, --build-command, --subdirectory and --lock go with --repo.")
     if question.jobs > 1 and not on_slurm:
         raise InputError("--jobs needs --executor slurm: blocks on one machine would disturb each other.")

@@ -16,6 +16,7 @@ from bisector.errors import Unusable
 from bisector.packages.index.files import File
 
 OLD_NAMES = {"manylinux1": 5, "manylinux2010": 12, "manylinux2014": 17}
+IN_DATA = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
 NOT_MODULES = {"tests", "test", "docs", "doc", "examples", "benchmarks", "__pycache__"}
 
 
@@ -77,9 +78,15 @@ def for_one_python(file: File) -> bool:
 
 def top_modules(paths: Iterable[str]) -> tuple[str, ...]:
     """The importable names among the files of a distribution."""
-    inside = (re.sub(r"^[^/]+\.data/(purelib|platlib)/", "", path) for path in paths)
+    inside = (IN_DATA.sub("", path) for path in paths)
     names = {re.split(r"[/.]", path)[0] for path in inside if path.endswith((".py", ".so"))}
     return tuple(sorted(name for name in names - NOT_MODULES if name.isidentifier()))
+
+
+def installed_paths(wheel: Path) -> list[str]:
+    """Of its files, from site-packages."""
+    with zipfile.ZipFile(wheel) as archive:
+        return [IN_DATA.sub("", name) for name in archive.namelist() if not name.endswith("/")]
 
 
 def write_stub(wheel: Path, folder: Path) -> tuple[Path, tuple[str, ...]]:

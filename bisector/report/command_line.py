@@ -7,7 +7,7 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import Any
 
-from bisector.model.question import Check, IndexOptions, Question
+from bisector.model.question import ENVIRONMENT, Check, IndexOptions, Question
 from bisector.options.declared import options_of
 from bisector.options.option import AFTER_THE_FLAGS, Option
 from bisector.options.printing import from_folder, place
@@ -44,7 +44,7 @@ def _line(question: Question, check: Check, package: str, folder: str, is_public
     """One check of a gate is asked again as a `run`. Options that have their default are left out."""
     command = "run" if question.command == "gate" else question.command
     indexes = _own_places(question.indexes, folder) if is_public else question.indexes
-    question = replace(question, package=package, indexes=indexes)
+    question = replace(question, package=None if package == ENVIRONMENT else package, indexes=indexes)
     words, arguments = ["bisector", command], []
     for option in options_of(command):
         value = _value(option, question, check)

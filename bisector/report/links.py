@@ -10,7 +10,7 @@ from bisector.model.forge import forge_page, likeliest_first
 from bisector.model.profile import Cause
 from bisector.model.record import CheckRecord, Record
 
-HASH = re.compile(r"[0-9a-f]{7,40}")
+HASH = re.compile(r"[0-9a-f]{7,64}")
 
 
 def repository_of(record: Record, side: Side) -> str | None:
@@ -18,6 +18,11 @@ def repository_of(record: Record, side: Side) -> str | None:
     links = side.environment.links
     addresses = record.question.repo or "", *(links[name] for name in likeliest_first(links))
     return next(filter(None, map(forge_page, addresses)), None)
+
+
+def is_of_its_commit(before: Side, after: Side) -> bool:
+    """The two are commits of `--repo`, and not one of those with another version of some package."""
+    return bool(after.candidate.source.commit) and not (before.candidate.swap or after.candidate.swap)
 
 
 def history_of(measured: CheckRecord, before: Side, after: Side) -> History | None:
@@ -29,6 +34,8 @@ def refs_of(measured: CheckRecord, before: Side, after: Side) -> tuple[str | Non
     """The page on a forge, and each side's ref. The real tags where the repository was read, and else a guess."""
     if history := history_of(measured, before, after):
         return history.page, history.good.name, history.bad.name
+    if after.candidate.code and not is_of_its_commit(before, after):
+        return None, None, None
     return repository_of(measured.record, after), ref_of(measured, before), ref_of(measured, after)
 
 

@@ -23,6 +23,7 @@ from bisector.environments.recipes import Build, Era, Recipes
 from bisector.environments.requirements import (
     dated_request,
     doubled_by_nightlies,
+    is_one_release,
     name_of,
     pinned_request,
     with_places_of,
@@ -116,9 +117,11 @@ class VenvBuilder:
                 extras = (*era.extras, *self.needs.extras) if candidate.pins is None else ()
                 request.requirements.append(f"{distribution}[{','.join(extras)}] @ {stub.as_uri()}")
                 request.hidden = distribution
-            if projects:  # a project asks for the versions that it has today, and is to be tried on others
+            # A project asks for the versions that it has today, and is to be tried on others. So is a swap.
+            if projects or (candidate.swap and candidate.by_day):
                 request.overrides = request.requirements[-1:] if stub else []
-                request.overrides += [pin for pin in candidate.pins or () if not path_of(pin)]
+                pins = (pin for pin in candidate.pins or () if is_one_release(pin) or not candidate.by_day)
+                request.overrides += [pin for pin in pins if not path_of(pin)]
 
             resolved, environment, cached = self._as_before(spec, key) or self._first_that_imports(spec)
             self.uv.cache.remember(key, asdict(resolved))

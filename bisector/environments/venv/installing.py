@@ -14,10 +14,11 @@ from bisector.environments.existing.layer import Layer
 from bisector.environments.existing.links import BYTECODE_HOOK
 from bisector.environments.gpu.frameworks import with_places_of_builds
 from bisector.environments.gpu.libraries import with_cuda
-from bisector.environments.projects import with_project_folders
+from bisector.environments.projects import with_project_folders, without_wheels
 from bisector.environments.recipes import Recipes
 from bisector.environments.target import Target
 from bisector.environments.venv.isolation import GUARD, add_guard, is_as_sealed, seal, unshare, write_out
+from bisector.environments.venv.linked import link_venv
 from bisector.environments.venv.resolve import platform_options
 from bisector.environments.venv.specification import Specification
 from bisector.model.candidate import Environment
@@ -26,6 +27,7 @@ from bisector.packages.installed.contents import build_of_wheel, is_written_over
 from bisector.packages.installed.files import hash_of
 from bisector.packages.places import local_path
 from bisector.packages.uv import Uv
+from bisector.packages.wheels import installed_paths
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Installer:
         """The environment, and whether it came from the cache."""
         base, candidate = self.target.base_env, spec.candidate
         divided = divide(spec, lock, base, self.recipes)
+        own_wheels = list(dict.fromkeys(spec.projects.values())) if candidate.code else []
+        to_install = without_wheels(divided.to_install, own_wheels)
         layers = [*borrowed_layers(candidate), *([Layer.of_base(base, divided.hidden)] if base else [])]
         spoilt: list[Path] = []
 
@@ -48,25 +52,28 @@ class Installer:
             return (folder / "bin/python").exists()
 
         def make(folder: Path) -> None:
-            self._fill(folder, spec, divided.to_install, afresh=bool(spoilt))
+            self._fill(folder, spec, to_install, afresh=bool(spoilt))
             unshare(folder, self.uv.activity.check)
             add_guard(folder)
             if layers:
                 lay_over(folder, layers, bytecode)
             seal(folder)
 
-        without_comments = re.sub(r"\s*# via.*", "", divided.lock)
+        without_comments = re.sub(r"\s*# via.*", "", without_wheels(divided.lock, own_wheels))
         wheel = spec.wheel.sha256 if spec.wheel else ""
         over: tuple[object, ...] = ()
         if layers:
             bytecode, _ = self.uv.cache.get("wheels", digest("borrowed bytecode"), lambda _: None)
             over = base and base.stamp, candidate.borrowed, bytecode, BYTECODE_HOOK, EDITABLE_HOOK
-        files = self._files_with_no_hash(divided.to_install)
+        files = self._files_with_no_hash(to_install)
         key = digest(without_comments, wheel, files, spec.python, spec.request.glibc, GUARD, *over)
         folder, cached = self.uv.cache.get("environments", key, make, is_sound)
         if not cached:
             self.uv.activity.start(partial(write_out, folder))
-        environment = self._describe(spec, divided, folder, key)
+        if own_wheels:
+            environment = self._with_own_wheels(spec, divided, folder, key, own_wheels)
+        else:
+            environment = self._describe(spec, divided, folder, key)
         if layers:
             environment = replace(environment, mounts=(*environment.mounts, str(bytecode)))
         if candidate.borrowed:
@@ -75,6 +82,22 @@ class Installer:
             with_its_cuda = replace(self.target, base_env=host_of(candidate) or base)
             environment = with_cuda(environment, self.uv, self.recipes, with_its_cuda)
         return environment, cached
+
+    def _with_own_wheels(
+        self, spec: Specification, divided: DividedLock, venv: Path, shared_key: str, wheels: list[Path]
+    ) -> Environment:
+        """Commits with the same lock share a venv. Each lays its own project over that."""
+
+        def make(folder: Path) -> None:
+            link_venv(venv, folder, [path for wheel in wheels for path in installed_paths(wheel)])
+            options = ["--no-deps", "--link-mode=copy", *map(str, wheels)]
+            self.uv.install("the project does not install", folder, options)
+            seal(folder)
+
+        key = digest("own wheels", str(venv), list(map(build_of_wheel, wheels)))
+        folder, _ = self.uv.cache.get("environments", key, make, is_as_sealed)
+        environment = self._describe(spec, divided, folder, key)
+        return replace(environment, shared_key=shared_key, mounts=(*environment.mounts, str(venv)))
 
     def _files_with_no_hash(self, lock: str) -> list[tuple[File, str]]:
         """Each with its hash, if it is on disk. uv hashes a file only if it has to read it, and without a hash a pin
@@ -89,7 +112,7 @@ class Installer:
         places = with_places_of_builds(places, lock, self.recipes, self.uv.index, self.target)
         self.uv.make_venv("no venv could be made", folder, spec.python.path)
         (folder / "lock.txt").write_text(lock)
-        if spec.candidate.borrowed and not lock and not spec.wheel:
+        if not lock.strip() and not spec.wheel:
             return
         # `==1.0` would also take 1.0+cpu.
         (folder / "exact.txt").write_text(re.sub(r"^([\w.-]+)==", r"\1===", lock, flags=re.MULTILINE))

@@ -35,7 +35,9 @@ def _slowdown(bisection: Bisection, step: FoundStep) -> Slowdown:
         narrowest=step,
         named=step,
         compared=bisection.reported or step,
-        package=bisection.record.start.package,
+        package=step.after.code.name
+        if step.after.code and step.after.source.commit
+        else bisection.record.start.package,
         last_good=step.before.version,
         first_bad=step.after.version,
         suspects=tuple(dict.fromkeys(candidate.version for candidate in step.suspects)),

@@ -9,6 +9,7 @@ from bisector.inquiry.worse import SET_UP, growth, other_changes
 from bisector.model.candidate import Candidate
 from bisector.model.doubts import ResultChanged
 from bisector.model.measurement import Block
+from bisector.model.question import PYTHON
 from bisector.model.record import CheckRecord, Record
 from bisector.model.result import Notice
 from bisector.words import counted, listed, times
@@ -43,7 +44,7 @@ def about_pair(measured: CheckRecord, before: Candidate, after: Candidate) -> It
         )
     built = measured.record.built
     pythons = [built[candidate.id].environment.python for candidate in (before, after) if candidate.id in built]
-    if len(set(pythons)) > 1 and before.version != after.version:
+    if len(set(pythons)) > 1 and before.version != after.version and after.package != PYTHON:
         yield Notice(
             "python-changed",
             f"{before.id} and {after.id} run on different Pythons, so the change from {pythons[0]} to {pythons[1]} is "

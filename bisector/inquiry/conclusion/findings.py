@@ -33,7 +33,7 @@ def findings_of(record: Record, conclusion: Finished | None = None) -> Findings:
         )
     if conclusion.gate:
         pairs = zip(record.of_each_check(), conclusion.gate.workloads, strict=True)
-        searched = [measured for measured, judged in pairs if judged.bisection]
+        searched = [measured for measured, judged in pairs if judged.bisection and not judged.same_cause_as]
         baseline, candidate = record.axis(ENDS)
         return Findings(
             record,

@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+from bisector.inquiry import known
 from bisector.inquiry.conclusion import cautions
+from bisector.inquiry.conclusion.levels import values_at_the_ends
 from bisector.inquiry.conclusion.observed import observed_at_the_gate
 from bisector.inquiry.conclusion.run import result_of_bisection
 from bisector.inquiry.conclusion.timed import job_seen, other_figures
-from bisector.inquiry.gate import why_untested
+from bisector.inquiry.gate import same_causes, why_untested
 from bisector.inquiry.proof import passing
 from bisector.inquiry.suites import was_skipped
 from bisector.inquiry.worse import calls_seen, more_memory, other_changes
@@ -14,7 +16,7 @@ from bisector.model.events import Finished
 from bisector.model.evidence import Answer, Verdict
 from bisector.model.metrics.result import tolerance_of
 from bisector.model.record import CheckRecord, Record
-from bisector.model.result import GateResult, Judged, Notice
+from bisector.model.result import GateResult, Judged, Notice, RunResult
 from bisector.model.stage import CANDIDATES, ENDS
 from bisector.model.timing import timing_of
 
@@ -25,7 +27,7 @@ WORST_FIRST: tuple[Answer, ...] = ("regression", "inconclusive")
 def conclude_gate(record: Record) -> Finished:
     baseline, candidate = record.axis(ENDS)
     checks = record.of_each_check()
-    judged = tuple(map(_judged, checks))
+    judged = _with_same_causes(record, {measured.check.number: _judged(measured) for measured in checks})
     if all(workload.skipped for workload in judged):  # a gate that has measured nothing does not pass
         judged = tuple(replace(workload, skipped=False) for workload in judged)
     verdicts = {"inconclusive" if item.verdict == "untested" else item.verdict for item in judged if not item.skipped}
@@ -35,6 +37,7 @@ def conclude_gate(record: Record) -> Finished:
         unsettled = (notice for notice in bisection.warnings if notice.kind == "unsettled")
         warnings += [replace(notice, message=f"{name}: {notice.message}") for notice in unsettled]
     warnings += cautions.about_run(record)
+    warnings += known.notices(record) if "regression" in verdicts else ()
     if record.sitting.out_of_time and not record.sitting.interrupted and "inconclusive" in verdicts:
         warnings.append(Notice("budget", "The budget ended before every workload was judged. Give a larger --budget."))
     answers = filter(None, (bisection.cost.seconds_to_answer for _, bisection in bisections))
@@ -50,6 +53,28 @@ def conclude_gate(record: Record) -> Finished:
         other_packages=record.other_packages or (),
     )
     return Finished(gate=result)
+
+
+def _with_same_causes(record: Record, judged: dict[int, Judged]) -> tuple[Judged, ...]:
+    for number, cause in same_causes(record).items():
+        searched, own = judged[cause.searched.check.number], judged[number]
+        if (found := searched.bisection) and found.largest:
+            largest = replace(found.largest, ratio=cause.ratio)
+            bisection = RunResult(
+                verdict="regression",
+                package=found.package,
+                metric=own.metric,
+                device=found.device,
+                last_good=largest.last_good,
+                first_bad=largest.first_bad,
+                suspects=found.suspects if found.first_bad == largest.first_bad else (),
+                ratio=cause.ratio,
+                culprit=largest.culprit,
+                endpoints=own.ratio,
+                largest=largest,
+            )
+            judged[number] = replace(own, bisection=bisection, same_cause_as=searched.name)
+    return tuple(judged.values())
 
 
 def checks_at_the_ends(record: Record) -> tuple[Judged, ...]:
@@ -84,8 +109,10 @@ def _judged(measured: CheckRecord) -> Judged:
     ends = measured.record.ends()
     return replace(
         judged,
-        bisection=result_of_bisection(measured) if measured.verdict(CANDIDATES) else None,
+        bisection=result_of_bisection(measured) if measured.known(CANDIDATES) else None,
         statistic=verdict.statistic if verdict else judged.statistic,
+        values=values_at_the_ends(measured, verdict.statistic if verdict else "typical"),
+        accepted=known.accepted(measured),
         calls=calls_seen(measured) or _calls_in_looks(measured),
         other_changes=more_memory(measured, ends) if has_failed else tuple(other_changes(measured, *ends)),
         also_timed=tuple(other_figures(measured)),

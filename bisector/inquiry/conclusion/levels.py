@@ -9,8 +9,9 @@ from bisector.inquiry.behaviour import judge_of
 from bisector.inquiry.stages.glances import readings
 from bisector.model.candidate import Candidate
 from bisector.model.evidence import Ratio, Statistic
+from bisector.model.measurement import Block
 from bisector.model.record import CheckRecord
-from bisector.model.result import Measured
+from bisector.model.result import Measured, Values
 from bisector.stats.blocks import observations, summaries
 from bisector.stats.interval import FAR_APART, pool, trimmed_mean
 from bisector.stats.levels import levels
@@ -40,7 +41,7 @@ def measured_rows(measured: CheckRecord, order: Sequence[Candidate], statistic: 
     guess = min(USUAL_NOISE, threshold / 2)  # whoever asks for a fine threshold has a metric with less noise
     of_like_versions = pool((values for values in changes.values() if abs(trimmed_mean(values)) < FAR_APART), guess)
     of_all = pool(changes.values(), guess)
-    values = _values(measured, statistic)
+    values = _values(measured.blocks, measured, statistic)
     alone = [glance for glance in measured.glances if glance.candidate not in values]
     values |= {one.candidate: [found[statistic]] for one in alone for found in summaries([one], metric) if found}
     timed_out = {outcome.candidate for outcome in (*measured.outcomes, *alone) if outcome.status == "timeout"}
@@ -53,6 +54,17 @@ def measured_rows(measured: CheckRecord, order: Sequence[Candidate], statistic: 
     return tuple(rows)
 
 
+def values_at_the_ends(measured: CheckRecord, statistic: Statistic) -> Values | None:
+    """From the blocks that had both, so that the machine was the same for them."""
+    ids = [end.id for end in measured.record.ends()]
+    blocks = (measured.blocks or measured.looks) if measured.check.metric.is_a_number else ()
+    values = _values([one for one in blocks if {it.candidate for it in one.outcomes} == set(ids)], measured, statistic)
+    if not all(values.get(name) for name in ids):
+        return None
+    both = [float(f"{median(values[name]):.5g}") for name in ids]
+    return Values(both[0], both[1], " → ".join(map(measured.check.metric.value_text, both)))
+
+
 def _behaviours(measured: CheckRecord, ids: Sequence[str]) -> Iterator[Measured]:
     judge = judge_of(measured)
     blocks = Counter(name for block in measured.blocks for name in {outcome.candidate for outcome in block.outcomes})
@@ -61,10 +73,10 @@ def _behaviours(measured: CheckRecord, ids: Sequence[str]) -> Iterator[Measured]
             yield Measured(name, None, None, blocks[name], behaviour)
 
 
-def _values(measured: CheckRecord, statistic: Statistic) -> dict[str, list[float]]:
+def _values(blocks: Sequence[Block], measured: CheckRecord, statistic: Statistic) -> dict[str, list[float]]:
     """The metric itself, in each process of each candidate."""
     values = defaultdict(list)
-    for block in measured.blocks:
+    for block in blocks:
         found = summaries(block.outcomes, measured.check.metric, block.long)
         for outcome, summary in zip(block.outcomes, found, strict=True):
             if summary:

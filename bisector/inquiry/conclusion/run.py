@@ -16,7 +16,7 @@ from bisector.model.explaining import FoundCommit
 from bisector.model.findings import Bisected, Explanation, FoundStep, Slowdown
 from bisector.model.metrics.result import tolerance_of
 from bisector.model.record import CheckRecord, Record
-from bisector.model.result import Change, Largest, RunResult, Untested
+from bisector.model.result import Change, Largest, RunResult, Untested, WentBack
 from bisector.model.stage import CANDIDATES
 from bisector.model.timing import timing_of
 
@@ -34,6 +34,9 @@ def conclude_run(record: Record) -> Finished:
     if standing.doubt:
         warnings = (standing.doubt.notice, *result.warnings)
         result = replace(result, doubt=standing.doubt.kind, warnings=warnings, suspects=())
+    if record.strides and (stride := record.strides[-1].stride):
+        went_back = WentBack(record.ends()[0].version, stride.distance, stride.distance == stride.furthest)
+        result = replace(result, went_back=went_back)
     return Finished(run=result, step=reported.ids if reported else None)
 
 
@@ -111,7 +114,8 @@ def _with_explanation(result: RunResult, found: Explanation) -> RunResult:
 def _with_the_commit_among_the_candidates(result: RunResult, largest: Bisection) -> RunResult:
     """Under `--repo`."""
     step, blamed = largest.step, largest.blamed
-    if not (step and blamed and step.after.source.commit and largest.guilty_package(blamed) == step.after.package):
+    guilty = largest.guilty_package(blamed) if blamed else None
+    if not (step and step.after.source.commit and (guilty == step.after.package or largest.is_own_code([guilty]))):
         return result
     source, is_confirmed = step.after.source, len(step.suspects) == 1
     commit = FoundCommit(source.commit, source.subject, None, step.step.ratio, is_confirmed)
@@ -174,7 +178,12 @@ def _untested(found: Bisected) -> Iterator[Untested]:
     reasons = found.measured.untested
     for candidate in found.in_order:
         if candidate.id in reasons:
-            yield Untested(candidate.id if candidate.pins else candidate.version, reasons[candidate.id])
+            yield Untested(
+                candidate.id
+                if candidate.swap or (candidate.pins and not candidate.source.is_a_version)
+                else candidate.version,
+                reasons[candidate.id],
+            )
 
 
 def _first_by_date(bisection: Bisection, step: FoundStep) -> str | None:

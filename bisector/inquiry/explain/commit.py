@@ -32,7 +32,9 @@ def want(trials: Trials) -> Want | None:
     if so_far.traced or package is None:
         return None
     before, after = bisection.sides(trials.pair)
-    if after.candidate.source.commit and package == after.candidate.package:
+    if bisection.is_own_code([package]):
+        return None  # the step itself names the commit, if there is one
+    if after.candidate.source.commit and after.candidate.source.names_package and package == after.candidate.package:
         return None  # the candidates are commits already
     if so_far.history is None:
         if not all(side.distribution_of(package) in side.environment.versions() for side in (before, after)):

@@ -79,5 +79,6 @@ def notices(measured: CheckRecord) -> Iterator[Notice]:
             f"{name} would have imported {package} from {copy}. It was given the version under test instead.",
         )
     ends = measured.record.built_ends()
-    if ends and moves(*ends) and not loaded_moves(measured, *ends):
+    own = {side.candidate.code.name for side in ends or () if side.candidate.code}
+    if ends and moves(*ends).keys() - own and not loaded_moves(measured, *ends).keys() - own:
         yield UpgradeUnused(f"{name} imported none of the packages that differ between the two sides").notice

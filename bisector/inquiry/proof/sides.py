@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bisector.inquiry.stages.moves import moves
-from bisector.model.candidate import Side
+from bisector.model.candidate import Candidate, Side
 from bisector.model.events import Built
 from bisector.model.record import Record
 from bisector.model.result import Notice
@@ -39,9 +39,12 @@ def _same_by_accident(record: Record) -> str:
     one, other = (side.candidate for side in ends)
     is_existing = bool(one.borrowed_names or other.borrowed_names)
     are_locks = one.pins is not None and other.pins is not None and not is_existing
+    are_locks = are_locks and not (one.by_day or other.by_day)  # nothing new may have come out
     differ_in_words = are_locks and (one.pins, one.constraints) != (other.pins, other.constraints)
     if record.question.command == "gate" and not differ_in_words:
         return ""
+    if one.source.commit or one.by_day or other.by_day:
+        return "" if record.question.goes_back else _nothing_changed(one, other)
     if is_existing:
         return (
             f"{one.id} and {other.id} have the same Python and the same files, so there is nothing to compare. "
@@ -50,6 +53,13 @@ def _same_by_accident(record: Record) -> str:
     return (
         f"{one.id} and {other.id} come out as the same environment, so there is nothing to compare. "
         "Pin the versions that should differ, as `pip freeze` or `uv lock` does."
+    )
+
+
+def _nothing_changed(one: Candidate, other: Candidate) -> str:
+    return (
+        f"{one.id} and {other.id} have the same packages and the same code, apart from the workload, so there is "
+        "nothing to compare. Give an earlier --good, or leave it out."
     )
 
 
@@ -73,8 +83,9 @@ def _pin_met_by_a_checkout(record: Record) -> str:
 
 def _edited_project(record: Record) -> str:
     builds: dict[tuple[str, str], str] = {}
-    for made in (event.environment for _, event in record.history if isinstance(event, Built)):
-        for folder, build in made.projects.items():
+    for event in (event for _, event in record.history if isinstance(event, Built)):
+        made, code = event.environment, record.candidates[event.candidate].code
+        for folder, build in made.projects.items() if not (code and code.commit) else ():
             if builds.setdefault((folder, made.python), build) != build:
                 return (
                     f"The project in {folder} has changed since the run began, so new blocks would time other work. "

@@ -11,15 +11,16 @@ from packaging.utils import canonicalize_name
 from bisector.inquiry.stages.moves import (
     CUDA_LIBRARY,
     GPU_BUILD,
-    PYTHON,
     Moves,
     leading_framework,
+    leading_partner,
     moves,
     suspect_moves,
 )
 from bisector.model.candidate import Candidate, Side
 from bisector.model.evidence import Step, Switch, Verdict
 from bisector.model.findings import FoundStep
+from bisector.model.question import PYTHON
 from bisector.model.record import CheckRecord
 from bisector.model.stage import CANDIDATES, Stage, StageKind
 
@@ -27,6 +28,8 @@ RECOVERED = 0.8
 """A release is back at the old speed when less than this share of the threshold is left of the slowdown."""
 WAYS_TO_SWAP = 3
 """In groups that break no requirement; and where that leaves several, one by one in two orders."""
+MOST_ROUNDS = 4
+"""Of blaming one step. Each but the first looks between two releases of a package that moved with its partners."""
 SHARE_OF_THE_STEP = 0.25
 """Later stages ask where the step comes from, so they may overlook changes under a quarter of it (in log terms)."""
 LARGEST_OVERLOOKED = 0.25
@@ -70,7 +73,7 @@ class Bisection:
     @property
     def has_whole_environment(self) -> bool:
         """One end is a lock file or the like, so the versions that the result gives are the culprit's."""
-        return not all(end.source.names_package for end in (self.axis[0], self.axis[-1]))
+        return not all(end.source.is_a_version for end in (self.axis[0], self.axis[-1]))
 
     def stage(self, kind: StageKind, explains: FoundStep, attempt: int = 0) -> Stage:
         return Stage(kind, self.check.number, (explains.before.id, explains.after.id), attempt)
@@ -128,10 +131,22 @@ class Bisection:
 
     @cached_property
     def blame(self) -> Blame | None:
-        """None without a step."""
-        found, attempt = self.step, 0
-        if found is None:
+        """None without a step. Where two releases of the culprit differ in its partners, those are blamed next."""
+        if self.step is None:
             return None
+        blame = self._blame_of(self.step)
+        for _ in range(MOST_ROUNDS):
+            narrower = self._among_its_releases(blame.found) if blame.is_confirmed else None
+            if narrower is None or narrower.ids == blame.found.ids or not self.partners(narrower):
+                break
+            further = self._blame_of(narrower)
+            if not (further.is_confirmed or (further.next_stage and not self.record.sitting.out_of_time)):
+                break
+            blame = further
+        return blame
+
+    def _blame_of(self, found: FoundStep) -> Blame:
+        attempt = 0
         settled: FoundStep | None = None
         while attempt < WAYS_TO_SWAP and self.can_swap(found) and (attempt == 0 or self._may_narrow(found)):
             if attempt and self._has_one_mover(found):
@@ -157,9 +172,26 @@ class Bisection:
         moved = self.suspect_moves(found)
         if len(moved) == 1:
             return next(iter(moved))
-        if self.record.start.package in moved:
-            return None if self._moves_with_its_importer(found, moved) else self.record.start.package
-        return leading_framework(moved, *self.sides(found))
+        if self.is_own_code(moved):
+            return None
+        if self.record.start.package in moved and not self._moves_with_its_importer(found, moved):
+            return self.record.start.package
+        if found.after.source.names_package and self.record.start.package in moved:
+            return None
+        return leading_framework(moved, *self.sides(found)) or leading_partner(moved, *self.sides(found))
+
+    def is_own_code(self, names: Container[str | None]) -> bool:
+        """Whether the user's own code is among them."""
+        return bool((code := self.axis[-1].code) and code.name in names)
+
+    def partners(self, found: FoundStep) -> tuple[str, ...]:
+        """Those that move across the step because the guilty package requires them, unless that is the range itself."""
+        moved, sides = self.suspect_moves(found), self.sides(found)
+        leader = leading_partner(moved, *sides)
+        is_the_range = found.after.source.names_package and leader == found.after.package
+        if not leader or is_the_range or leader != self.guilty_package(found) or leading_framework(moved, *sides):
+            return ()
+        return tuple(name for name in moved if name != leader)
 
     def _moves_with_its_importer(self, found: FoundStep, moved: Container[str]) -> bool:
         """A release answers for what it pins. It does not answer for a package through which the workload uses it."""
@@ -185,7 +217,7 @@ class Bisection:
         if len(moved) > 1 and on_the_gpu and any(map(CUDA_LIBRARY.fullmatch, moved)):
             return True
         if found.after.source.names_package and found.before.source.names_package:
-            return not self._has_one_mover(found)
+            return not self._has_one_mover(found) or bool(self.partners(found))
         return len(moved) > 1
 
     @property
@@ -196,12 +228,15 @@ class Bisection:
     @property
     def blamed(self) -> FoundStep | None:
         """The narrowest step of all: between two releases of the guilty dependency, where those were searched."""
-        if self.guilty_swap is None:
-            return None
-        stage = self.stage("dependency", self.guilty_swap)
-        # Between two releases, one step has one culprit, whichever way it is followed.
-        found = self._followed(stage) if self.has_whole_environment else next(iter(self.slowdowns(stage)), None)
-        return found or self.guilty_swap
+        return self.guilty_swap and (self._among_its_releases(self.guilty_swap) or self.guilty_swap)
+
+    def _among_its_releases(self, swap: FoundStep) -> FoundStep | None:
+        """Between two releases or commits, one step has one culprit, whichever way it is followed."""
+        stage = self.stage("dependency", swap)
+        if self.has_whole_environment:
+            return self._followed(stage)
+        found = self.slowdowns(stage)
+        return next(iter(found), None) if swap.after.source.names_package else max(found, key=_size, default=None)
 
     @property
     def reported(self) -> FoundStep | None:
@@ -276,7 +311,7 @@ class Bisection:
         order = list(self.axis)
         tried = {*self.record.built, *self.measured.untested}
         for stage, listing in self.record.listings.items():
-            if stage.check != self.check.number or stage.explains is None or stage.kind == "way-back":
+            if stage.check != self.check.number or stage.explains is None or stage.kind in ("way-back", "same-cause"):
                 continue
             ids = [candidate.id for candidate in order]
             new = [candidate for candidate in listing.candidates if candidate.id not in ids]

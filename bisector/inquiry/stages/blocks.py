@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
-from bisector.inquiry import behaviour, jobs
+from bisector.inquiry import behaviour, jobs, known
 from bisector.inquiry.failures import may_run_together
 from bisector.inquiry.stages.glances import readings, yardstick
 from bisector.inquiry.wants import GiveUp, Measure, Note, Want, WantedBlock, WantedGlance
@@ -45,9 +45,11 @@ def search(measured: CheckRecord, stage: Stage, policy: Policy, optional: bool =
     if not measured.check.metric.is_a_number:
         return behaviour.search(measured, stage, policy, earlier_blocks(measured), optional)
 
+    allowed = known.accepted(measured) if stage == ENDS else None
+    seen = observations(measured.blocks, measured.check.metric, ids)
     evidence = Evidence(
         size=len(ids),
-        observations=tuple(observations(measured.blocks, measured.check.metric, ids)),
+        observations=tuple(known.beyond(one, allowed) if allowed else one for one in seen),
         untested=frozenset(position for position, name in enumerate(ids) if name in measured.untested),
         readings=readings(measured, ids),
     )
@@ -56,6 +58,10 @@ def search(measured: CheckRecord, stage: Stage, policy: Policy, optional: bool =
     policy = replace(policy, shortcuts=policy.shortcuts and _may_take_shortcuts(measured))
     advice = advise(evidence, policy)
     long = _is_time_for_a_long_block(measured, stage, evidence, advice)
+    if allowed and isinstance(advice, Verdict):
+        advice = known.in_full(advice, allowed)
+    elif allowed and isinstance(advice, Batch):
+        advice = replace(advice, so_far=known.in_full(advice.so_far, allowed))
     if isinstance(advice, Verdict):
         if not long:
             return Note(Decided(stage, measured.check.number, advice))
@@ -86,7 +92,9 @@ def are_too_slow_for_a_long_block(outcomes: Sequence[Outcome], seconds: float) -
 
 def _has_no_use_for_a_long_block(measured: CheckRecord) -> bool:
     are_too_slow = are_too_slow_for_a_long_block(measured.outcomes, _long_block_seconds(measured))
-    return are_too_slow or any(block.long for block in measured.blocks)
+    good = measured.record.ends()[0].id
+    with_the_good_end = (block for block in measured.blocks if good in (one.candidate for one in block.outcomes))
+    return are_too_slow or any(block.long for block in with_the_good_end)
 
 
 def _is_time_for_a_long_block(measured: CheckRecord, stage: Stage, evidence: Evidence, advice: Batch | Verdict) -> bool:

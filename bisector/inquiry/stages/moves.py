@@ -4,15 +4,17 @@ import re
 from dataclasses import replace
 from typing import NamedTuple
 
+from packaging.requirements import Requirement
+
 from bisector.model.candidate import Candidate, Files, Installed, Side
+from bisector.model.question import PYTHON
 from bisector.model.record import CheckRecord
 
-PYTHON = "python"
 IMAGE = "base image"
 GPU_BUILD = "CUDA build"
-"""These three can be to blame as a package can, so they stand among the packages."""
+"""These and PYTHON can be to blame as a package can, so they stand among the packages."""
 INTERPRETER = "the Python interpreter"
-"""PYTHON, while it is one suspect among others that can be swapped apart. Only existing environments allow that."""
+"""PYTHON, while it is one suspect among others that can be swapped apart. Only whole environments allow that."""
 CUDA_LIBRARY = re.compile(r"nvidia-(?!ml-py).*|(pytorch-)?triton")
 """What a framework's GPU build pins, and often runs with in another version too."""
 PART_OF_A_FRAMEWORK = re.compile(r"cuda-.*|jaxlib|jax-cuda.*")
@@ -40,6 +42,9 @@ def contents(side: Side) -> dict[str, Installed]:
     if candidate.source.names_package:
         own = found.pop(candidate.distribution, Installed(candidate.package, ""))
         found[candidate.package] = replace(own, version=candidate.version, build="")
+    if candidate.code:  # the projects that are built from it move with it
+        found = {name: item for name, item in found.items() if name not in side.environment.own_projects}
+        found[candidate.code.name] = Installed(candidate.code.name, candidate.code.version)
     if candidate.image:
         found[IMAGE] = Installed(IMAGE, candidate.image)
     python = side.environment.python
@@ -63,11 +68,20 @@ def _with_kind(item: Installed, other: Installed) -> str:
     return f"{item.version} ({mark})" if mark else item.version
 
 
+def has_other_code(before: Side, after: Side) -> bool:
+    """Of the user's own."""
+    one, other = before.environment.code, after.environment.code
+    return bool(one and other and one.digest != other.digest)
+
+
 def moves(before: Side, after: Side) -> Moves:
     was, now = contents(before), contents(after)
     old = {name: item.version for name, item in was.items()}
     new = {name: item.version for name, item in now.items()}
     found = {name: Move(old.get(name), new.get(name)) for name in sorted(old | new) if old.get(name) != new.get(name)}
+    if before.candidate.code and not has_other_code(before, after):
+        found.pop(before.candidate.code.name, None)
+        del old[before.candidate.code.name]
     borrowed = before.candidate.borrowed_names | after.candidate.borrowed_names
     for name in sorted(set(old) & set(new) - set(found)):
         one, other = was[name], now[name]
@@ -90,7 +104,8 @@ def suspect_moves(measured: CheckRecord, before: Side, after: Side) -> Moves:
         return {GPU_BUILD: Move(one.gpu_build.title, other.gpu_build.title)}
     every = moves(before, after)
     found = loaded_moves(measured, before, after) or every
-    if (one.borrowed_names or other.borrowed_names) and len(every) > 1:
+    are_whole = not (one.source.names_package or other.source.names_package)
+    if (one.borrowed_names or other.borrowed_names or are_whole) and len(every) > 1:
         return {INTERPRETER if name == PYTHON else name: move for name, move in found.items()}
     return found
 
@@ -109,6 +124,21 @@ def leading_framework(moved: Moves, before: Side, after: Side) -> str | None:
     others = [name for name in moved if not is_part_of_a_gpu_build(name)]
     on_the_gpu = {*before.environment.gpu_builds, *after.environment.gpu_builds}
     return others[0] if len(others) == 1 and others[0] in on_the_gpu else None
+
+
+def leading_partner(moved: Moves, before: Side, after: Side) -> str | None:
+    """The one among the moves that requires all the others, itself or through them, as fastapi does starlette."""
+    both = contents(before), contents(after)
+
+    def brought_along(name: str) -> set[str]:
+        reached = [name]
+        for one in reached:
+            lines = (line for installed in both if one in installed for line in installed[one].requires)
+            reached += {Requirement(line).name for line in lines}.intersection(moved).difference(reached)
+        return set(reached)
+
+    leaders = [name for name, move in moved.items() if move.before and move.after and brought_along(name) == set(moved)]
+    return leaders[0] if len(leaders) == 1 and len(moved) > 1 else None
 
 
 def loaded_moves(measured: CheckRecord, before: Side, after: Side) -> Moves:

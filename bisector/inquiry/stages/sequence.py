@@ -8,7 +8,7 @@ from typing import Literal
 from bisector.inquiry.stages import steps
 from bisector.inquiry.stages.bisection import Bisection
 from bisector.inquiry.stages.blocks import search
-from bisector.inquiry.stages.moves import leading_framework
+from bisector.inquiry.stages.moves import INTERPRETER, leading_framework
 from bisector.inquiry.wants import ListDependency, ListFiner, ListLatest, ListSwaps, Note, TakeProfile, Want
 from bisector.model.candidate import Candidate
 from bisector.model.events import Listed
@@ -63,14 +63,16 @@ def _dependency(bisection: Bisection) -> Want | None:
     searched_already = found.after.source.names_package and guilty == found.after.package
     moves_alone = len(bisection.suspect_moves(found)) == 1
     is_a_framework = guilty == leading_framework(bisection.suspect_moves(found), *bisection.sides(found))
-    if guilty is None or searched_already or not (moves_alone or is_a_framework):
+    partners = bisection.partners(found)
+    is_a_package = guilty not in (None, INTERPRETER) and not bisection.is_own_code([guilty])
+    if not (guilty and is_a_package) or searched_already or not (moves_alone or is_a_framework or partners):
         return None
     own_builds = [item for side in bisection.sides(found) for item in side.environment.installed if item.build]
     if [item.name for item in own_builds].count(guilty) > 1:
         return None  # it comes from no index, where a stranger may own its name
     stage = bisection.stage("dependency", found)
     if stage not in bisection.record.listings:
-        return ListDependency(stage, *bisection.sides(found), guilty)
+        return ListDependency(stage, *bisection.sides(found), guilty, partners)
     return search(bisection.measured, stage, _later_policy(bisection, "locate"))
 
 

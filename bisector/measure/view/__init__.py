@@ -52,7 +52,9 @@ def in_the_best_view(views: Views, need: Need, start: Callable[[View], T]) -> It
     """`start` raises NoView if it cannot enter that one."""
     lessons = views.lessons
     for means, in_the_cache in _tries(views):
-        name = digest(socket.gethostname(), means, in_the_cache, need.working, views.offline)
+        name = digest(
+            socket.gethostname(), means, in_the_cache, need.working, views.offline, bool(need.code and need.code.files)
+        )
         if name in lessons.about("unusable"):
             continue
         with contextlib.ExitStack() as stack:
@@ -63,8 +65,8 @@ def in_the_best_view(views: Views, need: Need, start: Callable[[View], T]) -> It
                 layer = Layer(stack.enter_context(temporary_folder()) / "0")
                 layer.folder.mkdir()
             view = View(views, need, means, layer)
-            view.prepare()
             try:
+                view.prepare()
                 started = start(view)
             except NoView as why:
                 lessons.add("unusable", name, value=str(why))

@@ -93,9 +93,9 @@ def _place(how: str, source: str, target: str) -> None:
 
 
 def enter_overlays(
-    mounts: list[Mount], needed: str, tree: str, stages: str, is_privileged: bool, offline: bool
+    mounts: list[Mount], needed: list[str], tree: str, stages: str, is_privileged: bool, offline: bool
 ) -> None:
-    """Builds a new root from the mounts, which come outermost first. The one at `needed` has to take writes."""
+    """Builds a new root from the mounts, which come outermost first. Those at `needed` have to take writes."""
     folder = os.getcwd()
     _unshare(is_privileged, offline)
     steps = []
@@ -107,7 +107,7 @@ def enter_overlays(
                 _stage(how, path, tree + path, f"{stages}/{number}", is_privileged)
                 source = f"{stages}/{number}/merged"
             except OSError:
-                if path == needed:
+                if path in needed:
                     raise
                 how = "real" if how == "in memory" else "read-only"
         steps.append((how, source, path))
@@ -116,7 +116,7 @@ def enter_overlays(
         try:
             _place(how, source, root + path)
         except OSError as error:
-            if error.errno not in OUT_OF_REACH or path in ("/", needed):
+            if error.errno not in OUT_OF_REACH or path in ("/", *needed):
                 raise
     os.chdir(root)
     _call("mount", ".", "/", None, MOVE, None)

@@ -16,7 +16,7 @@ from bisector.measure.view.downloads import fetched
 from bisector.measure.view.lessons import StartAgain
 from bisector.measure.view.old_caches import OldCaches
 from bisector.measure.view.refusals import replaces_what_is_shared
-from bisector.measure.view.view import BYTECODE, DOWNLOADS, View, Views
+from bisector.measure.view.view import DOWNLOADS, View, Views
 from bisector.probe.protocol.files import CUT_OFF, PACKAGE_CALLS, SECOND_PROCESS
 from bisector.words import size_text
 
@@ -91,9 +91,10 @@ class Review:
     def _keep_bytecode(self, files: Collection[str]) -> None:
         """Of the user's modules. It depends on no package, and compiling it again would be timed."""
         sources = {path: f"{found[1]}/{found[2]}.py" for path in files if (found := COMPILED.fullmatch(path))}
-        self._keep(
-            [path for path, source in sources.items() if source not in files and os.path.isfile(source)], BYTECODE
-        )
+        code = self.view.need.code
+        were_there = {one for one in sources.values() if os.path.isfile(one) or (code and code.source_of(one))}
+        kept = [path for path, source in sources.items() if source in were_there and source not in files]
+        self._keep(kept, self.view.need.bytecode)
 
     def _keep_downloads(self, files: Mapping[str, int], received: Path) -> bool:
         """Returns whether it received anything. Then its time holds the download, and our watching."""

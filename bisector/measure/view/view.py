@@ -11,12 +11,13 @@ from pathlib import Path
 
 from bisector.cache import digest, files_under
 from bisector.errors import CannotMeasure
-from bisector.measure.view import enter
+from bisector.measure.view import commit, enter
 from bisector.measure.view.copy import Copy, moved, plan_a_copy
 from bisector.measure.view.layer import FOLDER, Entry, Layer, Plan, is_under, outermost, parents, put
 from bisector.measure.view.lessons import Lessons
 from bisector.measure.view.old_caches import OldCaches
 from bisector.measure.view.overlay import Overlays, mount_points
+from bisector.model.code import LaidCode
 from bisector.model.measurement import Means
 
 DOWNLOADS, BYTECODE = "downloads", "bytecode"
@@ -59,8 +60,8 @@ class Views:
     def compile_caches(self, candidate: str) -> Path:
         return self.folder / "compiled" / digest(candidate)
 
-    def kept_for_all(self) -> Iterator[tuple[str, Entry]]:
-        for folder in (str(self.folder / DOWNLOADS), str(self.folder / BYTECODE)):
+    def kept_for_all(self, bytecode: str) -> Iterator[tuple[str, Entry]]:
+        for folder in (str(self.folder / DOWNLOADS), str(self.folder / bytecode)):
             for file in files_under(folder):
                 if not os.path.lexists(path := file.path.removeprefix(folder)) or folder.endswith(BYTECODE):
                     yield path, Entry("copy", file.path)
@@ -84,6 +85,13 @@ class Need:
     """Files and folders that it does not see."""
     warm: str = ""
     """A folder whose files it sees in their places, as if an earlier run had left them."""
+    code: LaidCode | None = None
+    """It sees the user's tracked files as that commit has them."""
+
+    @property
+    def bytecode(self) -> str:
+        """The folder of the run that has the bytecode of the modules which it sees."""
+        return f"{self.code.digest}-{BYTECODE}" if self.code else BYTECODE
 
 
 @dataclass(frozen=True)
@@ -132,9 +140,10 @@ class View:
         return () if self.in_a_container else tuple(map(os.path.realpath, filter(os.path.isdir, folders)))
 
     def prepare(self) -> None:
-        """Fills the layer, and notes how to enter it."""
+        """Fills the layer, and notes how to enter it. Raises NoView."""
         plan = self._plan()
-        for path, entry in self.views.kept_for_all():
+        of_the_commit = self._lay_the_commit(plan)
+        for path, entry in self.views.kept_for_all(self.need.bytecode):
             put(plan, path, entry)
         self._hide(plan, {*OldCaches(self.views.lessons).found(), *self.need.tried_without, *self.need.hidden})
         for path in self._warm:
@@ -145,12 +154,27 @@ class View:
             overlays = Overlays(plan, [*self.need.working, *self._homes(), *self.opened])
             hidden = str(self.layer.folder.parent)
             mounts = overlays.mounts(self.need.cwd, [*self.need.own, *self.need.shared], hidden, self.views.offline)
-            needed, stages = overlays.covering(self.need.cwd), str(self.layer.folder / "mounts")
+            needed = sorted({overlays.covering(path) for path in (self.need.cwd, *of_the_commit)})
+            if of_the_commit and not all(("overlay", top) in mounts for top in needed):
+                raise NoView("no overlay can be laid on the repository")
+            stages = str(self.layer.folder / "mounts")
             how = mounts, needed, self.layer.tree, stages, overlays.privileged, self.views.offline
             self._way_in.write_bytes(marshal.dumps((enter.enter_overlays.__name__, how)))
         elif self.means == "landlock":
             self._way_in.write_bytes(marshal.dumps((enter.refuse_other_writes.__name__, (self.writable,))))
         self.layer.put_right(plan)
+
+    def _lay_the_commit(self, plan: Plan) -> list[str]:
+        """Returns the paths at which it differs from the work tree."""
+        entries = commit.entries(self.need.code) if self.need.code else {}
+        for path in (path for path in entries if any(plan.get(one) == Entry("link", one) for one in parents(path))):
+            raise CannotMeasure(
+                f"{path} lies in a folder that is too large to copy, so it cannot be shown as the commit has it. "
+                "Give --share for the folder that holds the data."
+            )
+        self._hide(plan, {path for path, entry in entries.items() if entry.kind == "gone"})
+        commit.lay(plan, {path: entry for path, entry in entries.items() if entry.kind != "gone"})
+        return list(entries)
 
     def _hide(self, plan: Plan, hidden: set[str]) -> None:
         folders = tuple(f"{path}/" for path in hidden if os.path.isdir(path))

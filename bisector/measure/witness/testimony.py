@@ -81,6 +81,7 @@ def _courses(opened: Session, whole: Page, timed: Page) -> dict[str, Course]:
     for source in whole.of(ledger.Source):
         path = source.file.removeprefix(view.prefix)
         is_new = Path(view.layer.tree + path).exists() and not Path(path).exists()
+        is_new = is_new and not (environment.code and environment.code.source_of(path))
         if source.file not in courses and not (is_new or source.file.startswith(view.need.own)):
             courses[source.file] = Course(File(source.file, source.text, installed, names[source.file]))
     for page, kept in ((whole, "ran"), (timed, "timed")):

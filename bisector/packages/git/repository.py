@@ -3,6 +3,7 @@
 import os
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
@@ -18,6 +19,15 @@ EVERY_REF = [*(f"+{kind}/*:{kind}/*" for kind in KINDS_OF_REF), "+HEAD:refs/orig
 
 class FetchFailed(CannotMeasure):
     """The repository did not answer, so the clone is as an earlier run left it."""
+
+
+class Change(NamedTuple):
+    """A path that may differ between a commit and the work tree."""
+
+    path: str
+    mode_then: str
+    mode_now: str
+    hash_then: str
 
 
 class Repository:
@@ -103,7 +113,22 @@ class Repository:
         new.read("update-ref", "--stdin", given=refs)
         return new
 
-    def check_out(self, commit: str, folder: Path) -> None:
+    def entries_at(self, commit: str) -> dict[str, str]:
+        """Each file's and submodule's mode, kind and hash, by its path."""
+        entries = os.fsdecode(self.git.read("ls-tree", "-r", "-z", commit)).split("\0")[:-1]
+        return {path: about for about, _, path in (entry.partition("\t") for entry in entries)}
+
+    def submodules_at(self, commit: str) -> dict[str, str]:
+        """The commit of each."""
+        return {path: about.split()[2] for path, about in self.entries_at(commit).items() if " commit " in about}
+
+    def changes_since(self, commit: str) -> list[Change]:
+        """git's index is not refreshed, since that would write to it. So a file that was only touched is listed too."""
+        options = "--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules=dirty"
+        fields = os.fsdecode(self.git.read("diff-index", *options, commit, "--")).split("\0")
+        return [Change(path, *about[1:].split()[:3]) for about, path in zip(fields[::2], fields[1::2], strict=False)]
+
+    def check_out(self, commit: str, folder: Path, with_submodules: bool = True) -> None:
         """A full work tree with tags and submodules, which version tools and builds look for."""
         self.make_sure_of(commit)
         try:
@@ -111,7 +136,7 @@ class Repository:
                 self._local.fetch_tree(commit, self._activity)
             checkout = self._share_with(folder, commit)
             checkout.transfer(self._activity, "checkout", "--no-recurse-submodules", "--detach", commit)
-            if (folder / ".gitmodules").exists():
+            if with_submodules and (folder / ".gitmodules").exists():
                 # A submodule's relative address starts at the origin.
                 checkout.transfer(self._activity, "remote", "add", "origin", self.origin)
                 configuration = ["-c", "protocol.file.allow=always"] if os.path.exists(self.origin) else []

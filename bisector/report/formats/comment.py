@@ -15,9 +15,12 @@ from typing import Literal
 from bisector.errors import InputError
 from bisector.model.evidence import Answer, Ratio
 from bisector.model.metrics import metric_in_a_result
-from bisector.words import counted, listed, printable
+from bisector.model.result import Accepted
+from bisector.words import counted, listed, printable, times
 
 MOST_SHOWN = 10
+FEW = 3
+"""Of so few, those within the threshold are shown too."""
 LONGEST_TEXT = 100
 """Characters of a name or a reason."""
 MOST_WARNINGS = 3
@@ -49,6 +52,13 @@ class Entry:
     cause: str = ""
     job: str = ""
     """Where there are the results of several."""
+    values: str = ""
+    """Of the two sides."""
+    accepted: Accepted | None = None
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.verdict in ("regression", "untested", "inconclusive")
 
 
 def as_text(text: str) -> str:
@@ -79,11 +89,14 @@ def _line(entry: Entry) -> str:
     job = f" in {as_text(entry.job)}" if entry.job else ""
     facts = [
         _change(entry),
+        entry.values and as_text(entry.values),
+        f"{times(entry.accepted.factor)} is known: {as_text(entry.accepted.reason)}" if entry.accepted else "",
         entry.reason and as_text(entry.reason),
         entry.cause and f"caused by {as_text(entry.cause)}",
     ]
     said = ", ".join(filter(None, facts))
-    return f"- **{VERDICTS[entry.verdict].capitalize()}** {as_text(entry.name)}{job}{': ' if said else ''}{said}"
+    word = "known" if entry.accepted and entry.verdict == "no_regression" else VERDICTS[entry.verdict]
+    return f"- **{word.capitalize()}** {as_text(entry.name)}{job}{': ' if said else ''}{said}"
 
 
 def comment(entries: Sequence[Entry], warnings: Sequence[str] = (), has_failed_elsewhere: bool = False) -> str:
@@ -94,7 +107,12 @@ def comment(entries: Sequence[Entry], warnings: Sequence[str] = (), has_failed_e
         verdict = "cannot tell" if counts["untested"] or counts["inconclusive"] else "pass"
     tally = listed([f"{counts[name]} {words}" for name, words in VERDICTS.items() if counts[name]])
     parts = [f"### bisector: {verdict}", f"Of {counted(len(entries), 'benchmark')}: {tally}."]
-    if notable := sorted((entry for entry in entries if entry.verdict not in ONLY_COUNTED), key=_badness):
+    shown = (
+        one
+        for one in entries
+        if one.verdict not in ONLY_COUNTED or one.accepted or (one.values and len(entries) <= FEW)
+    )
+    if notable := sorted(shown, key=_badness):
         lines = list(map(_line, notable[:MOST_SHOWN]))
         if len(notable) > MOST_SHOWN:
             lines.append(f"- and {len(notable) - MOST_SHOWN} more, in the run's report")

@@ -10,7 +10,7 @@ from bisector.model.findings import (
 from bisector.model.record import CheckRecord
 from bisector.model.result import DiagnoseResult, GateResult, Result, RunResult
 from bisector.report.command_line import command_line
-from bisector.report.links import commit_of, refs_of
+from bisector.report.links import commit_of, is_of_its_commit, refs_of
 from bisector.report.sections import explanation, tables
 from bisector.report.sections.method import machine_and_method
 from bisector.report.sections.part import MOST_ITEMS, Part
@@ -20,7 +20,7 @@ from bisector.report.sentences.advice import advice, gate_advice
 from bisector.report.sentences.explanation import explained_at_the_gate, explanation_lines
 from bisector.report.sentences.timed import timed_lines
 from bisector.report.sentences.verdict import behaviour_text
-from bisector.words import base_name, counted, listed, times
+from bisector.words import base_name, counted, listed, short, times
 
 # An issue has to stay readable, and under GitHub's limit. result.json has everything.
 UNFOLDED_ROWS = 25
@@ -78,11 +78,11 @@ def _title_of_bisection(found: Bisected, result: RunResult) -> str:
     if main is None:
         return f"{result.package} {axis[0].id} → {axis[-1].id}: {result.verdict.replace('_', ' ')} in {workload}"
     slow, suspects = main.narrowest.after, main.narrowest.suspects
-    version = main.first_bad if main.culprit and not slow.source.names_package else slow.id
-    if slow.source.names_package and len(suspects) > 1:  # those before it could not be tested
+    version = main.first_bad if main.culprit and not slow.source.is_a_version else slow.id
+    if slow.source.is_a_version and len(suspects) > 1:  # those before it could not be tested
         version = f"{suspects[0].id} to {slow.id}"
     does = f"is {times(main.ratio.estimate)} {found.metric.worse}" if main.ratio else behaviour_text(found.metric)
-    return f"{result.package} {version}: {workload} {does}"
+    return f"{result.package} {short(version or '')}: {workload} {does}"
 
 
 def _of_gate(findings: Findings, result: GateResult) -> Iterator[Part]:
@@ -131,7 +131,7 @@ def _changes(measured: CheckRecord, sides: Sides) -> Iterator[Part]:
     yield Part("table", rows=table[:MOST_PACKAGES], folded=folded)
     for side in (before, after):
         candidate, made = side.candidate, side.environment
-        if commit := commit_of(measured, side):
+        if commit := commit_of(measured, side) if not candidate.code or is_of_its_commit(before, after) else None:
             day = candidate.day
             about = f', "{candidate.source.subject}", of {day}' if candidate.source.subject else ""
             yield Part("item", f"{candidate.id} is built from commit {commit}{about}")
@@ -144,7 +144,7 @@ def _changes(measured: CheckRecord, sides: Sides) -> Iterator[Part]:
         if made.image:
             yield Part("item", f"{candidate.id} ran in {made.image} ({made.digest})")
     url, old, new = refs_of(measured, before, after)
-    if url and after.candidate.source.commit:
+    if url and is_of_its_commit(before, after):
         yield Part("link", "The commit", detail=f"{url}/commit/{new}")
     if url and old and new and old != new:
         yield Part("link", f"Compare {old[:SHORT_REF]} with {new[:SHORT_REF]}", detail=f"{url}/compare/{old}...{new}")

@@ -30,6 +30,8 @@ def _install_words(record: Record, side: Side) -> list[str]:
         if item.build and (address := re.search(rf"^{re.escape(item.name)} @ (\S+)", side.environment.lock, re.M)):
             # An index may hold a stranger's package under that name.
             pin = f"./{base_name(address[1])}" if "file:" in address[1] else f"{item.name} @ {address[1]}"
+            if (code := side.candidate.code) and address[1].startswith(f"file://{code.folder}"):
+                pin = "." + address[1].removeprefix(f"file://{code.folder}")
         is_the_package = item.name == side.candidate.distribution
         words += side.candidate.source.install_words(pin, repository) if is_the_package else [pin]
     return words
@@ -108,10 +110,16 @@ def _export(variable: str) -> str:
 
 def reproducing_lines(measured: CheckRecord, side: Side, venv: str) -> list[str]:
     record, minor = measured.record, side.environment.minor
+    code = side.candidate.code
     upgrade = f" && {venv}/bin/pip install -U pip" if minor in WITH_AN_OLD_PIP else ""
     installing = [*index_words(record.question.indexes), *_install_words(record, side)]
     return [
         f"# {side.candidate.id}",
+        *(
+            [f"git switch --detach {code.commit}  # and put the workload back as it is today"]
+            if code and code.commit
+            else []
+        ),
         f"python{minor} -m venv {venv}{upgrade}",
         f"{venv}/bin/pip install --no-deps {shlex.join(installing)}",
         *map(_export, record.question.env),

@@ -11,7 +11,7 @@ from bisector.model.findings import (
 from bisector.model.metrics import metric_in_a_result
 from bisector.model.result import DiagnoseResult, GateResult, Judged, Measured, RunResult
 from bisector.report.sentences import entries
-from bisector.words import counted, duration_text, times
+from bisector.words import counted, duration_text, short, times
 
 Table = list[list[str]]
 MOST_ROWS = 60
@@ -113,18 +113,20 @@ def checks_of_a_run(findings: Findings) -> Table:
 def _entries(workloads: Sequence[Judged], words: dict[str, str]) -> Table:
     """The worst first, and without the columns that none of them fills."""
     shown, folded = entries.shown_and_folded(workloads)
-    table = [["workload", "metric", "threshold", "ratio (95% interval)", "verdict", "calls", ""]]
+    table = [["workload", "metric", "threshold", "before → after", "ratio (95% interval)", "verdict", "calls", ""]]
     for entry in shown:
         limit, ratio = (
             metric_in_a_result(entry.metric).limit_text(entry.threshold),
             entry.ratio.text() if entry.ratio else "",
         )
         calls, observed = f"{entry.calls:,}" if entry.calls else "", (entry.observed or "")[:LONGEST_REASON]
-        table.append([entry.name, entry.metric, limit, ratio, words[entry.verdict], calls, observed])
+        limit += f" beyond a known {times(entry.accepted.factor)}" if entry.accepted else ""
+        values = entry.values.text if entry.values else ""
+        table.append([entry.name, entry.metric, limit, values, ratio, words[entry.verdict], calls, observed])
     for word, count in Counter(words[entry.verdict] for entry in folded).items():
         ratios = [entry.ratio.estimate for entry in folded if entry.ratio and words[entry.verdict] == word]
         span = f"from {times(min(ratios))} to {times(max(ratios))}" if ratios else ""
-        table.append([f"{count} more" if shown else counted(count, "workload"), "", "", span, word, "", ""])
+        table.append([f"{count} more" if shown else counted(count, "workload"), "", "", "", span, word, "", ""])
     filled = [column for column in range(len(table[0])) if any(row[column] for row in table[1:])]
     return [[row[column] for column in filled] for row in table]
 
@@ -138,5 +140,7 @@ def _sweep(result: DiagnoseResult) -> Table:
 
 
 def changed_packages(sides: Sides) -> Table:
-    rows = [[moved.package, moved.before or "(absent)", moved.after or "(absent)"] for moved in sides.moved]
+    rows = [
+        [moved.package, short(moved.before or "(absent)"), short(moved.after or "(absent)")] for moved in sides.moved
+    ]
     return [["package", sides.before.candidate.id, sides.after.candidate.id], *rows]

@@ -10,14 +10,14 @@ from bisector.model.findings import (
 )
 from bisector.model.metrics import metric_named
 from bisector.model.plan import USUAL_PLAN
-from bisector.model.question import Check
+from bisector.model.question import ENVIRONMENT, Check
 from bisector.model.record import Record
 from bisector.model.result import GateResult, OtherChange, RunResult
 from bisector.report.command_line import users_command
 from bisector.report.links import HASH, refs_of
 from bisector.report.sentences import entries
 from bisector.report.sentences.verdict import behaviour_text
-from bisector.words import counted, listed, times
+from bisector.words import counted, listed, short, times
 
 ANY_FOLDER = "DIR"
 """Stands for the run folder in a report, which is published and so names no folder of the user's."""
@@ -126,13 +126,18 @@ def _further_searches(found: Bisected, slowdown: Slowdown, folder: str, here: st
     explanation = slowdown.explanation
     history = explanation.history if explanation else None
     search = explanation.commit.ended.outcome if explanation and explanation.commit else None
-    if search == "found":
+    if slowdown.is_in_own_code and not step.after.source.commit and step.before.code and step.after.code:
+        old, new = (short(code.commit) or "HEAD" for code in (step.before.code, step.after.code))
+        question = replace(plain, repo=step.after.code.folder, good=old, bad=new)
+        yield Advice("To find the commit, if it is committed", users_command(question, found.check, ENVIRONMENT, here))
+    if search == "found" or slowdown.is_in_own_code:
         return
     if history and search == "not-run":
         command = shlex.join(["bisector", "resume", folder, "--source", history.source_repo])
         yield Advice("If you trust that repository, this finds the commit, and measures no release again", command)
     elif history:
         question = replace(plain, repo=history.source_repo, good=history.good.name, bad=history.bad.name)
+        question = replace(question, lock="", paths=(), subdirectory="", build_command=None, only_locks=False)
         if history.package != package or found.has_whole_environment:
             others = _other_imports(found, slowdown, history.package)
             question = replace(question, requirements=(*question.requirements, *others))

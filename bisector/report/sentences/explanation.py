@@ -23,6 +23,7 @@ LOAD_CAN_FAKE = 1.5
 """A profile's times include waits for a core, so on a busy machine the same work can differ by this factor."""
 NAMED = 3
 """Ways back and guesses that the terminal shows. The report has them all."""
+MOST_AT_THE_GATE = 3
 
 
 def count_text(calls: float) -> str:
@@ -125,11 +126,11 @@ def explanation_lines(found: Bisected, result: RunResult) -> Iterator[str]:
 
 
 def explained_at_the_gate(findings: Findings, gate: GateResult) -> list[tuple[Bisected, RunResult]]:
-    """At most one: the workload whose cause was looked for, which is the worst of those that were bisected."""
+    """For each cause that was explained, the workload that it was found with."""
     searched = {check for check, _ in findings.record.explained}
     if searched:
-        return [(found, result) for found, result in findings.bisections_of(gate) if found.check.number in searched][:1]
-    return [(found, result) for found, result in findings.bisections_of(gate) if result.explanation][:1]
+        return [(found, result) for found, result in findings.bisections_of(gate) if found.check.number in searched]
+    return [(found, result) for found, result in findings.bisections_of(gate) if result.explanation][:MOST_AT_THE_GATE]
 
 
 def tried_text(event: events.WaysTried) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bisector.model.events import Finished
-from bisector.model.findings import Bisected, Findings
+from bisector.model.findings import Bisected, Findings, Moved
 from bisector.model.metrics import Metric, metric_named
 from bisector.model.metrics.printed import Printed
 from bisector.model.result import DiagnoseResult, GateResult, Judged, OtherChange, RunResult
@@ -12,8 +12,8 @@ from bisector.model.stage import ENDS
 from bisector.report.sentences import entries
 from bisector.report.sentences.advice import advice
 from bisector.report.sentences.timed import job_text, timing_text
-from bisector.report.sentences.verdict import verdict_text
-from bisector.words import counted, listed, times
+from bisector.report.sentences.verdict import move_text, verdict_text
+from bisector.words import counted, listed, short, times
 
 
 def in_words(findings: Findings) -> Finished:
@@ -40,15 +40,44 @@ def _worded_gate(findings: Findings, result: GateResult) -> GateResult:
     for judged, measured in zip(result.workloads, findings.record.of_each_check(), strict=True):
         found = findings.bisected.get(measured.check.number)
         bisection = _worded_bisection(found, judged.bisection) if found and judged.bisection else None
+        if judged.same_cause_as and judged.bisection:
+            bisection = replace(judged.bisection, summary=_same_cause(judged, judged.bisection, measured.check.metric))
         workloads.append(replace(judged, bisection=bisection))
         if judged.verdict == "regression":
             failures[judged.name] = _failure(judged, measured.check.metric)
     ordered = entries.worst_first(workloads)
     summary = _gate_verdict(findings, result, [failures[one.name] for one in ordered if one.name in failures])
+    summary += "".join(list(filter(None, map(_what_was_accepted, ordered)))[: entries.NAMED])
     summary += "".join(list(filter(None, map(_what_was_judged, ordered)))[: entries.NAMED])
     for judged in [judged for judged in ordered if judged.other_changes][: entries.NAMED]:
         summary += "".join(_other_change(change, judged.name, judged.verdict) for change in judged.other_changes)
     return replace(result, workloads=tuple(workloads), summary=summary + _other_packages(result.other_packages))
+
+
+def _same_cause(judged: Judged, found: RunResult, metric: Metric) -> str:
+    assert found.culprit and found.ratio
+    cause = move_text(Moved(found.culprit["package"] or "", found.culprit["from"], found.culprit["to"]))
+    return f"The cause is that of {judged.same_cause_as}, {cause}: {metric.change_text(found.ratio)}."
+
+
+def _what_was_accepted(judged: Judged) -> str:
+    if not (judged.accepted and judged.ratio):
+        return ""
+    known = f"{times(judged.accepted.factor)} ({judged.accepted.reason.rstrip('.')})"
+    if judged.verdict == "regression":
+        return f" For {judged.name}, that is more than the known {known}."
+    return f" {judged.name} is at {times(judged.ratio.estimate)}, against a known {known}."
+
+
+def _how_far_back(found: Bisected, result: RunResult) -> str:
+    back = result.went_back
+    if back is None or result.verdict == "regression":
+        return ""
+    why = "the time ran out" if found.record.sitting.out_of_time else "older ones do not run the workload"
+    end = "which is the oldest" if back.is_the_oldest else f"and {why}"
+    return (
+        f" No faster version was found. It went back {counted(back.versions, 'version')}, to {short(back.to)}, {end}."
+    )
 
 
 def _what_was_judged(judged: Judged) -> str:
@@ -101,7 +130,8 @@ def _what_passed(workloads: Sequence[Judged]) -> str:
         calls = min((judged.calls for judged in numbers if judged.calls and not judged.job), default=None)
         seen = f"in up to {calls:,} calls of each process" if calls else "in what was measured"
         none = f"none of {len(numbers)} workloads" if len(numbers) > entries.MOST_ENTRIES else "no workload"
-        clauses.append(f"{seen}, {none} got worse by its threshold")
+        beyond = " beyond what is known" if any(judged.accepted for judged in numbers) else ""
+        clauses.append(f"{seen}, {none} got worse by its threshold{beyond}")
     return "; ".join(clauses)
 
 
@@ -118,7 +148,7 @@ def _other_packages(packages: Sequence[str]) -> str:
 
 
 def _worded_bisection(found: Bisected, result: RunResult, checks: Sequence[Judged] = ()) -> RunResult:
-    summary = verdict_text(found, result) + _among_several(found.check.name, checks)
+    summary = verdict_text(found, result) + _how_far_back(found, result) + _among_several(found.check.name, checks)
     if result.timed and result.job:
         summary += f" It was judged on {job_text(result.timed, result.job)}."
     elif result.timed and (isinstance(found.metric, Printed) or found.check.workload.server):

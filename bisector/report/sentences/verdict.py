@@ -7,7 +7,7 @@ from bisector.model.findings import Bisected, FoundStep, Moved, Slowdown
 from bisector.model.metrics import Metric
 from bisector.model.metrics.result import tolerance_text
 from bisector.model.result import Latest, RunResult
-from bisector.words import listed, percent
+from bisector.words import listed, percent, short
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class _Later:
     good_again: str
 
 
+MOST_PARTNERS, MOST_COMMITS = 4, 6
+"""That a sentence names."""
 OF_A_NUMBER = _Later("fixed", "is still slow", "is no longer slow")
 OF_A_FAILURE = _Later("fixed", "still fails", "no longer fails")
 OF_A_RESULT = _Later("as before again", "still differs", "gives the old result again")
@@ -49,7 +51,8 @@ def behaviour_text(metric: Metric) -> str:
 
 
 def move_text(moved: Moved) -> str:
-    return f"{moved.package} {moved.before or '(absent)'} → {moved.after or '(removed)'}"
+    before, after = (short(version) if version else None for version in (moved.before, moved.after))
+    return f"{moved.package} {before or '(absent)'} → {after or '(removed)'}"
 
 
 def _on_device(result: RunResult) -> str:
@@ -97,20 +100,22 @@ def _slowdown(found: Bisected, slowdown: Slowdown, role: str, result: RunResult)
     does = f"is {size}" if size else behaviour_text(found.metric)
     culprit, packages = slowdown.culprit, listed(slowdown.suspect_packages)
 
-    if not (before.source.names_package and after.source.names_package):
+    if after.code and after.source.commit:
+        return _commit_of_the_project(found, slowdown, role, result)
+    if not (before.source.is_a_version and after.source.is_a_version):
         contrast = f"{after.id} {does}" if size else f"{after.id} {does} and {before.id} does not"
         if not culprit:
             return f"{contrast}, but no swap singled out the cause{f' among {packages}' if packages else ''}"
         if not ratio:
-            return f"{contrast}; the cause is {move_text(culprit)}"
+            return f"{contrast}; the cause is {_cause(slowdown)}"
         change = f"{found.metric.change_text(ratio)} {_on_device(result)}"
-        return f"From {before.id} to {after.id}, the cause is {move_text(culprit)}: {change}"
+        return f"From {before.id} to {after.id}, the cause is {_cause(slowdown)}: {change}"
 
     name = f'{after.title} ("{after.source.subject}")' if after.source.subject else after.title
     if not culprit:
         return f"{name} {does}, but the cause could be any of {packages}"
     if culprit.package != slowdown.package:
-        return f"{name} {does}, but the cause is {move_text(culprit)}"
+        return f"{name} {does}, but the cause is {_cause(slowdown)}"
     noun = "nightly" if after.is_nightly else after.source.noun
     role = role if size else f"first {{}} that {does}"
     if len(slowdown.suspects) == 1:
@@ -118,6 +123,31 @@ def _slowdown(found: Bisected, slowdown: Slowdown, role: str, result: RunResult)
     suspects = listed([candidate.id for candidate in slowdown.narrowest.suspects])
     could_be = f"tested, and {does}" if size else "judged"
     return f"The {role.format(f'{noun} of {slowdown.package}')} is one of {suspects}; only the last could be {could_be}"
+
+
+def _cause(slowdown: Slowdown) -> str:
+    assert slowdown.culprit
+    if slowdown.is_in_own_code:
+        return "your own code, and no package"
+    partners = f", which moves with {listed(slowdown.moved_with, MOST_PARTNERS)}" if slowdown.moved_with else ""
+    return move_text(slowdown.culprit) + partners
+
+
+def _commit_of_the_project(found: Bisected, slowdown: Slowdown, role: str, result: RunResult) -> str:
+    """The commit, and then whether its code or its lock did it."""
+    step, ratio, metric = slowdown.narrowest, slowdown.ratio, found.metric
+    role = (role if ratio else f"first {{}} that {behaviour_text(metric)}").format("commit")
+    size = f": {_change(found, step.before.id, ratio, result)}" if ratio else ""
+    text = f'{step.after.id} ("{step.after.source.subject}") is the {role}{size}'
+    if len(step.suspects) > 1:
+        suspects = listed([candidate.id for candidate in step.suspects], MOST_COMMITS)
+        text = f"The {role} is one of {suspects}, of which only the last could be tested{size}"
+    if not slowdown.culprit:
+        packages = listed(slowdown.suspect_packages)
+        return f"{text}. No swap singled out the cause{f' among {packages}' if packages else ''}"
+    alone = slowdown.compared.step.ratio
+    by_itself = f": {metric.change_text(alone)} by itself" if alone and slowdown.compared != step else ""
+    return f"{text}. The cause is {_cause(slowdown)}{by_itself}"
 
 
 def _since(found: Bisected, slowdown: Slowdown, result: RunResult) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -74,7 +75,7 @@ def name_entries(lock: Lock, file: LockFile, workloads: Sequence[Workload], uv: 
             lock.add_package(f"{found.name}{entry.extras} @ {found.url}", entry.marker)
         elif (project := _project(entry, file, workloads, uv.cache)) is None:
             yield entry.name or entry.place
-        elif not lock.is_complete or entry.place != "." or _may_be_used(project, workloads):
+        elif not lock.is_complete or entry.place != "." or may_be_used(_as_it_was(project, file, entry), workloads):
             lock.add_package(project.requirement(entry.extras), entry.marker)
 
 
@@ -82,6 +83,8 @@ def _project(entry: Unnamed, file: LockFile, workloads: Sequence[Workload], cach
     """The one that the user works in comes first, so that a copy of an old lock finds it too."""
     here = (read_project(folder.resolve()) for folder in file.find(entry.place, entry.beside))
     listed_one = next(filter(None, here), None)
+    if listed_one and (place := file.place_of_project(listed_one.folder)):
+        return replace(listed_one, folder=place)
     if entry.place != "." and (folder := file.folder_at_ref(entry.place, entry.beside, cache)):
         then = read_project(folder)
         if then and (listed_one is None or then.version != listed_one.version):
@@ -93,6 +96,12 @@ def _project(entry: Unnamed, file: LockFile, workloads: Sequence[Workload], cach
     return (project_named(name, workloads) if name and is_the_locks_own else None) or listed_one
 
 
+def _as_it_was(project: Project, file: LockFile, entry: Unnamed) -> Project:
+    """Its folder in the work tree may have other modules by now, or not be there."""
+    found = file.find(entry.place, entry.beside)
+    return replace(project, folder=found[0]) if found and file.place_of_project(found[0]) else project
+
+
 def take_own_project(lock: Lock, project: Project, others: Callable[[], Iterable[Lock]]) -> None:
     """`pip freeze` pins the user's project as if an index had it. Its releases are meant only if the locks differ."""
     pin = lock.pins(OURS).get(project.name, "")
@@ -100,7 +109,7 @@ def take_own_project(lock: Lock, project: Project, others: Callable[[], Iterable
         lock.add(project.requirement())
 
 
-def _may_be_used(project: Project, workloads: Sequence[Workload]) -> bool:
+def may_be_used(project: Project, workloads: Sequence[Workload]) -> bool:
     """A project that the workloads never import is not built, since that could only fail."""
     beside = {Path(name).parts[0].removesuffix(".py") for item in workloads for name, _ in item.siblings}
     imports = {module for item in workloads for module in item.imports}

@@ -19,6 +19,7 @@ from bisector.errors import InputError
 from bisector.packages.git.command import Git, GitFailed
 from bisector.packages.git.local import repository_here
 from bisector.packages.lockfiles import Lock, read_lock
+from bisector.packages.lockfiles.requirements import COMMENT
 from bisector.packages.places import local_path
 from bisector.text import decode, read_text
 from bisector.words import base_name
@@ -27,7 +28,17 @@ PYTHON_VERSION = re.compile(r"^\s*(?:cpython[-@]?|python)?(3\.\d+)(?![\d.]*t)", 
 """In .python-version, which may also name PyPy, a free-threaded build or one of pyenv's virtual environments."""
 
 
-def _top_of_the_repository() -> str:
+def _python_in(text: str) -> str | None:
+    found = PYTHON_VERSION.search(text)
+    return found[1] if found and found[1] in known_pythons() else None
+
+
+def python_named_in(folder: Path) -> str | None:
+    """`X.Y`, by its .python-version."""
+    return _python_in(read_text(file)) if (file := folder / ".python-version").is_file() else None
+
+
+def top_of_the_repository() -> str:
     """Empty outside one."""
     with contextlib.suppress(GitFailed):
         return os.fsdecode(Git().read("rev-parse", "--show-toplevel").strip())
@@ -53,6 +64,12 @@ class LockFile:
     def label(self) -> str:
         return f"{self.ref}:{self.path}" if self.ref else base_name(self.path)
 
+    def commit(self) -> str:
+        """That of its ref. Empty for a file on disk."""
+        self._text(self.path)  # which says what to do if the ref or the file is not there
+        with repository_here() as git:
+            return git.text("rev-parse", "--verify", "--end-of-options", f"{self.ref}^{{commit}}") if self.ref else ""
+
     def _shown_by_git(self, path: str) -> bytes | None:
         path = posixpath.normpath(path)
         from_here, from_the_top = f"{self.ref}:./{path}", f"{self.ref}:{path}"
@@ -63,7 +80,7 @@ class LockFile:
 
     def folder_at_ref(self, place: str, beside: str, cache: Cache) -> Path | None:
         """A copy of a folder that an entry names, as it was at the lock's ref."""
-        top = _top_of_the_repository() if self.ref else ""
+        top = top_of_the_repository() if self.ref else ""
         for path in self._meanings(place, beside) if top else ():
             for inside in (os.path.relpath(path, top), posixpath.normpath(path)):
                 with contextlib.suppress(GitFailed), repository_here() as here:
@@ -87,6 +104,13 @@ class LockFile:
 
     def read(self) -> Lock:
         return read_lock(self.path, self._text)
+
+    def lists_packages(self) -> bool:
+        return bool(COMMENT.sub("", self._text(self.path)).strip())
+
+    def place_of_project(self, folder: Path) -> Path | None:
+        """Where a folder that it has found lies in the work tree. None unless the lock brings its commit's code."""
+        return None
 
     def _meanings(self, place: str, beside: str) -> list[str]:
         """pip takes a path from the current folder, and the other tools from the lock's."""
@@ -121,6 +145,5 @@ class LockFile:
         """`X.Y`, from the .python-version beside it or in the current folder."""
         for folder in (posixpath.dirname(self.path), ""):
             with contextlib.suppress(InputError):
-                found = PYTHON_VERSION.search(self._text(posixpath.join(folder, ".python-version")))
-                return found[1] if found and found[1] in known_pythons() else None
+                return _python_in(self._text(posixpath.join(folder, ".python-version")))
         return None

@@ -8,11 +8,13 @@ from packaging.version import InvalidVersion, Version
 
 from bisector.environments.recipes import Recipe, Recipes
 from bisector.environments.requirements import name_of
-from bisector.inquiry.stages.moves import IMAGE, INTERPRETER, PYTHON, contents, is_part_of_a_gpu_build, moves
+from bisector.inquiry.stages.moves import IMAGE, INTERPRETER, contents, is_part_of_a_gpu_build, moves
 from bisector.model.candidate import Candidate, Installed, Side, Swap
+from bisector.model.question import PYTHON
 from bisector.packages.lockfiles import pins_of
 from bisector.versions.ordering import mixtures
 from bisector.versions.ordering.catalogue import Catalogue, Release
+from bisector.versions.ordering.partners import with_its_partners
 from bisector.words import listed
 
 Packages = Mapping[str, Installed]
@@ -75,6 +77,11 @@ def other_pins(side: Side) -> dict[str, str]:
 
 def _mixed(before: Side, after: Side, taken: Collection[str]) -> Candidate:
     """`before`, with the packages in `taken` as `after` has them."""
+    code = before.candidate.code
+    takes_the_code = bool(code and code.name in taken)
+    if code:
+        own = before.environment.own_projects | after.environment.own_projects
+        taken = set(taken) | own if takes_the_code else set(taken) - own
     pins = {name: pin for name, pin in other_pins(before).items() if name not in taken}
     pins |= {name: pin for name, pin in other_pins(after).items() if name in taken}
     candidate = after.candidate if before.candidate.package in taken else before.candidate
@@ -82,7 +89,10 @@ def _mixed(before: Side, after: Side, taken: Collection[str]) -> Candidate:
         pins.pop(candidate.distribution, None)
     image = after.candidate.image if IMAGE in taken else before.candidate.image
     indexes = before.candidate.indexes.joined(after.candidate.indexes)
-    return replace(candidate, pins=tuple(sorted(pins.values())), exact=True, image=image, indexes=indexes)
+    candidate = replace(candidate, pins=tuple(sorted(pins.values())), exact=True, image=image, indexes=indexes)
+    if not candidate.source.names_package:
+        candidate = replace(candidate, python=(after if PYTHON in taken else before).python)
+    return replace(candidate, code=after.candidate.code if takes_the_code else code)
 
 
 def _mixed_with_borrowed(before: Side, after: Side, taken: Collection[str], used: Collection[str]) -> Candidate:
@@ -129,11 +139,13 @@ def swap_axis(before: Side, after: Side, moved: Collection[str], recipes: Recipe
     tied += [_inseparable(recipe, recipe.name, moved) for recipe in recipes if any(map(recipe.is_part, moved))]
     used = moved = [PYTHON if name == INTERPRETER else name for name in moved]
     order = groups(old, new, moved, package, tied, singly=attempt > 0)
-    order.sort(key=lambda group: group == [PYTHON])  # last: a new release is likelier to run on an old Python
+    # These come last. A new release is likelier to run on an old Python, and old code on a new release.
+    code = before.candidate.code
+    order.sort(key=lambda group: (group == [PYTHON], bool(code and group == [code.name])))
     if attempt == 1:
         order.reverse()
     # What the workload never loads comes along at once; the rest may need it to be installed.
-    taken = {name for name in new if name not in moved and name != package}
+    taken = {name for name in new if name not in moved and name != package} - {code.name if code else ""}
     unloaded = sorted(set(moves(before, after)) - set(moved))
     if unloaded and not (before.candidate.source.names_package and after.candidate.source.names_package):
         order.insert(0, unloaded)  # in a swap of its own, since any package of a lock may be the cause
@@ -145,6 +157,8 @@ def swap_axis(before: Side, after: Side, moved: Collection[str], recipes: Recipe
         taken |= set(group)
         name = package if package in group else group[0]
         swap = Swap(name, new[name].version if name in new else None)
+        if after.candidate.code and name == after.candidate.code.name:
+            swap = Swap(name, f"as it is {'in ' * bool(after.candidate.code.commit)}{after.candidate.code.label}")
         label = _label(before, after, [name for name in moved if name in taken], moved, swap)
         if before.candidate.borrowed or after.candidate.borrowed:
             mixed = _mixed_with_borrowed(before, after, taken, used)
@@ -156,8 +170,11 @@ def swap_axis(before: Side, after: Side, moved: Collection[str], recipes: Recipe
     return [before.candidate, *swapped, after.candidate] if swapped else []
 
 
-def dependency_axis(before: Side, after: Side, catalogue: Catalogue) -> list[Candidate]:
-    """One package's releases between two environments that are otherwise alike. Empty when there are none."""
+def dependency_axis(before: Side, after: Side, catalogue: Catalogue, partners: Collection[str] = ()) -> list[Candidate]:
+    """One package's releases between two environments that are otherwise alike, or differ in its `partners` too.
+
+    Empty when there are none.
+    """
     name = catalogue.package
     try:
         start, end = Version(before.environment.versions()[name]), Version(after.environment.versions()[name])
@@ -188,14 +205,14 @@ def dependency_axis(before: Side, after: Side, catalogue: Catalogue) -> list[Can
         return []
     if start > end:
         inner.reverse()
-    pins, beside = other_pins(after), mixtures.without(after.candidate, [name])
+    pins, beside = other_pins(after), mixtures.without(replace(after.candidate, python=after.python), [name])
     if beside.source.names_package and name == beside.package:  # the pin takes the place of its own wheel
         beside = replace(beside, source=before.candidate.source, version=before.candidate.version)
 
     def with_release(release: Release) -> Candidate:
         if brings_its_cuda:
             return _with_framework(as_one_pin(release), release, after, catalogue.recipe)
-        return as_one_pin(release)
+        return with_its_partners(as_one_pin(release), release, partners, before, after)
 
     def as_one_pin(release: Release) -> Candidate:
         return replace(
@@ -205,7 +222,7 @@ def dependency_axis(before: Side, after: Side, catalogue: Catalogue) -> list[Can
             exact=True,
             indexes=before.candidate.indexes.joined(after.candidate.indexes),
             swap=Swap(name, release.label),
-            problem=catalogue.problem(release, after.candidate.python),
+            problem=catalogue.problem(release, after.python),
         )
 
     if all(is_other_build):  # a step between such a build and a wheel would not be one between the two ends

@@ -4,7 +4,7 @@ import contextlib
 import difflib
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
@@ -13,7 +13,7 @@ from bisector.errors import CannotMeasure, InputError
 from bisector.packages.git.command import GitFailed
 from bisector.packages.git.repository import FetchFailed, Repository
 from bisector.packages.index.files import moment
-from bisector.versions.ordering.ranges import check_count
+from bisector.versions.ordering.ranges import MOST_CANDIDATES, check_count
 
 DEEPEN = (
     "It is a shallow clone. Run `git fetch --unshallow --tags` in it "
@@ -81,6 +81,17 @@ class RepositoryHistory:
             project: dict[str, str] = tomllib.loads(text).get("project", {})
             return project
         return {}
+
+    def files(self, names: Collection[str]) -> dict[str, bytes]:
+        """Those that there are. A name is `COMMIT:PATH`."""
+        return self._git.files(names)
+
+    def before(self, commit: str) -> list[str]:
+        """Its first parents, the nearest first."""
+        options = "--first-parent", f"--max-count={MOST_CANDIDATES}"
+        return [
+            one for one in self._git.text("rev-list", *options, commit, "--", *self._paths).split() if one != commit
+        ]
 
     def _log(self, *revisions: str) -> list[Commit]:
         listed = self._git.commits(*revisions)

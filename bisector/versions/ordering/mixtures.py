@@ -3,8 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
-from bisector.inquiry.stages.moves import PYTHON, contents, moves
+from bisector.inquiry.stages.moves import contents, moves
 from bisector.model.candidate import BorrowedPackages, Candidate, Side
+from bisector.model.question import PYTHON
 
 
 def _from(side: Side, names: Collection[str], with_interpreter: bool) -> Iterator[BorrowedPackages]:
@@ -46,7 +47,7 @@ def with_borrowed(
     kept = {name: item for name, item in contents(before).items() if name not in taken}
     new = {name: item for name, item in contents(after).items() if name in taken}
     borrowed = [*_from(before, kept, host is before), *_from(after, new, host is after)]
-    mixed = replace(mixed, python=host.candidate.python, borrowed=_joined(borrowed))
+    mixed = replace(mixed, python=host.python, borrowed=_joined(borrowed))
     if mixed.source.names_package:
         mixed = without(mixed, [mixed.distribution])
 

@@ -4,6 +4,7 @@ import contextlib
 import zipfile
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
@@ -35,6 +36,8 @@ class OwnCode:
     """The names in those lists."""
     around: Project | None = None
     """The project that was found, and not named."""
+    current: set[Path] = field(default_factory=set)
+    """The folders that the workloads run in."""
 
     def seen_through(self, workloads: Sequence[Workload], only_undeclared: bool = False) -> list[Workload]:
         """The workloads as if they imported for themselves what their own code imports."""
@@ -50,6 +53,17 @@ class OwnCode:
             if any(version > Version(project.version) for version in versions):
                 return None
         return project.name
+
+    @property
+    def run_from_its_folder(self) -> str:
+        """The found project's requirement, if it is an application that needs no installing: it says nothing of how it
+        is built, and its modules lie in the current folder."""
+        project = self.around
+        if project is None or project.has_backend or project.folder not in self.current:
+            return ""
+        return (
+            project.requirement() if {project.source_of(one) for one in self.modules} <= {project.folder, None} else ""
+        )
 
     def take(self, project: Project, wanted: Collection[str], is_installed: bool) -> None:
         others = local_dependencies(project) if is_installed else []
@@ -71,7 +85,7 @@ def extras_of(requirement: Requirement) -> str:
 
 def own_code(question: Question, under_test: Collection[str] = ()) -> OwnCode:
     """A checkout of the package `under_test` is none of it."""
-    own, workloads = OwnCode(), question.workloads
+    own, workloads = OwnCode(current={Path(item.cwd) for item in question.workloads}), question.workloads
     wanted = {module for item in workloads for module in item.imports if distribution_of(module) not in under_test}
     for line in question.requirements:
         requirement, path = Requirement(line), path_of(line)

@@ -72,7 +72,7 @@ def _names(requirements: Sequence[str]) -> Iterator[str]:
 
 def read_project(folder: Path) -> Project | None:
     """None for a folder that is no project."""
-    table = _table(folder)
+    table = table_of(folder)
     has_setup = (folder / "setup.py").is_file()
     has_backend = has_setup or "build-system" in table
     poetry = table.get("tool", {}).get("poetry", {})
@@ -89,7 +89,7 @@ def read_project(folder: Path) -> Project | None:
     return Project(folder, canonicalize_name(named[1] if named else re.sub(r"\W+", "-", folder.name).strip("-_")))
 
 
-def _table(folder: Path) -> dict[str, Any]:
+def table_of(folder: Path) -> dict[str, Any]:
     with contextlib.suppress(ValueError, InputError):
         return tomllib.loads(read_text(folder / "pyproject.toml"))
     return {}
@@ -98,7 +98,7 @@ def _table(folder: Path) -> dict[str, Any]:
 def local_dependencies(project: Project) -> list[Project]:
     """The user's other projects that it requires, by `[tool.uv.sources]`. Its wheel knows only their names."""
     folders = [project.folder, *project.folder.parents[:FOLDERS_ABOVE]]
-    tables = [(folder, _table(folder).get("tool", {}).get("uv", {})) for folder in folders]
+    tables = [(folder, table_of(folder).get("tool", {}).get("uv", {})) for folder in folders]
     places = []
     for folder, uv in tables:
         if folder == project.folder or "workspace" in uv:
@@ -142,5 +142,5 @@ def project_around(workload: Workload, modules: Collection[str]) -> Project | No
 
 def project_name(folder: Path) -> str | None:
     """Only where its pyproject.toml says so."""
-    name = _table(folder).get("project", {}).get("name")
+    name = table_of(folder).get("project", {}).get("name")
     return canonicalize_name(name) if name else None

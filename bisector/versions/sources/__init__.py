@@ -1,5 +1,6 @@
 """Where candidates come from. A new source is a file here, and a line in SUPPLIERS."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from packaging.version import Version
@@ -8,15 +9,21 @@ from bisector.environments.existing.environment import ExistingEnvironment, forg
 from bisector.environments.existing.location import spelling_as_environment
 from bisector.environments.recipes import Recipes
 from bisector.environments.target import Target
+from bisector.environments.venv.building import VenvBuilder
 from bisector.errors import InputError
-from bisector.model.candidate import Candidate
+from bisector.model.candidate import Candidate, Environment
 from bisector.model.question import Question
 from bisector.packages.index.prefetch import Downloads
 from bisector.packages.uv import Uv
+from bisector.versions.project.checkouts import Checkouts
+from bisector.versions.project.code import built_with_its_code
 from bisector.versions.sources.commit import CommitSupplier
+from bisector.versions.sources.day import DaySupplier
 from bisector.versions.sources.environment import EnvironmentSupplier
 from bisector.versions.sources.image import ImageSupplier
 from bisector.versions.sources.lock import LockSupplier
+from bisector.versions.sources.project import ProjectSupplier
+from bisector.versions.sources.python import PythonSupplier
 from bisector.versions.sources.release import ReleaseSupplier
 from bisector.versions.sources.supplier import End, Supplier
 from bisector.versions.sources.wheel import WheelSupplier
@@ -24,9 +31,12 @@ from bisector.words import base_name
 
 SUPPLIERS: list[type[Supplier]] = [
     CommitSupplier,
+    ProjectSupplier,
     ImageSupplier,
+    PythonSupplier,
     ReleaseSupplier,
     WheelSupplier,
+    DaySupplier,
     LockSupplier,
     EnvironmentSupplier,
 ]
@@ -45,14 +55,32 @@ def read_end(typed: str) -> End:
 class Suppliers:
     """One of each for a run, and the way to the right one."""
 
-    def __init__(self, question: Question, target: Target, recipes: Recipes, downloads: Downloads, uv: Uv) -> None:
-        self._question = question
+    def __init__(
+        self,
+        question: Question,
+        target: Target,
+        recipes: Recipes,
+        downloads: Downloads,
+        uv: Uv,
+        listed: Sequence[Candidate] = (),
+    ) -> None:
+        """`listed` are the ends of a run that is resumed. They keep the meaning that they had."""
+        self._question, self._listed = question, listed
+        self.checkouts = Checkouts(question, uv)
         self._target = target
         forget_existing()  # the Python interface can start many runs in one process
         self._each = {kind: kind(question, target, recipes, downloads, uv) for kind in SUPPLIERS}
 
     @cached_property
     def ends(self) -> list[End]:
+        ends = self._as_spelt()
+        for supplier in self._each.values() if ends else ():
+            was_its_own = any(type(end.source) is supplier.source for end in self._listed)
+            if (was_its_own and supplier.is_the_projects) if self._listed else supplier.takes(ends):
+                return list(map(supplier.own_end, ends))
+        return ends
+
+    def _as_spelt(self) -> list[End]:
         for supplier in SUPPLIERS:
             if supplier.is_chosen_by(self._question):
                 return [End(supplier, text) for text in self._question.ends]
@@ -91,3 +119,10 @@ class Suppliers:
 
     def of_candidate(self, candidate: Candidate) -> Supplier:
         return next(supplier for supplier in self._each.values() if supplier.source is type(candidate.source))
+
+    def build(self, candidate: Candidate, venvs: VenvBuilder) -> tuple[Environment, bool]:
+        """The environment, and whether it came from the cache. Raises Unusable."""
+        build = self.of_candidate(candidate).build
+        if candidate.code is None:
+            return build(candidate, venvs)
+        return built_with_its_code(candidate, candidate.code, venvs, self.checkouts, build)

@@ -1,9 +1,10 @@
 """Commits of a git repository, each built into a wheel."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 from packaging.utils import canonicalize_name
 
@@ -37,7 +38,7 @@ class FromCommit(Source):
 
 
 class CommitSupplier(Supplier):
-    source = FromCommit
+    source: ClassVar[type[Source]] = FromCommit
     needs_package_name = False
 
     @classmethod
@@ -78,9 +79,9 @@ class CommitSupplier(Supplier):
             for commit in commits
         ]
 
-    def _of_the_last_ones_day(self, package: str, commits: list[Commit]) -> list[Candidate]:
+    def _listed(self, package: str, commits: list[Commit]) -> Axis:
         first, last = commits[0], commits[-1]
-        return self._candidates(package, commits, self.target.python or self._python(first, last), last.date)
+        return Axis(self._candidates(package, commits, self.target.python or self._python(first, last), last.date))
 
     def _python(self, first: Commit, last: Commit) -> str:
         projects = (self._history.project(commit.hash, self.question.subdirectory) for commit in (first, last))
@@ -92,7 +93,8 @@ class CommitSupplier(Supplier):
 
     def ends(self, package: str, ends: Sequence[End]) -> Axis:
         commits = [self._history.commit(self._history.resolve(end.text)) for end in ends]
-        return Axis(self._of_the_last_ones_day(package, commits), notices=self._notices())
+        axis = self._listed(package, commits)
+        return replace(axis, notices=[*self._notices(), *axis.notices])
 
     def between(self, package: str, good: End, bad: End) -> Axis:
         history, notices = self._history, self._notices()
@@ -112,7 +114,11 @@ class CommitSupplier(Supplier):
                 f"as the good end. If that is slow too, the speed-up is on the way from it to {good.text}."
             )
             notices.append(Notice("merge-base", message))
-        return Axis(self._of_the_last_ones_day(package, history.line(base, newest)), is_reversed, notices)
+        axis = self._listed(package, history.line(base, newest))
+        return Axis(axis.candidates, is_reversed, [*notices, *axis.notices])
+
+    def earlier(self, package: str, bad: End) -> list[End]:
+        return [End(bad.supplier, commit) for commit in self._history.before(self._history.resolve(bad.text))]
 
     def finer(self, before: Candidate, after: Candidate, nightlies: bool) -> Axis:
         branch = self._history.inside(before.source.commit, after.source.commit)

@@ -17,6 +17,7 @@ from bisector.errors import InputError
 from bisector.model.candidate import Candidate, Environment
 from bisector.model.result import Notice
 from bisector.model.source import Source
+from bisector.versions.sources.day import DaySupplier
 from bisector.versions.sources.lock import LockSupplier
 from bisector.versions.sources.release import ReleaseSupplier
 from bisector.versions.sources.supplier import Axis, End, Supplier
@@ -29,6 +30,7 @@ MOST_FILES_NAMED = 3
 class FromEnvironment(Source):
     kind = "environment"
     names_package = False
+    is_a_version = False
 
 
 class EnvironmentSupplier(Supplier):
@@ -54,7 +56,10 @@ class EnvironmentSupplier(Supplier):
         first, last = next(iter(existing.values())), next(reversed(existing.values()))
         notices += _about_libraries(first, last)
 
-        if others := [end for end in ends if end not in existing]:
+        others = [end for end in ends if end not in existing]
+        if others and others[0].supplier is DaySupplier:
+            [found[others[0]]], notices = self._of_a_day(package, others, first, notices)
+        elif others:
             locks = LockSupplier(self.question, self.target, self.recipes, self.downloads, self.uv)
             axis = locks.ends(package, others, preferred=first.python.minor)
             [other] = axis.candidates
@@ -65,6 +70,17 @@ class EnvironmentSupplier(Supplier):
         elif self.question.python and {minor_of(self.question.python)} != {end.python for end in found.values()}:
             raise InputError("An existing environment has its own Python. Leave out --python.")
         return Axis([found[end] for end in ends], notices=notices)
+
+    def _of_a_day(
+        self, package: str, days: Sequence[End], existing: ExistingEnvironment, notices: list[Notice]
+    ) -> tuple[Sequence[Candidate], list[Notice]]:
+        """What the environment has from an index is resolved afresh, on its own interpreter. The rest is borrowed."""
+        supplier = DaySupplier(self.question, self.target, self.recipes, self.downloads, self.uv)
+        held = {name: item for name, item in existing.distributions.items() if name not in INSTALLERS}
+        pins = [f"{name}=={item.version}" for name, item in held.items() if item.is_from_an_index]
+        axis = supplier.beside(package, days, existing.python.minor, None, None, pins)
+        own = existing.borrow({name for name, item in held.items() if not item.is_from_an_index}, with_interpreter=True)
+        return [replace(one, borrowed=(own,)) for one in axis.candidates], [*notices, *axis.notices]
 
     def _asked_for(self) -> list[str]:
         headers = (line for workload in self.question.workloads for line in workload.dependencies)

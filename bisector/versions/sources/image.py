@@ -71,6 +71,14 @@ class ImageSupplier(Supplier):
         ]
         return Axis([self._candidate(package, label) for label in (first, *inner, last)], reversed=first != good_label)
 
+    def earlier(self, package: str, bad: End) -> list[End]:
+        from bisector.versions.ordering.tags import tag_order
+
+        last = tag_order(self._tags.find(bad.text))
+        before = (label for version, label in sorted(self._tags.spellings.items(), reverse=True) if version < last)
+        alike = (label for label in before if len(tag_order(label).release) >= len(last.release))
+        return [End(ImageSupplier, label) for label in alike if not tag_order(label).is_prerelease]
+
     def _versions(self, package: str, low: Version, high: Version) -> dict[Version, str]:
         """The tags; and where those follow the package's releases, the releases too, so that a missing image shows."""
         with contextlib.suppress(BisectorError):  # the tags may be all that there is

@@ -106,6 +106,17 @@ class ReleaseSupplier(Supplier):
         releases, is_reversed = ranges.releases_between(catalogue, good_release, bad_release, self.question.pre)
         return Axis(self._candidates(catalogue, releases, bridges=True), is_reversed)
 
+    def earlier(self, package: str, bad: End) -> list[End]:
+        catalogue = self.catalogue(package)
+        [last] = self.releases_of(catalogue, [bad])
+        before = [one for one in catalogue.releases if one.is_final and Version(one.version.public) <= last.version]
+        numbers = (one.version.public for one in reversed(before) if one.is_published and catalogue.support(one).runs)
+        return [
+            End(ReleaseSupplier, number)
+            for number in dict.fromkeys(numbers)
+            if number != last.version.public or last.is_own_build
+        ]
+
     def finer(self, before: Candidate, after: Candidate, nightlies: bool) -> Axis:
         if not nightlies:
             return Axis()

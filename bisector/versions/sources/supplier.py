@@ -11,10 +11,12 @@ from bisector.environments.existing.environment import ExistingEnvironment
 from bisector.environments.recipes import Build, Recipes
 from bisector.environments.target import Target
 from bisector.environments.venv.building import VenvBuilder
+from bisector.errors import InputError
 from bisector.model.candidate import Candidate, Environment
 from bisector.model.question import IndexOptions, Question
 from bisector.model.result import Notice
 from bisector.model.source import Source
+from bisector.model.stage import Stride
 from bisector.packages.index.files import File
 from bisector.packages.index.prefetch import Downloads
 from bisector.packages.uv import Uv
@@ -37,6 +39,7 @@ class Axis:
     reversed: bool = False
     """The user's good end is the newer one."""
     notices: Sequence[Notice] = ()
+    stride: Stride | None = None
 
 
 @dataclass
@@ -47,6 +50,9 @@ class Supplier(ABC):
     """How its versions are typed, for the message that none was recognised."""
     needs_package_name: ClassVar[bool] = True
     """It cannot list anything until it is known which package the workload is about."""
+    is_the_projects: ClassVar[bool] = False
+    """Its versions are those of the user's whole project, whichever package the workload imports."""
+    is_a_lock: ClassVar[bool] = False
 
     question: Question
     target: Target
@@ -74,6 +80,14 @@ class Supplier(ABC):
         """The standard form of a version that is spelt as one of its own."""
         return None
 
+    def takes(self, ends: Sequence[End]) -> bool:
+        """Whether ends that are spelt as another's are meant as its own, by what the user's project is."""
+        return False
+
+    def own_end(self, end: End) -> End:
+        """One of the ends that it takes."""
+        return End(type(self), end.text)
+
     @classmethod
     def addresses_in(cls, text: str) -> list[str]:
         """Those that one of its versions holds. A resumed run takes their logins from there."""
@@ -100,6 +114,12 @@ class Supplier(ABC):
     @abstractmethod
     def between(self, package: str, good: End, bad: End) -> Axis:
         """The ends and all that lies between them, the oldest first."""
+
+    def earlier(self, package: str, bad: End) -> list[End]:
+        """The versions before that one, the nearest first."""
+        raise InputError(
+            "--good is missing. Give it, or give --bad as a release, a day or a commit, from which there is a way back."
+        )
 
     def finer(self, before: Candidate, after: Candidate, nightlies: bool) -> Axis:
         """An axis that divides the step between two neighbours further."""

@@ -40,6 +40,29 @@ def _pairs(evidence: Evidence) -> Iterator[tuple[Tally, Tally]]:
             yield old, new
 
 
+def _changed_files(evidence: Evidence) -> tuple[str, ...]:
+    """Those of the user's that ran, and that the two ends have otherwise. Each is the start of its lines' keys."""
+    one, other = (
+        evidence.measured.record.built[seen.candidate].environment.code for seen in (evidence.good, evidence.bad)
+    )
+    if not (one and other):
+        return ()
+    ran = {line.key.rpartition(":")[0] + ":" for seen in (evidence.good, evidence.bad) for line in seen.lines}
+    return tuple(ran.intersection(_start_of_keys(f"{one.folder}/{path}") for path in one.files_unlike(other)))
+
+
+def _start_of_keys(path: str) -> str:
+    """The witness names a line by its file's folder and name."""
+    return "/".join(path.split("/")[-2:]) + ":"
+
+
+def _comparable_pairs(evidence: Evidence) -> list[tuple[Tally, Tally]]:
+    """Other code of the user's may well make other calls. Only the workload's own lines must then run alike."""
+    changed, workload = _changed_files(evidence), _start_of_keys(evidence.measured.check.workload.path)
+    pairs = _pairs(evidence)
+    return [pair for pair in pairs if not changed or (pair[0].key.startswith(workload) and workload not in changed)]
+
+
 def _uneven(evidence: Evidence) -> str:
     """The key of a line, or else of a function, that the ends reached a different number of times."""
     lines = [old for old, new in _pairs(evidence) if old.runs > 1 and new.runs and old.completed != new.completed]
@@ -144,7 +167,7 @@ def _failures(evidence: Evidence) -> Iterator[Doubt]:
         yield Errors(f"With {bad.candidate}, {shares} with {good.candidate}")
     before = {entry.key: entry for entry in good.entries}
     entries = [(before.get(entry.key, Tally(entry.key, 0)), entry) for entry in bad.entries]
-    for pairs in (list(_pairs(evidence)), entries):
+    for pairs in (_comparable_pairs(evidence), entries):
         failing = [(old, new) for old, new in pairs if new.raised > old.raised and new.completed < old.completed]
         lost = _seconds_lost(failing)
         fallback = sum(new.seconds for old, new in pairs if not old.runs)  # which is timed like the rest
@@ -162,7 +185,7 @@ def _seconds_lost(pairs: list[tuple[Tally, Tally]]) -> float:
 
 def _fewer_runs(evidence: Evidence, may_differ_by: float, fewest: int = 0) -> Iterator[Doubt]:
     """A line that only the bad end ran, and as often, is the same work in that version's words."""
-    good, bad, pairs = evidence.good, evidence.bad, list(_pairs(evidence))
+    good, bad, pairs = evidence.good, evidence.bad, _comparable_pairs(evidence)
     fewer = [
         (old, new) for old, new in pairs if new.completed < old.completed / may_differ_by and new.raised <= old.raised
     ]

@@ -1,0 +1,164 @@
+"""A day, or `latest`, with no single package: all that the project requires, as it resolved then."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from bisector.environments.interpreter import OURS, minor_of
+from bisector.environments.requirements import name_of
+from bisector.environments.venv.building import VenvBuilder
+from bisector.errors import InputError
+from bisector.model.candidate import Candidate, Environment
+from bisector.model.question import IndexOptions
+from bisector.model.result import Notice
+from bisector.model.source import Source
+from bisector.packages.index.files import moment
+from bisector.packages.wheels import allows
+from bisector.versions.locks.location import LockFile, python_named_in
+from bisector.versions.locks.pins import LockedFiles
+from bisector.versions.ordering.pythons import favourite, pure_support
+from bisector.versions.ordering.release_names import read_release_name
+from bisector.versions.package.choice import likely_packages
+from bisector.versions.package.own_code import own_code
+from bisector.versions.project.wanted import Wanted, as_they_could_be, lock_of, project_here, requires_python, wanted
+from bisector.versions.sources.release import ReleaseSupplier
+from bisector.versions.sources.supplier import Axis, End, Supplier
+from bisector.words import listed
+
+STRIDE = timedelta(days=30)
+FURTHEST = 64
+"""Strides back in time, without `--good`. Today's code seldom runs on the packages of five years ago."""
+MOST_NAMED = 4
+
+
+@dataclass(frozen=True)
+class FromDay(Source):
+    kind = "day"
+    names_package = False
+    is_a_version = False
+
+
+def names_a_day(end: End) -> bool:
+    name = read_release_name(end.text) if end.supplier in (ReleaseSupplier, DaySupplier) else None
+    return name == "latest" or isinstance(name, date)
+
+
+def _day_of(end: End) -> date | None:
+    name = read_release_name(end.text)
+    return name if isinstance(name, date) else None
+
+
+class DaySupplier(Supplier):
+    source = FromDay
+    is_the_projects = True
+    needs_package_name = False
+
+    def takes(self, ends: Sequence[End]) -> bool:
+        """Against a lock, always. Otherwise a script that is about one package keeps to that one's releases."""
+        question, others = self.question, [end for end in ends if not names_a_day(end)]
+        if question.package or len(others) == len(ends) or any(end.supplier.source.is_a_version for end in others):
+            return False
+        if any(end.supplier.is_a_lock for end in others):
+            return True
+        own = own_code(question)
+        has_modules = any(name.endswith(".py") for item in question.under_test for name, _ in item.siblings)
+        if (own.modules or has_modules) and project_here(question):
+            return True
+        workloads = own.seen_through(question.under_test)
+        return len(likely_packages(workloads, (), self.recipes, self.uv.index, self.target.base_env)) > 1
+
+    def own_end(self, end: End) -> End:
+        return End(DaySupplier, end.text) if names_a_day(end) else end
+
+    def earlier(self, package: str, bad: End) -> list[End]:
+        last = _day_of(bad) or date.today()
+        return [End(DaySupplier, (last - STRIDE * number).isoformat()) for number in range(1, FURTHEST + 1)]
+
+    def ends(self, package: str, ends: Sequence[End]) -> Axis:
+        """Both are days. The project's own lock then says which indexes it uses, and which groups."""
+        folder = project_here(self.question)
+        lock = lock_of(folder)
+        locked = LockedFiles(LockFile(str(lock)), self.question, self.target, self.uv) if lock else None
+        python = self.target.python or self._python(folder, ends)
+        held = list(locked.pinned(minor_of(python))) if locked else []
+        return self.beside(package, ends, python, folder, locked, held)
+
+    def _python(self, folder: Path | None, ends: Sequence[End]) -> str:
+        """One that packages had wheels for on the earlier day, so that only the packages move."""
+        first = min(_day_of(end) or date.today() for end in ends)
+        support = pure_support(first.isoformat(), ",".join(self.target.requires_python))
+        allowed = frozenset(python for python in support.runs if allows(requires_python(folder), python))
+        named = python_named_in(folder) if folder else None
+        if named and named in support.runs:
+            return named
+        return (
+            favourite(allowed, [support])
+            if allowed
+            else named or favourite(support.runs or frozenset([OURS]), [support])
+        )
+
+    def beside(
+        self,
+        package: str,
+        ends: Sequence[End],
+        python: str,
+        folder: Path | None,
+        locked: LockedFiles | None,
+        held: Sequence[str],
+    ) -> Axis:
+        """The days, where `held` are the pins of the other end."""
+        indexes = locked.indexes if locked else IndexOptions()
+        needed = wanted(self.question, folder, locked, held, self.uv.index.with_places(indexes))
+        if not needed.requirements and not own_code(self.question).requirements:
+            raise InputError("There are no requirements to resolve. Run it in the project's folder, or give --package.")
+        candidates, notices = [], list[Notice]()
+        for end in ends:
+            day = _day_of(end)
+            since = moment(datetime.combine(day, time(), UTC) if day else datetime.now(UTC))
+            pins = list(self._of_the_day(needed, day, indexes, notices)) if day else needed.requirements
+            candidates.append(
+                Candidate(
+                    id=end.text,
+                    package=package,
+                    version=end.text,
+                    source=FromDay(),
+                    python=python,
+                    date=since,
+                    dependencies_of=since,
+                    pins=tuple(pins),
+                    by_day=True,
+                    constraints=() if day else needed.constraints,
+                    indexes=indexes,
+                    image=self.base_image(package),
+                )
+            )
+        return Axis(candidates, notices=notices)
+
+    def _of_the_day(self, needed: Wanted, day: date, indexes: IndexOptions, notices: list[Notice]) -> Iterator[str]:
+        index = self.uv.index.with_places(indexes)
+        names = [name_of(line) for line in needed.requirements if not Requirement(line).url]
+        undated = [name for name in names if not any(file.uploaded for file in index.files(name))]
+        if undated and undated == names:
+            raise InputError(
+                f"{index} gives no dates, so it cannot tell what there was on {day}. Give a lock file instead."
+            )
+        if undated:
+            message = f"The index gives no upload times for {listed(undated, MOST_NAMED)}, so {day} has today's."
+            notices.append(Notice("no-upload-times", message))
+        lines = list(as_they_could_be(needed.requirements, f"{day}T23:59:59Z", index))
+        if too_new := [line for line, then in lines if then != line]:
+            message = (
+                f"Nothing met {listed(too_new, MOST_NAMED)} on {day}, so that side has what there was, if anything."
+            )
+            notices.append(Notice("too-new", message))
+        return (then for _, then in lines if then)
+
+    def between(self, package: str, good: End, bad: End) -> Axis:
+        """As between two locks, the blame finds what lies between them."""
+        return self.ends(package, [good, bad])
+
+    def build(self, candidate: Candidate, venvs: VenvBuilder) -> tuple[Environment, bool]:
+        return venvs.build(candidate, wheel=None)
