@@ -9,7 +9,7 @@ from benchmarks.accuracy import JOB
 from benchmarks.bench import project, spinning, table
 
 RELEASES, FIRST_SLOW, STEP = 16, 10, 1.5
-COST = 1.4
+COST = 1.9
 """Of the 5 ms call, so that the job's 720,000 steps take an hour on a quick machine too."""
 
 

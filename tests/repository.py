@@ -24,7 +24,7 @@ if __name__ == "__main__":
 class Repository:
     def __init__(self, folder, *options):
         self.folder = folder
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         self.git("init", *options)
         self.git("symbolic-ref", "HEAD", "refs/heads/main")
 

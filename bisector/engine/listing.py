@@ -147,7 +147,9 @@ def with_unique_ids(candidates: Sequence[Candidate], known: Mapping[str, Candida
     taken = dict(known)
     unique = []
     for candidate in candidates:
-        renamed, number = candidate, 1
+        same_name = taken.get(candidate.id, candidate)
+        is_that_commit = candidate.code and candidate.source.commit and same_name.source == candidate.source
+        renamed, number = same_name if is_that_commit and not candidate.swap else candidate, 1  # its lock may be unread
         while taken.setdefault(renamed.id, renamed) != renamed:
             number += 1
             is_by_python = number == 2 and "" != candidate.python != taken[candidate.id].python != ""

@@ -67,7 +67,9 @@ def may_run_together(measured: CheckRecord, pair: Sequence[str]) -> bool:
 def why_not_measured(record: Record, end: Candidate, reason: str) -> str:
     """For an end. The workload is the same for all commits, and an old one may lack what it calls."""
     text = f"Cannot measure {end.title}: {reason.rstrip('.')}."
-    if not (end.code and end.code.commit and end.id in record.built and end == record.ends()[0]):
+    good, bad = record.ends()
+    fails_alone = end == good and bad.id not in {failure.candidate for failure in record.failures}
+    if not (end.code and end.code.commit and end.id in record.built and fails_alone):
         return text
     return (
         f"{text} The workload is today's, and it cannot run on the older code of {end.code.label}. Have it call only "

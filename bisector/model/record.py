@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from bisector.model import events
 from bisector.model.candidate import Candidate, Side
@@ -194,6 +194,11 @@ class Record:
         self.listings, self.chosen, self.accounts = {}, None, {}
         for check in self.checks:
             self._start_over(check.number)
+
+    def is_of_an_earlier_stride(self, event: events.Event) -> bool:
+        """Then its positions are not those of the candidates as they are listed now."""
+        since = dropwhile(lambda other: other is not event, (other for _, other in self.history))
+        return bool(self.strides) and any(other is self.strides[-1] for other in since)
 
     def _resume(self, event: events.Resumed) -> None:
         last, only_for_the_commit = self.sitting, bool(event.source_repo and self.is_complete)

@@ -2,7 +2,7 @@
 name: Performance
 on:
   pull_request:
-    paths: [uv.lock]
+    paths: [uv.lock, "**.py"]
   push: # fills the cache: pull requests can read the one of main, but not each other's
     branches: [main]
     paths: [uv.lock]

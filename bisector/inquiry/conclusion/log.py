@@ -20,7 +20,7 @@ def log_entry(record: Record, age: float, event: Event) -> LogEntry:
     if isinstance(event, Planned):
         place = next(place for place, (_, other) in enumerate(record.plans[event.check]) if other is event)
         return LogEntry(age, event, PlanChange(record.plans_of(event.check)[place], event.plan))
-    if not isinstance(event, Confirmed | Decided | Profiled | Traced):
+    if not isinstance(event, Confirmed | Decided | Profiled | Traced) or record.is_of_an_earlier_stride(event):
         return LogEntry(age, event)
     measured = CheckRecord(record, record.check_of(event.check))
     match event:
@@ -84,6 +84,8 @@ def _answer_before(measured: CheckRecord, event: Confirmed | Decided) -> Step | 
     for _, other in measured.record.history:
         if other is event:
             break
+        if measured.record.is_of_an_earlier_stride(other):
+            continue
         if isinstance(other, Planned) and other.check == event.check and other.starts_over:
             shown = None
         if isinstance(other, Confirmed | Decided) and other.check == event.check:

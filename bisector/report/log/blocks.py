@@ -33,7 +33,9 @@ def glance_text(record: Record, event: Glanced) -> str:
 
 def _numbers(record: Record, block: Block, metric: Metric) -> str:
     names = {outcome.candidate for outcome in block.outcomes}
-    axes = ([candidate.id for candidate in listing.candidates] for listing in record.listings.values())
+    axes = (
+        [candidate.id for candidate in listing.candidates] for listing in (*record.listings.values(), *record.strides)
+    )
     axis = next(ids for ids in axes if names <= set(ids))
     positions = {name: position for position, name in enumerate(axis)}
     outcomes = sorted(block.outcomes, key=lambda outcome: positions[outcome.candidate])

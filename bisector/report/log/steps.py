@@ -15,6 +15,9 @@ OfTheSearch = events.EndsDiffer | events.Confirmed | events.OtherStepsBegun | ev
 
 
 def label_and_text(record: Record, event: OfTheSearch, found: Shown | None) -> tuple[str, str] | None:
+    is_no_faster = record.question.goes_back and isinstance(event, events.EndsDiffer) and event.ratio.estimate < 1
+    if is_no_faster or record.is_of_an_earlier_stride(event):
+        return None
     measured = CheckRecord(record, record.check_of(event.check))
     line = _label_and_text(measured, event, found)
     if line and record.question.command == "gate" and len(record.checks) > 1:

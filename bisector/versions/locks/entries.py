@@ -75,7 +75,7 @@ def name_entries(lock: Lock, file: LockFile, workloads: Sequence[Workload], uv: 
             lock.add_package(f"{found.name}{entry.extras} @ {found.url}", entry.marker)
         elif (project := _project(entry, file, workloads, uv.cache)) is None:
             yield entry.name or entry.place
-        elif not lock.is_complete or entry.place != "." or may_be_used(_as_it_was(project, file, entry), workloads):
+        elif not lock.is_complete or entry.place != "." or _may_be_used(_as_it_was(project, file, entry), workloads):
             lock.add_package(project.requirement(entry.extras), entry.marker)
 
 
@@ -109,7 +109,7 @@ def take_own_project(lock: Lock, project: Project, others: Callable[[], Iterable
         lock.add(project.requirement())
 
 
-def may_be_used(project: Project, workloads: Sequence[Workload]) -> bool:
+def _may_be_used(project: Project, workloads: Sequence[Workload]) -> bool:
     """A project that the workloads never import is not built, since that could only fail."""
     beside = {Path(name).parts[0].removesuffix(".py") for item in workloads for name, _ in item.siblings}
     imports = {module for item in workloads for module in item.imports}

@@ -1,5 +1,6 @@
 """The project's wheels, made from a commit's files and not from the work tree's."""
 
+import re
 import zipfile
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from bisector.cache import digest, files_under
 from bisector.environments.interpreter import Interpreter
 from bisector.environments.projects import ProjectWheels
 from bisector.environments.source_builds import cached_wheel, wheel_of_project
+from bisector.errors import Unusable
 from bisector.packages.installed.files import hash_of
 from bisector.packages.places import SOURCE_FOLDERS
 from bisector.packages.uv import Uv
@@ -18,6 +20,8 @@ from bisector.versions.project.checkouts import Checkout
 WHEEL = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 PLAIN_NAME = "own-code"
 """For modules that belong to no project."""
+HOLDS_NO_PACKAGE = re.compile(r"No file/folder found for package|Multiple top-level|Unable to determine which files")
+"""From Poetry, setuptools and Hatch, for an application whose template named a back end that nobody has ever run."""
 FOR_TOOLS = ("setup.py", "conftest.py", "noxfile.py")
 
 
@@ -42,7 +46,11 @@ class WheelsOfACommit(ProjectWheels):
         if command := self.commands.get(folder):
             return wheel_of_project(uv, real, python, command).path
         if project.has_backend or not self.checkout.holds(folder):
-            return super().make(real, uv, python)
+            try:
+                return super().make(real, uv, python)
+            except Unusable as error:
+                if not HOLDS_NO_PACKAGE.search(f"{error} {error.output}"):
+                    raise
         return _packed(project, self.imports, uv)
 
 

@@ -1,6 +1,6 @@
 """Commits of a project that has a lock. Each is measured with its own code, its own lock and its own Python."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -16,13 +16,14 @@ from bisector.model.explaining import SHORT_HASH
 from bisector.model.question import Question
 from bisector.model.source import Source
 from bisector.packages.wheels import allows
-from bisector.versions.locks.entries import may_be_used
 from bisector.versions.locks.location import python_named_in
 from bisector.versions.locks.pins import LockedFiles
 from bisector.versions.ordering.commits import Commit
 from bisector.versions.ordering.pythons import Support, favourite, pure_support
 from bisector.versions.package.choice import package_as_typed
 from bisector.versions.package.own_project import Project, read_project
+from bisector.versions.package.programs import distribution_with
+from bisector.versions.package.users_packages import distribution_of
 from bisector.versions.project.checkouts import NOWHERE, Checkout, Checkouts, top_of
 from bisector.versions.project.code import name_among
 from bisector.versions.project.declared import declared_in
@@ -202,7 +203,7 @@ class ProjectSupplier(CommitSupplier):
         place = found.checkout.in_the_work_tree(found.folder)
         imports = {module for workload in workloads for module in workload.imports}
         further = []
-        if place not in map(path_of, pins) and self._has_to_be_installed(project, place):
+        if place not in map(path_of, pins) and self._has_to_be_installed(project, place, named):
             further.append(replace(project, folder=place).requirement())
         is_inside = all(found.checkout.holds(Path(workload.cwd).resolve()) for workload in workloads)
         if not (is_inside and found.locked):
@@ -210,16 +211,20 @@ class ProjectSupplier(CommitSupplier):
             further += [name for name in imported if name not in {*named, project.name}]
         return further
 
-    def _has_to_be_installed(self, project: Project, place: Path) -> bool:
-        """An application with no build back end is run from its folder, where the view shows the commit's files."""
-        workloads = self.question.workloads
-        if self.question.build_command or project.has_backend:
-            return bool(self.question.build_command) or may_be_used(project, workloads)
-        return any(
-            project.source_of(module) != project.folder or Path(workload.cwd).resolve() != place
-            for workload in workloads
-            for module in project.provides(workload.imports)
-        )
+    def _has_to_be_installed(self, project: Project, place: Path, pinned: Collection[str]) -> bool:
+        """An application that is run from its folder need not be: the view shows the commit's files there."""
+        for workload in self.question.workloads:
+            is_in_place = Path(workload.cwd).resolve() == place
+            folders = {
+                project.source_of(module) for module in workload.imports if distribution_of(module) not in pinned
+            }
+            if folders - {None, project.folder if is_in_place else None}:
+                return True
+            programs = set(map(distribution_with, workload.programs)).difference(pinned, [""])
+            may_hide_it = workload.indirect and (not is_in_place or (project.folder / "src").is_dir())
+            if project.has_backend and (None in folders or programs or may_hide_it):
+                return True
+        return bool(self.question.build_command)
 
     def build(self, candidate: Candidate, venvs: VenvBuilder) -> tuple[Environment, bool]:
         if not candidate.python:
