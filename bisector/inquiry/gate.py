@@ -101,7 +101,7 @@ def _worst_first(record: Record) -> list[CheckRecord]:
 def same_causes(record: Record) -> dict[int, same_cause.SameCause]:
     """By the number of each check that needed no search of its own."""
     found, searched = {}, list[CheckRecord]()
-    for measured in _worst_first(record):
+    for measured in _worst_first(record) if CANDIDATES in record.listings else ():
         if cause := same_cause.found(measured, searched):
             found[measured.check.number] = cause
         else:

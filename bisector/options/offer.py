@@ -1,4 +1,4 @@
-"""When an end is missing and the workload's text names versions, the error offers them. They are never used unasked."""
+"""When `--bad` is missing and the workload's text names versions, the error offers them. They are never used unasked."""
 
 import os
 import re
@@ -73,11 +73,8 @@ def _ends(mentions: Sequence[Mention], given: Options) -> dict[str, Version]:
         if given.good.strip():
             later = [version for version in versions if version > Version(given.good)]
             return {"--bad": max(later)} if later else {}
-        if given.bad.strip():
-            earlier = [version for version in versions if version < Version(given.bad)]
-            return {"--good": min(earlier)} if earlier else {}
     except InvalidVersion:  # such as `latest`, or a folder
-        return {"--good": min(versions)} if versions and given.bad.strip() else {}
+        return {}
     return {"--good": min(versions), "--bad": max(versions)} if len(versions) > 1 else {}
 
 

@@ -5,7 +5,7 @@ on:
     paths: [uv.lock, "**.py"]
   push: # fills the cache: pull requests can read the one of main, but not each other's
     branches: [main]
-    paths: [uv.lock]
+    paths: [uv.lock, "**.py"]
 permissions:
   contents: read # this job runs the pull request's code. github-comment.yml posts its result.
 jobs:

@@ -11,6 +11,7 @@ from bisector.model.candidate import Environment
 from bisector.model.job import Loop
 from bisector.model.plan import USUAL_PLAN, Plan
 from bisector.model.question import Check, Workload
+from bisector.probe.jobs import claim
 from tests.conftest import setting
 
 LIBRARY = """import time
@@ -79,3 +80,8 @@ def test_a_side_that_crashes_late_leaves_the_other_to_be_watched(tmp_path):
     is_the_first = "__import__('os').environ['BISECTOR_GUARD'].split()[1] == 'a'"
     source = f"if {is_the_first}: time.sleep(0.4); 1 / 0\nfor step in range(10**6): lib.work()"
     assert scouted(tmp_path, source, sides="ab").job.loop.line == 3
+
+
+def test_a_second_claim_leaves_the_first_as_it_is(tmp_path):
+    assert [claim(str(tmp_path), "found", text) for text in (b"first", b"second")] == [True, False]
+    assert (tmp_path / "found").read_bytes() == b"first"

@@ -61,7 +61,7 @@ def test_the_versions_that_a_text_names_are_offered(complaint, text):
     ],
 )
 def test_other_numbers_are_not(complaint, text):
-    assert complaint(f"{CODE}\n{text}\n") == "--good is missing. Give a version, such as --good 1.5.0."
+    assert complaint(f"{CODE}\n{text}\n") == "--bad is missing. Give a version, such as --bad 1.5.0."
 
 
 def test_the_command_keeps_the_users_flags_and_names_the_package(complaint):
@@ -74,7 +74,7 @@ def test_the_command_keeps_the_users_flags_and_names_the_package(complaint):
 def test_a_flag_is_never_overridden(complaint, ask):
     text = f"{CODE}Fast in 1.2.3, slow since 1.3.0."
     assert complaint(text, good="1.0").endswith("--good 1.0 --bad 1.3.0")
-    assert complaint(text, bad="latest").endswith("--bad latest --good 1.2.3")
+    assert ask(workloads=["issue.md"], good=None, bad="latest").goes_back
     assert complaint(text, good="1.4").startswith("--bad is missing. Give a version")
     assert ask(workloads=["issue.md"], good="0.1", bad="0.2").bad == "0.2"
 

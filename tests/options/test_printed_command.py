@@ -57,7 +57,7 @@ VALUES = {
     "--executor": "slurm",
 }
 GOES_WITH = {
-    **dict.fromkeys(("--subdirectory", "--build-command", "--path"), "--repo ."),
+    **dict.fromkeys(("--subdirectory", "--build-command", "--path", "--lock"), "--repo ."),
     **dict.fromkeys(("--mount", "--container-memory"), "--backend docker"),
     "--higher-is-better": "--metric 'output:(.*)'",
     "--jobs": "--executor slurm",

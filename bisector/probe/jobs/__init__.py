@@ -38,4 +38,6 @@ def claim(place: str, name: str, content: bytes = b"") -> bool:
         os.link(draft, os.path.join(place, name))
     except FileExistsError:
         return False
+    finally:
+        os.unlink(draft)  # or a second try would empty the file that has been claimed, while it is being read
     return True

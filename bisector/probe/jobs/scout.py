@@ -156,7 +156,7 @@ class Scout:
         loops = self._followed.get(frame.f_code)
         if loops is None:
             return None
-        place, line = frame.f_lasti, frame.f_lineno
+        place, line = frame.f_lasti, frame.f_lineno or 0  # a signal may come at a jump that has no line
 
         def count_rounds(frame: Any, event: str, _: Any) -> Any:
             nonlocal place, line

@@ -19,8 +19,6 @@ from bisector.model.result import Accepted
 from bisector.words import counted, listed, printable, times
 
 MOST_SHOWN = 10
-FEW = 3
-"""Of so few, those within the threshold are shown too."""
 LONGEST_TEXT = 100
 """Characters of a name or a reason."""
 MOST_WARNINGS = 3
@@ -107,11 +105,7 @@ def comment(entries: Sequence[Entry], warnings: Sequence[str] = (), has_failed_e
         verdict = "cannot tell" if counts["untested"] or counts["inconclusive"] else "pass"
     tally = listed([f"{counts[name]} {words}" for name, words in VERDICTS.items() if counts[name]])
     parts = [f"### bisector: {verdict}", f"Of {counted(len(entries), 'benchmark')}: {tally}."]
-    shown = (
-        one
-        for one in entries
-        if one.verdict not in ONLY_COUNTED or one.accepted or (one.values and len(entries) <= FEW)
-    )
+    shown = (entry for entry in entries if entry.verdict not in ONLY_COUNTED or entry.accepted)
     if notable := sorted(shown, key=_badness):
         lines = list(map(_line, notable[:MOST_SHOWN]))
         if len(notable) > MOST_SHOWN:
