@@ -29,6 +29,12 @@ def is_one_release(requirement: str) -> bool:
     )
 
 
+def is_source(requirement: str) -> bool:
+    """A repository or an sdist that is named by its address has to be built."""
+    url = Requirement(requirement).url
+    return bool(url) and ".whl" not in str(url)
+
+
 def was_out(index: Index, name: str, candidate: Candidate) -> bool:
     """A project that came later is not what a release of that day meant by the name."""
     day = candidate.dependencies_of

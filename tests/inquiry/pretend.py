@@ -29,7 +29,9 @@ def release(version, date=""):
 
 
 def started(command="run", checks=(CHECK,), **options):
-    start = events.Started("0", "now", Question(command, checks, options.pop("good", "good"), "bad", **options), "demo", "cpu", MACHINE)
+    start = events.Started(
+        "0", "now", Question(command, checks, options.pop("good", "good"), "bad", **options), "demo", "cpu", MACHINE
+    )
     record = Record(start)
     record.add(0, start)
     return record

@@ -46,7 +46,9 @@ def test_a_finished_folder_is_reported_whole(user, name):
 def without_new_keys(result):
     """Format 1 did not have these."""
     if hasattr(result, "workloads"):
-        workloads = (replace(one, timed=None, values=None, bisection=without_new_keys(one.bisection)) for one in result.workloads)
+        workloads = (
+            replace(one, timed=None, values=None, bisection=without_new_keys(one.bisection)) for one in result.workloads
+        )
         return replace(result, workloads=tuple(workloads))
     if not hasattr(result, "largest"):
         return result

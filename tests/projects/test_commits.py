@@ -114,3 +114,13 @@ def test_a_submodule_is_as_the_commit_had_it(user, team, tmp_path_factory):
     team.git("submodule", "update", "--remote")
     guilty = team.commit("Update it")
     assert user.bisect(good, "main", "--repo", ".").json["first_bad"] == guilty
+
+
+def test_a_day_is_the_last_commit_by_then(user, team, monkeypatch):
+    hashes = []
+    for day in ("2040-01-05", "2040-02-05", "2040-03-05"):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", f"{day}T12:00:00")
+        hashes.append(team.commit(day))
+    run = "run", "--dry-run", "--workload", "work.py", *user.house.options, "--repo", ".", "--bad", "latest", "--good"
+    assert f"{hashes[1][:10]} to {hashes[2][:10]}: 2 candidates" in user.call(*run, "2040-03-04").out
+    assert "had no commit by 2001-01-01" in user.call(*run, "2001-01-01").err

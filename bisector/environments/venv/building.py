@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 
-from packaging.requirements import Requirement
 from packaging.utils import is_normalized_name, parse_wheel_filename
 
 from bisector.cache import digest
@@ -24,6 +23,7 @@ from bisector.environments.requirements import (
     dated_request,
     doubled_by_nightlies,
     is_one_release,
+    is_source,
     name_of,
     pinned_request,
     with_places_of,
@@ -110,7 +110,7 @@ class VenvBuilder:
             request.places = replace(request.places, mended=mended_metadata(stub) if stub else ())
             with self.uv.activity.doing(f"building {candidate.id}"):
                 projects = self.project_wheels.put_in(request.requirements, self.uv, python)
-            request.from_source |= {name_of(line) for line in request.requirements if _is_source(line)}
+            request.from_source |= {name_of(line) for line in request.requirements if is_source(line)}
             spec = Specification(candidate, python, wheel, image, request, projects)
             key = self._key_of_lock(spec, era)  # before the stub is added, since its path is new each time
             if stub:
@@ -283,9 +283,3 @@ class VenvBuilder:
                 raise AssumesSetuptools(str(error), error.output) from None
             raise
         self.check_import.passed(imports)
-
-
-def _is_source(requirement: str) -> bool:
-    """A repository or an sdist that is named by its address has to be built."""
-    url = Requirement(requirement).url
-    return bool(url) and ".whl" not in str(url)

@@ -14,6 +14,7 @@ from bisector.packages.git.command import GitFailed
 from bisector.packages.git.repository import FetchFailed, Repository
 from bisector.packages.index.files import moment
 from bisector.versions.ordering.ranges import MOST_CANDIDATES, check_count
+from bisector.versions.ordering.release_names import DAY, read_release_name
 
 DEEPEN = (
     "It is a shallow clone. Run `git fetch --unshallow --tags` in it "
@@ -44,6 +45,7 @@ class RepositoryHistory:
         self._is_shallow = self._git.text("rev-parse", "--is-shallow-repository") == "true"
 
     def resolve(self, ref: str) -> str:
+        """Where no ref has that name, `latest` is HEAD, and a day is the last of HEAD's first parents by then."""
         if self.failed_fetch and self._may_have_moved(ref):
             raise CannotMeasure(
                 f"{self.failed_fetch}. The clone in the cache may be behind, so what {ref} is now is not known. "
@@ -54,7 +56,19 @@ class RepositoryHistory:
                 return self._git.text("rev-parse", "--verify", "--end-of-options", f"{form}^{{commit}}")
         if WHOLE_HASH.fullmatch(ref) and self._repository.fetch_commit(ref):
             return ref
+        if ref == "latest":
+            return self.resolve("HEAD")
+        if DAY.fullmatch(ref):
+            return self._of_the_day(ref)
         raise InputError(f"The repository has no ref {ref}. {self._hint(ref)}")
+
+    def _of_the_day(self, typed: str) -> str:
+        until = f"--until={read_release_name(typed)}T23:59:59"
+        if commit := self._git.text("rev-list", "-1", "--first-parent", until, self.resolve("HEAD"), "--"):
+            return commit
+        raise InputError(
+            f"The repository had no commit by {typed}. {DEEPEN if self._is_shallow else 'Give a later day.'}"
+        )
 
     def _may_have_moved(self, ref: str) -> bool:
         """Tags and hashes that the clone has stay where they are. So does a commit counted back from one."""

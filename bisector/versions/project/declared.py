@@ -25,6 +25,7 @@ class Declared:
     optional: tuple[str, ...] = ()
     """Those of its extras and groups."""
     constraints: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
     from_no_index: frozenset[str] = frozenset()
     """The names that it takes from a folder, a repository or an address."""
 
@@ -43,6 +44,7 @@ def declared_in(folder: Path, python: str) -> Declared:
         tuple(line for line in _valid(always, folder) if name_of(line) not in own),
         tuple(line for line in _valid(list(_optional(table)), folder) if name_of(line) not in own),
         tuple(_valid(uv.get("constraint-dependencies", []), folder)),
+        tuple(_valid(uv.get("override-dependencies", []), folder)),
         frozenset(name for one in tables for name in _from_no_index(one)) - own,
     )
 

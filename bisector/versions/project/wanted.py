@@ -1,6 +1,6 @@
 """The requirements that are resolved afresh, where a version is a day or a Python and so names no package."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,13 +8,17 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
 from bisector.environments.interpreter import OURS
-from bisector.environments.requirements import is_one_release, name_of
+from bisector.environments.projects import path_of
+from bisector.environments.requirements import is_one_release, is_source, name_of
+from bisector.environments.venv.resolve import Request, resolve
 from bisector.errors import InputError
 from bisector.model.question import Question
 from bisector.packages.index.listing import Index
+from bisector.packages.lockfiles import pins_of
+from bisector.packages.uv import Uv
 from bisector.versions.locks.pins import LockedFiles
 from bisector.versions.package.own_code import own_code
-from bisector.versions.package.own_project import FOLDERS_ABOVE, table_of
+from bisector.versions.package.own_project import FOLDERS_ABOVE, project_named, table_of
 from bisector.versions.package.programs import distribution_with
 from bisector.versions.package.users_packages import distribution_of
 from bisector.versions.project.declared import Declared, declared_in
@@ -44,12 +48,14 @@ def requires_python(folder: Path | None) -> str:
     return str(table_of(folder).get("project", {}).get("requires-python", "")) if folder else ""
 
 
-def imported_by_the_workloads(question: Question, index: Index, but: Collection[str] = ()) -> list[str]:
-    """The distributions that they use and the index has, less the user's own modules and those in `but`."""
+def imported_by_the_workloads(
+    question: Question, index: Index, but: Collection[str] = (), at_hand: Collection[str] = ()
+) -> list[str]:
+    """The distributions that they use, and that are `at_hand` or on the index, less the user's own modules and those in `but`."""
     workloads = own_code(question).seen_through(question.workloads, only_undeclared=True)
     names = {distribution_of(module) for item in workloads for module in item.imports if module not in but}
     names |= {distribution_with(program) for item in workloads for program in item.programs}
-    return [name for name in sorted(names - {""}) if index.files(name)]
+    return [name for name in sorted(names - {""}) if name in at_hand or index.files(name)]
 
 
 def unpinned(pin: str) -> str:
@@ -63,7 +69,8 @@ def unpinned(pin: str) -> str:
 @dataclass(frozen=True)
 class Wanted:
     requirements: tuple[str, ...]
-    constraints: tuple[str, ...]
+    constraints: tuple[str, ...] = ()
+    overrides: tuple[str, ...] = ()
 
 
 def wanted(
@@ -86,7 +93,7 @@ def wanted(
     others = [] if is_listed_whole else [unpinned(pin) for name, pin in pins.items() if name not in named]
     lines = [line for line in (*lines, *others) if name_of(line) not in at_addresses]
     lines += [name for name in imported if name not in {*named, *pins} and not pins]
-    return Wanted(tuple(dict.fromkeys((*lines, *at_addresses.values()))), declared.constraints)
+    return Wanted(tuple(dict.fromkeys((*lines, *at_addresses.values()))), declared.constraints, declared.overrides)
 
 
 def as_they_could_be(lines: Sequence[str], moment: str, index: Index) -> Iterator[tuple[str, str | None]]:
@@ -103,3 +110,31 @@ def as_they_could_be(lines: Sequence[str], moment: str, index: Index) -> Iterato
         else:
             requirement.specifier = SpecifierSet()
             yield line, str(requirement) if out else None
+
+
+def resolved(
+    needed: Wanted, question: Question, uv: Uv, python: str, cutoff: str = "", held: Mapping[str, str] | None = None
+) -> list[str]:
+    """Pins, which keep the `held` versions where they can. `--with` and the workloads' headers win. Raises Unusable.
+
+    The user's own folders are passed on unread: their wheels would ask for today's versions on any day.
+    """
+    asked = [*(line for item in question.workloads for line in item.dependencies), *question.requirements]
+    asked = [line for line in asked if not _is_a_folder(line) and not project_named(name_of(line), question.workloads)]
+    folders = list(filter(_is_a_folder, needed.requirements))
+    lines = [line for line in needed.requirements if line not in folders and name_of(line) not in map(name_of, asked)]
+    if not lines + asked:
+        return folders
+    request = Request(
+        lines + asked, list(needed.constraints), overrides=list(needed.overrides), preferred=dict(held or {})
+    )
+    request.from_source = {name_of(line) for line in request.requirements if is_source(line)}
+    request.any_day = {name_of(line) for line in asked if Requirement(line).specifier}
+    with uv.activity.doing(f"resolving the requirements for Python {python}"):
+        pins = pins_of(resolve(uv, request, python, cutoff), python)
+    at_addresses = {name_of(line): line for line in request.requirements if Requirement(line).url}  # with their logins
+    return [*(pins | at_addresses).values(), *folders]
+
+
+def _is_a_folder(line: str) -> bool:
+    return bool((path := path_of(line)) and path.is_dir())

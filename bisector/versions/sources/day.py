@@ -1,7 +1,7 @@
 """A day, or `latest`, with no single package: all that the project requires, as it resolved then."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from bisector.environments.interpreter import OURS, minor_of
 from bisector.environments.requirements import name_of
 from bisector.environments.venv.building import VenvBuilder
-from bisector.errors import InputError
+from bisector.errors import InputError, Unusable
 from bisector.model.candidate import Candidate, Environment
 from bisector.model.question import IndexOptions
 from bisector.model.result import Notice
@@ -23,7 +23,15 @@ from bisector.versions.ordering.pythons import favourite, pure_support
 from bisector.versions.ordering.release_names import read_release_name
 from bisector.versions.package.choice import likely_packages
 from bisector.versions.package.own_code import own_code
-from bisector.versions.project.wanted import Wanted, as_they_could_be, lock_of, project_here, requires_python, wanted
+from bisector.versions.project.wanted import (
+    Wanted,
+    as_they_could_be,
+    lock_of,
+    project_here,
+    requires_python,
+    resolved,
+    wanted,
+)
 from bisector.versions.sources.release import ReleaseSupplier
 from bisector.versions.sources.supplier import Axis, End, Supplier
 from bisector.words import listed
@@ -49,6 +57,10 @@ def names_a_day(end: End) -> bool:
 def _day_of(end: End) -> date | None:
     name = read_release_name(end.text)
     return name if isinstance(name, date) else None
+
+
+def _end_of(day: date) -> str:
+    return f"{day}T23:59:59Z"
 
 
 class DaySupplier(Supplier):
@@ -118,23 +130,14 @@ class DaySupplier(Supplier):
         for end in ends:
             day = _day_of(end)
             since = moment(datetime.combine(day, time(), UTC) if day else datetime.now(UTC))
-            pins = list(self._of_the_day(needed, day, indexes, notices)) if day else needed.requirements
-            candidates.append(
-                Candidate(
-                    id=end.text,
-                    package=package,
-                    version=end.text,
-                    source=FromDay(),
-                    python=python,
-                    date=since,
-                    dependencies_of=since,
-                    pins=tuple(pins),
-                    by_day=True,
-                    constraints=() if day else needed.constraints,
-                    indexes=indexes,
-                    image=self.base_image(package),
-                )
-            )
+            then = Wanted(tuple(self._of_the_day(needed, day, indexes, notices))) if day else needed
+            candidate = Candidate(end.text, package, end.text, FromDay(), python, since, since, pins=(), by_day=True)
+            try:
+                cutoff = _end_of(day) if day else ""
+                pins = resolved(then, self.question, self.uv.with_places(indexes), minor_of(python), cutoff)
+            except Unusable as error:
+                candidate, pins = replace(candidate, problem=f"on Python {minor_of(python)}, {error}"), []
+            candidates.append(replace(candidate, pins=tuple(pins), indexes=indexes, image=self.base_image(package)))
         return Axis(candidates, notices=notices)
 
     def _of_the_day(self, needed: Wanted, day: date, indexes: IndexOptions, notices: list[Notice]) -> Iterator[str]:
@@ -148,7 +151,7 @@ class DaySupplier(Supplier):
         if undated:
             message = f"The index gives no upload times for {listed(undated, MOST_NAMED)}, so {day} has today's."
             notices.append(Notice("no-upload-times", message))
-        lines = list(as_they_could_be(needed.requirements, f"{day}T23:59:59Z", index))
+        lines = list(as_they_could_be(needed.requirements, _end_of(day), index))
         if too_new := [line for line, then in lines if then != line]:
             message = (
                 f"Nothing met {listed(too_new, MOST_NAMED)} on {day}, so that side has what there was, if anything."

@@ -4,26 +4,32 @@ import contextlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from packaging.requirements import Requirement
 
 from bisector.environments.existing.location import place_of_environment
 from bisector.environments.gpu.frameworks import versions_in
 from bisector.environments.interpreter import known_pythons, obtain, released
-from bisector.environments.projects import path_of
 from bisector.environments.requirements import name_of
 from bisector.environments.venv.building import VenvBuilder
-from bisector.environments.venv.resolve import Request, resolve
 from bisector.errors import CannotMeasure, InputError, Unusable
 from bisector.model.candidate import Candidate, Environment
 from bisector.model.question import PYTHON, IndexOptions, Question
 from bisector.model.source import Source
-from bisector.packages.lockfiles import pins_of
 from bisector.versions.locks.location import LockFile
 from bisector.versions.locks.pins import LockedFiles
 from bisector.versions.package.own_code import own_code
 from bisector.versions.package.users_packages import users_packages
-from bisector.versions.project.wanted import imported_by_the_workloads, lock_of, project_here, unpinned, wanted
+from bisector.versions.project.wanted import (
+    Wanted,
+    imported_by_the_workloads,
+    lock_of,
+    project_here,
+    resolved,
+    unpinned,
+    wanted,
+)
 from bisector.versions.sources.supplier import Axis, End, Supplier
 
 NUMBER = re.compile(r"(?:python|v)?\s*(\d+\.\d+)(\.\d+)?", re.IGNORECASE)
@@ -75,54 +81,41 @@ class PythonSupplier(Supplier):
     def _candidates(self, minors: Sequence[str]) -> dict[str, Candidate]:
         """The oldest Python chooses first, since a release has wheels for later Pythons than its own day's."""
         if self.question.python or self.question.base_env:
-            raise InputError(
-                "With --package python, each version is its own Python. Leave out --python and --base-env."
-            )
-        lines, held, indexes = self._requirements(minors[-1])
-        at_paths = [line for line in lines if path_of(line)]
-        lines = [line for line in lines if line not in at_paths]
+            raise InputError("With --package python, the versions are the Pythons. Leave out --python and --base-env.")
+        needed, held, indexes = self._requirements(minors[-1])
+        pins_for = partial(resolved, needed, self.question, self.uv.with_places(indexes))
         found, last = {}, ""
         for minor in minors:
-            candidate = Candidate(minor, PYTHON, minor, FromPython(), minor, released(minor).isoformat(), pins=())
+            candidate = Candidate(minor, PYTHON, minor, FromPython(), minor, pins=(), indexes=indexes)
             try:
-                pins = self._resolved(lines, minor, held, indexes)
-                moved = {name for name, version in _versions(pins).items() if held.get(name, version) != version}
-                if moved and last:  # then to releases that run on both, so that a swap can tell the two changes apart
+                pins = pins_for(minor, held=held)
+                has_moved = any(held.get(name, version) != version for name, version in _versions(pins).items())
+                if has_moved and last:  # then to releases that run on both, so that a swap can tell the changes apart
                     with contextlib.suppress(Unusable):
-                        on_the_last = self._resolved(lines, last, _versions(pins), indexes)
-                        pins = self._resolved(lines, minor, _versions(on_the_last), indexes)
+                        pins = pins_for(minor, held=_versions(pins_for(last, held=_versions(pins))))
                 held, last = held | _versions(pins), minor
-                candidate = replace(candidate, pins=(*pins, *at_paths))
+                candidate = replace(candidate, pins=tuple(pins))
             except Unusable as error:
                 candidate = replace(candidate, problem=str(error))
-            found[minor] = replace(candidate, indexes=indexes, image=self.base_image(PYTHON))
+            found[minor] = replace(candidate, image=self.base_image(PYTHON))
         return found
 
-    def _requirements(self, python: str) -> tuple[list[str], dict[str, str], IndexOptions]:
+    def _requirements(self, python: str) -> tuple[Wanted, dict[str, str], IndexOptions]:
         """With the versions that the user has, by the project's lock or else as they are installed."""
-        question, own = self.question, own_code(self.question)
-        uses_a_project = own.modules or any(item.indirect or item.siblings for item in question.workloads)
-        imported = imported_by_the_workloads(question, self.uv.index)
-        folder = project_here(question)
+        question, folder = self.question, project_here(self.question)
         lock = lock_of(folder)
         locked = LockedFiles(LockFile(str(lock)), question, self.target, self.uv) if lock else None
         pins = list(locked.pinned(python)) if locked else []
         indexes = locked.indexes if locked else IndexOptions()
-        if uses_a_project:
-            lines = list(map(unpinned, wanted(question, folder, locked, pins, self.uv.index).requirements))
+        index = self.uv.index.with_places(indexes)
+        if own_code(question).modules or any(item.indirect or item.siblings for item in question.workloads):
+            needed = wanted(question, folder, locked, pins, index)
+            needed = replace(needed, requirements=tuple(map(unpinned, needed.requirements)))
         else:
-            lines = [*imported, *(pin for pin in pins if Requirement(pin).url and not path_of(pin))]
-        asked = [*(line for item in question.workloads for line in item.dependencies), *question.requirements]
-        lines = [line for line in lines if name_of(line) not in map(name_of, asked)]
-        held = _versions(pins) or {name: item.version for name, item in users_packages().items()}
-        return [*lines, *(line for line in asked if not path_of(line))], held, indexes
-
-    def _resolved(self, lines: Sequence[str], python: str, held: dict[str, str], indexes: IndexOptions) -> list[str]:
-        if not lines:
-            return []
-        with self.uv.activity.doing(f"resolving the packages for Python {python}"):
-            request = Request(list(lines), preferred=dict(held), glibc=self.target.glibc)
-            return list(pins_of(resolve(self.uv.with_places(indexes), request, python, cutoff=""), python).values())
+            at_addresses = {name_of(pin): pin for pin in pins if Requirement(pin).url}
+            names = imported_by_the_workloads(question, index, at_hand=at_addresses)
+            needed = Wanted(tuple(at_addresses.get(name, name) for name in names))
+        return needed, _versions(pins) or {name: item.version for name, item in users_packages().items()}, indexes
 
     def build(self, candidate: Candidate, venvs: VenvBuilder) -> tuple[Environment, bool]:
         """One Python can be a third quicker than another of the same number, by how it was compiled."""
