@@ -1,4 +1,4 @@
-"""When `--bad` is missing and the workload's text names versions, the error offers them. They are never used unasked."""
+"""Without `--bad`, the error offers the versions that the workload's text names. They are never used unasked."""
 
 import os
 import re

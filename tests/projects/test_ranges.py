@@ -6,6 +6,8 @@ from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
 from bisector.inquiry.stages.going_back import next_distance
+from bisector.model.candidate import Files, Installed
+from bisector.versions.ordering.changes import groups
 from bisector.versions.project.declared import declared_in, standard_range
 from tests.projects.conftest import WORK, app, gate, ratio
 from tests.wheelhouse import PRINTED, costing
@@ -103,11 +105,11 @@ def test_python_as_the_range_with_the_packages_held_still(user, shared_cache):
     assert done.json["culprit"]["package"] == "python"
 
 
-def partners(user, releases, cores):
+def partners(user, releases, cores, requires="core=={}.*"):
     """A release of `demo` refuses any other series of `core` than its own."""
     for minor, (cost, series) in enumerate(releases):
         code = f"import core\nassert core.SERIES == {series}\n{costing(f'{cost} * core.COST')}"
-        user.house.add("demo", f"1.{minor}", code, requires=[f"core=={series}.*"])
+        user.house.add("demo", f"1.{minor}", code, requires=[requires.format(series)])
     for version, cost in cores.items():
         user.house.add("core", version, f"SERIES, COST = {version[0]}, {cost}")
     user.write("old.txt", f"demo==1.0\ncore=={min(cores)}")
@@ -126,3 +128,21 @@ def test_a_release_that_brings_its_partner(user):
 def test_a_release_of_the_partner(user):
     result = partners(user, [(1, 1), (1, 2), (1, 3)], {"1.0": 1, "2.0": 1, "2.1": 3, "2.2": 3, "3.0": 3})
     assert (result["culprit"], result["moved_with"]) == ({"package": "core", "from": "2.0", "to": "2.1"}, [])
+
+
+@pytest.mark.slow
+def test_partners_that_do_not_say_so(user):
+    result = partners(user, [(1, 1), (3, 2), (3, 2)], {"1.0": 1, "2.0": 1}, requires="core>={}")
+    assert result["culprit"] == {"package": "demo", "from": "1.0", "to": "1.1"}
+
+
+def test_a_compiled_package_moves_before_the_major_version_that_it_was_not_built_for():
+    compiled = Files(abi="311")
+    old, new = (
+        {
+            "array": Installed("array", version, files=compiled),
+            "table": Installed("table", version, ("array",), files=compiled),
+        }
+        for version in ("1.0", "2.0")
+    )
+    assert groups(old, new, ["array", "table"], "", []) == [["table"], ["array"]]

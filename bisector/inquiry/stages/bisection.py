@@ -165,7 +165,8 @@ class Bisection:
             found = narrower
         if settled and not self._has_one_mover(found) and self.guilty_package(settled) in self.suspect_moves(found):
             return Blame(settled, is_confirmed=True)  # it does not run without its own pins
-        return Blame(found, self._has_one_mover(found))
+        are_inseparable = attempt == WAYS_TO_SWAP and bool(self.partners(found))
+        return Blame(found, self._has_one_mover(found) or are_inseparable)
 
     def guilty_package(self, found: FoundStep) -> str | None:
         """The one that answers for all that moves across the step, if one does."""

@@ -15,7 +15,7 @@ from bisector.packages.lockfiles import pins_of
 from bisector.versions.ordering import mixtures
 from bisector.versions.ordering.catalogue import Catalogue, Release
 from bisector.versions.ordering.partners import with_its_partners
-from bisector.words import listed
+from bisector.words import listed, short
 
 Packages = Mapping[str, Installed]
 NAMED_IN_A_LABEL = 2
@@ -31,7 +31,15 @@ def _refuses(requirer: Installed | None, name: str, offered: Installed | None) -
 def _drags(old: Packages, new: Packages, one: str, other: str) -> bool:
     """Whether `one` cannot move unless `other` has moved, or moves with it."""
     refused = _refuses(new.get(one), other, old.get(other)) or _refuses(old.get(other), one, new.get(one))
-    return refused or _is_renamed(old, new, one, other)
+    return refused or _is_renamed(old, new, one, other) or _is_built_against(old.get(other), old.get(one), new.get(one))
+
+
+def _is_built_against(requirer: Installed | None, old: Installed | None, new: Installed | None) -> bool:
+    """A compiled package seldom runs on a later major version of a compiled one, as pandas 1 does not on NumPy 2."""
+    if not (requirer and old and new and requirer.files.abi and new.files.abi):
+        return False
+    is_required = old.name in map(name_of, requirer.requires)
+    return is_required and old.version.partition(".")[0] != new.version.partition(".")[0]
 
 
 def _is_renamed(old: Packages, new: Packages, one: str, other: str) -> bool:
@@ -118,6 +126,8 @@ def _label(before: Side, after: Side, taken: Sequence[str], moved: Sequence[str]
     old, new, package = before.candidate, after.candidate, before.candidate.package
     left = [name for name in moved if name not in taken]
     are_releases = old.source.names_package and new.source.names_package
+    if (old.swap or new.swap) and not are_releases:  # its label would hold two more of the kind
+        return f"{short(old.version)} {swap.text()} and others"
     if len(taken) == 1:
         return f"{old.id} {swap.text()}"
     if are_releases and left == [package]:

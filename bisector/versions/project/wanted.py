@@ -51,7 +51,7 @@ def requires_python(folder: Path | None) -> str:
 def imported_by_the_workloads(
     question: Question, index: Index, but: Collection[str] = (), at_hand: Collection[str] = ()
 ) -> list[str]:
-    """The distributions that they use, and that are `at_hand` or on the index, less the user's own modules and those in `but`."""
+    """The distributions that they use and that are `at_hand` or on the index, less their own modules and `but`."""
     workloads = own_code(question).seen_through(question.workloads, only_undeclared=True)
     names = {distribution_of(module) for item in workloads for module in item.imports if module not in but}
     names |= {distribution_with(program) for item in workloads for program in item.programs}
