@@ -5,10 +5,11 @@ import re
 import shlex
 
 from bisector.model.candidate import Side
+from bisector.model.forge import forge_page
 from bisector.model.question import Check
 from bisector.model.record import CheckRecord, Record
 from bisector.model.suite import Benchmark, Suite
-from bisector.options.printing import shown_variable
+from bisector.options.printing import from_folder, shown_variable
 from bisector.report.command_line import MASKED_SECRET, argument_words, index_words
 from bisector.report.links import repository_of
 from bisector.words import base_name
@@ -108,21 +109,31 @@ def _export(variable: str) -> str:
     return f"export {shlex.quote(variable)}" if is_shown else f"# Export {name} first, as it was in the run."
 
 
+def _in_its_code(measured: CheckRecord, side: Side, venv: str) -> tuple[list[str], list[str]]:
+    """The lines that lead into a clone at the side's commit, and back. The reader's own checkout stays as it is."""
+    code, workload = side.candidate.code, measured.check.workload
+    if not (code and code.commit):
+        return [], []
+    clone, inside = f"{venv}-code", from_folder(workload.cwd, code.folder)
+    folder = shlex.quote(clone if inside.startswith((".", "/", "$")) else f"{clone}/{inside}")
+    origin = forge_page(measured.record.question.repo or "") or "$(git rev-parse --show-toplevel)"
+    files = [] if workload.suite else [workload.copy, *([workload.server.copy] if workload.server else [])]
+    lines = [f'git clone -q "{origin}" {clone} && git -C {clone} checkout -q {code.commit}']
+    return [*lines, *([f"cp {shlex.join(files)} {folder}"] if files else []), f"cd {folder}"], ["cd -"]
+
+
 def reproducing_lines(measured: CheckRecord, side: Side, venv: str) -> list[str]:
     record, minor = measured.record, side.environment.minor
-    code = side.candidate.code
+    there, back = _in_its_code(measured, side, venv)
     upgrade = f" && {venv}/bin/pip install -U pip" if minor in WITH_AN_OLD_PIP else ""
     installing = [*index_words(record.question.indexes), *_install_words(record, side)]
     return [
         f"# {side.candidate.id}",
-        *(
-            [f"git switch --detach {code.commit}  # and put the workload back as it is today"]
-            if code and code.commit
-            else []
-        ),
+        *there,
         f"python{minor} -m venv {venv}{upgrade}",
         f"{venv}/bin/pip install --no-deps {shlex.join(installing)}",
         *map(_export, record.question.env),
         *(f"export {name}={value}" for name, value in measured.plan.variables.items()),
         *_serving(measured.check, venv),
+        *back,
     ]
