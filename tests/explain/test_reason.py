@@ -76,9 +76,12 @@ def test_time_that_a_script_spends_in_an_operator_of_its_own_top_level_is_not_lo
 
 
 @pytest.mark.slow
-def test_work_in_a_pool_that_outlives_the_call_is_named(user):
+@pytest.mark.parametrize(
+    "waits", ["pool.submit(work).result()", "loop.run_until_complete(loop.run_in_executor(pool, work))"]
+)
+def test_work_in_a_pool_that_outlives_the_call_is_named(user, waits):
     pool = "from concurrent.futures import ThreadPoolExecutor\nimport time\npool = ThreadPoolExecutor(1)\n"
-    code = pool + "def work(): time.sleep({})\ndef api(): pool.submit(work).result()\n"
+    code = pool + "import asyncio\nloop = asyncio.new_event_loop()\ndef work(): time.sleep({})\ndef api(): " + waits
     done = explained(user, code.format(0.002), code.format(0.02), CALLS)
     assert done.json["explanation"][0]["name"] == "work (demo/__init__.py)"
 

@@ -13,10 +13,10 @@ from .children import Children
 if TYPE_CHECKING:
     from ..worker import Worker
 
-WAITS_FOR_A_THREAD = re.compile(r"'acquire' of '_thread\.|'get' of '_queue\.")
+WAITS_FOR_A_THREAD = re.compile(r"'acquire' of '_thread\.|'get' of '_queue\.|of 'select\.e?poll'")
+"""An event loop polls while a thread does its work, as FastAPI's does for a plain `def`."""
 WAITS_FOR_A_PROCESS = re.compile(
-    r"posix\.(waitpid|read)\b|of 'select\.e?poll'|'read' of '_io\.|_multiprocessing\.SemLock|^_handle_tasks$|"
-    + WAITS_FOR_A_THREAD.pattern
+    r"posix\.(waitpid|read)\b|'read' of '_io\.|_multiprocessing\.SemLock|^_handle_tasks$|" + WAITS_FOR_A_THREAD.pattern
 )
 """Where the other process's own profile is at hand, these would count its time twice."""
 WAITS_FOR_A_REQUEST = re.compile(r"'_accept' of '_socket|select\.select\b|" + WAITS_FOR_A_PROCESS.pattern)
