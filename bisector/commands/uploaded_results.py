@@ -8,11 +8,13 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from bisector.errors import InputError
+from bisector.inquiry.same_cause import MOST_OF_IT
 from bisector.model.evidence import Answer, Ratio
 from bisector.model.findings import Moved
 from bisector.model.result import Accepted
 from bisector.report.formats.comment import Entry, Verdict
 from bisector.report.sentences.verdict import move_text
+from bisector.words import listed
 
 RESULT = "result.json"
 NUMBER = "pull-request.txt"
@@ -38,8 +40,26 @@ class _Culprit(BaseModel):
     to: str | None
 
 
-class _Bisection(BaseModel):
+class _Step(BaseModel):
     culprit: _Culprit | None = None
+    ratio: _Ratio | None = None
+
+
+class _Bisection(_Step):
+    largest: _Step | None = None
+    moved_with: list[str] = []
+
+    def cause(self) -> str:
+        culprit = (self.largest or self).culprit
+        if culprit is None:
+            return ""
+        partners = self.moved_with if culprit == self.culprit else []
+        moved = move_text(Moved(culprit.package, culprit.before, culprit.to))
+        return f"{moved}, with {listed(partners)}" if partners else moved
+
+    def is_only_a_part_of(self, whole: _Ratio | None) -> bool:
+        part = (self.largest or self).ratio
+        return bool(part and whole and part.estimate < whole.estimate**MOST_OF_IT)
 
 
 class _Values(BaseModel):
@@ -65,13 +85,13 @@ class _Workload(BaseModel):
 
     def entry(self, job: str) -> Entry:
         ratio = Ratio(self.ratio.estimate, self.ratio.low, self.ratio.high) if self.ratio else None
-        culprit = self.bisection.culprit if self.bisection else None
-        cause = move_text(Moved(culprit.package, culprit.before, culprit.to)) if culprit else ""
+        cause = self.bisection.cause() if self.bisection else ""
+        in_part = bool(self.bisection and not self.accepted and self.bisection.is_only_a_part_of(self.ratio))
         verdict: Verdict = "skipped" if self.skipped and self.verdict == "untested" else self.verdict
         values = self.values.text if self.values else ""
         accepted = Accepted(self.accepted.factor, self.accepted.reason) if self.accepted else None
         reason = self.reason or self.observed or ""
-        return Entry(self.name, verdict, ratio, self.metric, reason, cause, job, values, accepted)
+        return Entry(self.name, verdict, ratio, self.metric, reason, cause, job, values, accepted, in_part)
 
 
 class _Warning(BaseModel):

@@ -28,6 +28,13 @@ def _is_for(known: Known, measured: CheckRecord) -> bool:
     return known.workload == measured.check.name and measured.check.metric.is_a_number
 
 
+def is_excused(measured: CheckRecord, before: Side, after: Side, ratio: Ratio) -> bool:
+    """Whether that step is a known release's, and no larger than was accepted."""
+    entries = (known for known in measured.record.question.known if known.package and _is_for(known, measured))
+    allowed = math.prod(known.factor for known in entries if _has_it(after, known) and not _has_it(before, known))
+    return allowed > 1 and ratio.estimate <= allowed * (1 + measured.check.threshold)
+
+
 def accepted(measured: CheckRecord) -> Accepted | None:
     ends = measured.record.built_ends()
     found = [

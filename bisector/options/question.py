@@ -1,5 +1,6 @@
 """From options as people give them to a Question. Everything that can be refused offline is refused here."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,9 +21,10 @@ from bisector.options.offer import offer
 from bisector.options.pyproject import nearest_pyproject, our_table, with_pyproject
 from bisector.options.reading import read_flags
 from bisector.packages.index.configuration import settle
+from bisector.packages.places import is_project
 from bisector.privacy import with_encoded_login
 from bisector.text import read_text
-from bisector.versions.locks.location import LockFile
+from bisector.versions.locks.location import LockFile, top_of_the_repository
 from bisector.versions.package.own_project import read_project
 from bisector.versions.sources import read_end
 from bisector.words import listed
@@ -60,6 +62,7 @@ def question_from(command: Command, options: Mapping[str, Any]) -> Question:
         sweeps=tuple(map(read_sweep, given.sweep)),
         junit=junit_file(given.junit),
     )
+    question = _from_inside_its_repository(question)
     if command == "gate" and pyproject:
         ref = good if given.repo else LockFile.at(good).ref if ":" in good else ""
         question = replace(question, known=known_slowdowns(our_table(read_text(pyproject), pyproject), pyproject, ref))
@@ -188,6 +191,17 @@ def _repository(place: str | None) -> str | None:
     if place and (folder := Path(place).expanduser()).exists():
         return str(folder.resolve())
     return place and with_encoded_login(place)
+
+
+def _from_inside_its_repository(question: Question) -> Question:
+    """`--repo .` in a folder below the top, as for one service of several."""
+    here = Path.cwd().resolve()
+    top = top_of_the_repository() if question.repo == str(here) else ""
+    if top in ("", str(here)):
+        return question
+    inside = os.path.relpath(here / question.subdirectory, top) if question.subdirectory or is_project(here) else ""
+    paths = tuple(os.path.relpath(here / path, top) for path in question.paths)
+    return replace(question, repo=top, subdirectory=inside, paths=paths)
 
 
 def source_from(typed: str | None) -> str | None:

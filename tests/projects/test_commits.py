@@ -4,6 +4,7 @@ import py_compile
 
 import pytest
 
+from bisector.options.question import question_from
 from tests.projects.conftest import WORK, app
 from tests.repository import BACK_END, PROJECT, Repository
 from tests.wheelhouse import PRINTED, costing
@@ -124,3 +125,9 @@ def test_a_day_is_the_last_commit_by_then(user, team, monkeypatch):
     run = "run", "--dry-run", "--workload", "work.py", *user.house.options, "--repo", ".", "--bad", "latest", "--good"
     assert f"{hashes[1][:10]} to {hashes[2][:10]}: 2 candidates" in user.call(*run, "2040-03-04").out
     assert "had no commit by 2001-01-01" in user.call(*run, "2001-01-01").err
+
+
+def test_from_one_services_folder(user, team, monkeypatch):
+    monkeypatch.chdir(user.write("orders/pyproject.toml", "").parent)
+    question = question_from("run", {"workloads": ["../work.py"], "repo": ".", "bad": "main", "paths": ["api"]})
+    assert (question.repo, question.subdirectory, question.paths) == (str(user.home), "orders", ("orders/api",))

@@ -19,9 +19,9 @@ def test_a_known_release_passes_and_excuses_nothing_further_or_later(user, team)
     assert "**Known** ` work.py `: a ratio of 3.00×" in user.call("comment", done.folder).out
     assert "` 1 → 3 `" in user.call("comment", done.folder).out
     assert user.call("comment", done.folder, "--only-if-wrong").out == ""
-    further = gate(user, "--package", "demo", good="1.0", bad="1.4")
+    further = gate(user, "--package", "demo", "--bisect", good="1.0", bad="1.4")
     assert (further.code, ratio(further)) == (1, pytest.approx(4, abs=0.001))
-    assert "fail" in user.call("comment", further.folder, "--only-if-wrong").out
+    assert "caused by ` demo 1.3 → 1.4 `" in user.call("comment", further.folder, "--only-if-wrong").out
     assert gate(user, "--package", "demo", good="1.3", bad="1.4").code == 1
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from bisector.options.question import question_from
+from bisector.versions.project.roles import WorkloadFiles
 from tests.projects.conftest import WORK, app, gate, ratio
 from tests.repository import BACK_END, PROJECT
 from tests.wheelhouse import costing
@@ -11,13 +13,14 @@ from tests.wheelhouse import costing
 def test_each_side_sees_its_own_files(user, team, view):
     reads = "import glob, os\ndef cost():\n"
     reads += "    return int(open('size').read()) * len(glob.glob('parts/*')) + os.path.isdir('new')\n"
-    team.commit("Files", {"app.py": reads, "size": "2", "parts/a": "", "parts/b": ""})
+    team.commit("Files", {"app.py": reads, "size": "2", "parts/a.py": "", "parts/b": ""})
     team.git("rm", "parts/b")
     user.write("size", "9")
     user.write("new/module.py", "")
     team.git("add", "new")
     user.write("parts/untracked", "")
-    assert ratio(gate(user, BISECTOR_VIEW=view)) == pytest.approx((9 * 2 + 1) / (2 * 3), abs=0.01)
+    user.write("parts/not_yet_added.py", "")
+    assert ratio(gate(user, BISECTOR_VIEW=view)) == pytest.approx((9 * 3 + 1) / (2 * 3), abs=0.01)
 
 
 def test_a_slower_call_that_suits_an_upgrade_fails_unless_only_the_locks_are_compared(user, team):
@@ -31,13 +34,14 @@ def test_a_slower_call_that_suits_an_upgrade_fails_unless_only_the_locks_are_com
 
 
 def test_the_workload_and_its_input_are_the_same_on_both_sides(user, team):
-    work = "import app, helper\nprint('cost', app.cost() * helper.N * int(open('rows.txt').read()) * {})\n"
-    team.commit("Bench", {"bench/job.py": work.format(1), "bench/helper.py": "N = 1", "rows.txt": "1"})
+    work = "import app, helper\nprint('cost', app.cost() * helper.N * int(open('data' + '/rows.txt').read()) * {})\n"
+    team.commit("Bench", {"bench/job.py": work.format(1), "bench/helper.py": "N = 1", "data/rows.txt": "1"})
+    user.write("data/rows.txt", "5")
     for name, text in {"bench/job.py": work.format(2), "bench/helper.py": "N = 3", "app.py": app(7)}.items():
         user.write(name, text)
     done = gate(user, workload="bench/job.py")
     assert ratio(done) == 7
-    assert "bench/helper.py and bench/job.py changed" in done.warnings()["same-workload"]
+    assert "bench/helper.py, bench/job.py and data/rows.txt changed" in done.warnings()["same-workload"]
 
 
 def test_a_command_runs_the_files_of_each_side(user, team):
@@ -75,3 +79,22 @@ def test_code_in_a_shared_folder_is_refused(user, team):
     done = gate(user, "--share", ".")
     assert done.code == 2
     assert "holds app.py" in done.err
+
+
+@pytest.mark.parametrize(
+    ("path", "stays"),
+    [
+        ("shop/perf/job.py", True),
+        ("shop/perf/engine.py", False),
+        ("in/orders.csv", True),
+        ("settings.json", False),
+        ("other.csv", False),
+    ],
+)
+def test_which_files_are_the_workloads(user, monkeypatch, path, stays):
+    monkeypatch.chdir(user.home)
+    for name in ("shop/__init__.py", "shop/perf/engine.py"):
+        user.write(name, "")
+    user.write("shop/perf/job.py", "import engine\nengine.run('settings.json', TOP / 'in' / 'orders.csv')")
+    question = question_from("gate", {"workloads": ["shop/perf/job.py"], "baseline": "1", "candidate": "2"})
+    assert WorkloadFiles(question, user.home).holds(path) == stays

@@ -33,6 +33,9 @@ def test_a_day_against_today_with_a_bound_that_was_raised_since(user, index):
 
 def test_a_lock_against_latest_and_an_index_with_no_dates(user, team):
     assert ratio(gate(user, good="requirements.txt", bad="latest")) == 3
+    user.write("pins/base.in", "demo<1.2")
+    user.write("pins/base.txt", "demo==1.0")
+    assert ratio(gate(user, good="pins/base.txt", bad="latest")) == 1
     done = user.bisect("2024-03-01", "latest")
     assert done.code == 2
     assert "gives no dates" in done.err

@@ -34,7 +34,7 @@ def conclude_gate(record: Record) -> Finished:
     warnings = [notice for measured in checks for notice in cautions.about_pair(measured, baseline, candidate)]
     bisections = [(item.name, item.bisection) for item in judged if item.bisection]
     for name, bisection in bisections:
-        unsettled = (notice for notice in bisection.warnings if notice.kind == "unsettled")
+        unsettled = (notice for notice in bisection.warnings if notice.kind in ("unsettled", "another-culprit"))
         warnings += [replace(notice, message=f"{name}: {notice.message}") for notice in unsettled]
     warnings += cautions.about_run(record)
     warnings += known.notices(record) if "regression" in verdicts else ()

@@ -8,6 +8,7 @@ from functools import cached_property
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from bisector.inquiry import known
 from bisector.inquiry.stages.moves import (
     CUDA_LIBRARY,
     GPU_BUILD,
@@ -91,12 +92,19 @@ class Bisection:
             return []
         steps: list[Step | Switch] = [step for step in verdict.steps if step.is_slowdown]
         steps += [switch for switch in verdict.switches if switch.to == "bad"]
-        return [FoundStep(stage, self.record.axis(stage), step) for step in steps]
+        found = [FoundStep(stage, self.record.axis(stage), step) for step in steps]
+        return [one for one in found if not self._is_known(one)] or found
+
+    def _is_known(self, found: FoundStep) -> bool:
+        """A gate that fails in spite of an accepted slowdown wants the cause of the rest."""
+        ratio = found.step.ratio if self.record.question.known else None
+        return bool(ratio and known.is_excused(self.measured, *self.sides(found), ratio))
 
     def _followed(self, stage: Stage) -> FoundStep | None:
         slowdowns, verdict = self.slowdowns(stage), self.measured.known(stage)
         if slowdowns and self.follows_largest and verdict and (step := verdict.largest_slowdown):
-            return FoundStep(stage, self.record.axis(stage), step)
+            largest = FoundStep(stage, self.record.axis(stage), step)
+            return largest if largest in slowdowns else max(slowdowns, key=_size)
         return slowdowns[0] if slowdowns else None
 
     # From the candidates down to the narrowest step

@@ -17,8 +17,8 @@ from bisector.errors import CannotMeasure
 from bisector.privacy import hide_secrets
 
 Plumbing = Literal[
-    "archive", "cat-file", "diff-index", "diff-tree", "for-each-ref", "hash-object", "ls-tree", "merge-base", "mktree",
-    "rev-list", "rev-parse", "symbolic-ref", "update-ref",
+    "archive", "cat-file", "diff-index", "diff-tree", "for-each-ref", "hash-object", "ls-files", "ls-tree",
+    "merge-base", "mktree", "rev-list", "rev-parse", "symbolic-ref", "update-ref",
 ]  # fmt: skip
 """The commands whose output may be read. git keeps theirs fixed for programs, while settings such as
 `log.showSignature` change what `log` and `show` print. The user's settings cannot be switched off instead: they hold

@@ -128,6 +128,11 @@ class Repository:
         fields = os.fsdecode(self.git.read("diff-index", *options, commit, "--")).split("\0")
         return [Change(path, *about[1:].split()[:3]) for about, path in zip(fields[::2], fields[1::2], strict=False)]
 
+    def untracked(self, pattern: str) -> list[str]:
+        """Less those that are ignored."""
+        listed = self.git.read("ls-files", "-z", "--others", "--exclude-standard", "--", pattern)
+        return os.fsdecode(listed).split("\0")[:-1]
+
     def check_out(self, commit: str, folder: Path, with_submodules: bool = True) -> None:
         """A full work tree with tags and submodules, which version tools and builds look for."""
         self.make_sure_of(commit)

@@ -53,6 +53,8 @@ class Entry:
     values: str = ""
     """Of the two sides."""
     accepted: Accepted | None = None
+    in_part: bool = False
+    """Its cause leaves much of the change unexplained."""
 
     @property
     def is_wrong(self) -> bool:
@@ -90,7 +92,7 @@ def _line(entry: Entry) -> str:
         entry.values and as_text(entry.values),
         f"{times(entry.accepted.factor)} is known: {as_text(entry.accepted.reason)}" if entry.accepted else "",
         entry.reason and as_text(entry.reason),
-        entry.cause and f"caused by {as_text(entry.cause)}",
+        entry.cause and f"caused{' in part' * entry.in_part} by {as_text(entry.cause)}",
     ]
     said = ", ".join(filter(None, facts))
     word = "known" if entry.accepted and entry.verdict == "no_regression" else VERDICTS[entry.verdict]

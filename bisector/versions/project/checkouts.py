@@ -58,16 +58,16 @@ class Checkouts:
         """Raises Unusable."""
         if not code.commit:
             return Checkout(Path(code.folder), Path(code.folder))
-        repository = self._repository(code)
+        repository, name = self._repository(code), Path(code.folder).name or "project"
 
         def make(folder: Path) -> None:
             with self.uv.activity.doing(f"checking out {code.label}"):
-                self._check_out(repository, code.commit, folder / "files", is_local=code.folder != NOWHERE)
+                self._check_out(repository, code.commit, folder / name, is_local=code.folder != NOWHERE)
 
         # A checkout borrows its history from that folder, and a build may ask for the last tag.
-        key = digest("checkout", code.commit, repository.git.path_of("objects"))
+        key = digest("checkout", code.commit, name, repository.git.path_of("objects"))
         folder, _ = self.uv.cache.get("repositories", key, make)
-        return Checkout(Path(code.folder), folder.resolve() / "files")
+        return Checkout(Path(code.folder), folder.resolve() / name)
 
     def _check_out(self, repository: Repository, commit: str, folder: Path, is_local: bool) -> None:
         """In a work tree, submodules come from those that the user has, so no login is needed."""
@@ -104,12 +104,21 @@ class Checkouts:
         return {path: mark for path, mark in files.items() if path not in shared}
 
     def differences(self, code: Code) -> dict[str, str]:
-        """From the work tree, as in `LaidCode.files`. What git does not track is no part of any commit, and stays."""
+        """From the work tree, as in `LaidCode.files`. What git does not track stays, such as data and secrets."""
         if not code.commit or code.folder == NOWHERE:
             return {}
         top, folder = Path(code.folder), self.of(code).folder
-        paths = self._may_differ(self._repository(code), code.commit, folder)
+        repository = self._repository(code)
+        paths = [*self._may_differ(repository, code.commit, folder), *self._new_modules(repository, top, folder)]
         return {path: mark for path in paths if (mark := _mark(folder / path, top / path)) is not None}
+
+    def _new_modules(self, repository: Repository, top: Path, folder: Path) -> Iterator[str]:
+        """Against the work tree, a module among the project's is a part of the change before it is added to git."""
+        of_the_workload = WorkloadFiles(self.question, top).folders
+        for path in () if self.question.repo else repository.untracked("*.py"):
+            around = (above for above in PurePosixPath(path).parents[:-1] if top / above not in of_the_workload)
+            if any(any((folder / above).glob("*.py")) for above in around):
+                yield path
 
     def _may_differ(self, repository: Repository, commit: str, folder: Path) -> Iterator[str]:
         for change in repository.changes_since(commit):

@@ -30,14 +30,15 @@ class Declared:
     """The names that it takes from a folder, a repository or an address."""
 
 
-def declared_in(folder: Path, python: str) -> Declared:
-    """By its pyproject.toml and those of its workspace, or else by the input of pip-compile."""
+def declared_in(folder: Path, python: str, lock: str = "") -> Declared:
+    """By its pyproject.toml and those of its workspace, or else by what pip-compile made that `lock` from."""
     table, project = table_of(folder), read_project(folder)
     members = local_dependencies(project) if project else []
     tables = [table, *(table_of(member.folder) for member in members)]
     always = [line for one in tables for line in _main(one)]
-    if not always and (folder / "requirements.in").is_file():
-        always = list(LockFile(str(folder / "requirements.in")).read().pins(python).values())
+    inputs = [*([Path(lock).with_suffix(".in")] if lock else []), folder / "requirements.in"]
+    if not always and (file := next(filter(Path.is_file, inputs), None)):
+        always = list(LockFile(str(file)).read().pins(python).values())
     own = {one.name for one in (project, *members) if one}
     uv = table.get("tool", {}).get("uv", {})
     return Declared(

@@ -77,7 +77,7 @@ def wanted(
     question: Question, folder: Path | None, locked: LockedFiles | None, held: Sequence[str], index: Index
 ) -> Wanted:
     """`held` are the pins of the other end, or of the project's own lock, which is then `locked`."""
-    declared = declared_in(folder, OURS) if folder else Declared()
+    declared = declared_in(folder, OURS, locked.file.path if locked else "") if folder else Declared()
     pins = {name_of(pin): pin for pin in held}
     at_addresses = {name: pin for name, pin in pins.items() if Requirement(pin).url}
     imported = imported_by_the_workloads(question, index) if not (declared.always and pins) else []

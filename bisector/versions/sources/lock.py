@@ -105,7 +105,7 @@ class LockSupplier(Supplier):
         axis, file = self.ends(package, [lock]), LockFile.at(lock.text)
         [held] = axis.candidates
         beside = Path(file.path).absolute().parent
-        folder = beside if (beside / "pyproject.toml").is_file() else project_here(self.question)
+        folder = beside if (beside / "pyproject.toml").is_file() else project_here(self.question) or beside
         supplier = DaySupplier(self.question, self.target, self.recipes, self.downloads, self.uv)
         day = supplier.beside(package, days, held.python, folder, self._open(lock, held.code), held.pins or ())
         candidates = [held if end == lock else day.candidates[0] for end in ends]
