@@ -328,7 +328,7 @@ class BlockTask:
             outcome = self._outcome(opened, facts, spans)
         self._has_ended |= outcome.status == "ok"
         if opened.scouted:
-            self._found = jobs.job_of(opened.scouted)
+            self._found = jobs.job_of(opened.scouted, opened.view.need.code)
         elif opened.last_words.was_scouted and outcome.status != "timeout":
             self._scouted.add(subject.candidate)
             return self._alone(subject, is_repeat)

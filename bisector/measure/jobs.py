@@ -4,6 +4,7 @@ import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from bisector.measure.own_loop import with_its_place
 from bisector.measure.program import loop_for
 from bisector.measure.sampling import (
     CYCLE,
@@ -17,6 +18,7 @@ from bisector.measure.sampling import (
     tidy_count,
 )
 from bisector.measure.session import Session
+from bisector.model.code import LaidCode
 from bisector.model.job import LONG_JOB, Job, Loop, Window
 from bisector.model.measurement import Contact, Effort, Outcome
 from bisector.probe import protocol
@@ -46,8 +48,8 @@ def scouting(opened: Session) -> protocol.Scouting:
     return protocol.Scouting(max(after, opened.plan.beyond), min(LONG_JOB, timeout), patience, loops)
 
 
-def job_of(found: protocol.Scouted) -> Job:
-    return Job(Loop(*found.loop), round(found.steps), found.cycle)
+def job_of(found: protocol.Scouted, code: LaidCode | None) -> Job:
+    return Job(with_its_place(Loop(*found.loop), code), round(found.steps), found.cycle)
 
 
 def contact_of(first: protocol.Called) -> Contact | None:

@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
 
+from bisector.measure.own_loop import line_in
 from bisector.measure.view import View
 from bisector.model import job
 from bisector.model.candidate import Environment
@@ -67,7 +67,8 @@ def with_its_port(program: Program, workload: Workload, port: int) -> Program:
 
 
 def loop_for(loop: job.Loop, view: View) -> Loop:
-    return Loop(*astuple(loop))._replace(file=view.seen(loop.file) if loop.file.startswith("/") else loop.file)
+    file = view.seen(loop.file) if loop.file.startswith("/") else loop.file
+    return Loop(file, line_in(loop, view.need.code), loop.head, loop.function, loop.calls, loop.rounds)
 
 
 def _suite(workload: Workload, view: View, files: Sequence[str] | None) -> Suite | None:

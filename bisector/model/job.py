@@ -23,6 +23,8 @@ class Loop:
     rounds: int = 1
     """The function that does the work, and how many rounds of the loop around that call make a step. They find the
     step in a version that has no loop with this head."""
+    place: tuple[int, int] | None = None
+    """Where each commit has its own file: which of its function's loops it is, and how many those are."""
 
     @property
     def shown_file(self) -> str:

@@ -192,6 +192,9 @@ class Record:
         """With another good end, nothing that was concluded of the two ends holds."""
         self.strides.append(event)
         self.listings, self.chosen, self.accounts = {}, None, {}
+        # To fail as the bad end does is a fault only in the good end.
+        numbers = {None, *(check.number for check in self.checks if check.metric.is_a_number)}
+        self.failures = [failure for failure in self.failures if failure.check in numbers]
         for check in self.checks:
             self._start_over(check.number)
 

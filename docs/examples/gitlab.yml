@@ -3,7 +3,7 @@ performance:
   image: python:3.12
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-      changes: [uv.lock]
+      changes: [uv.lock, "**/*.py"]
   variables:
     GIT_DEPTH: 0
     GIT_SUBMODULE_STRATEGY: normal

@@ -4,7 +4,11 @@ import py_compile
 
 import pytest
 
+from bisector.measure.own_loop import line_in, with_its_place
+from bisector.model.code import LaidCode
+from bisector.model.job import Loop
 from bisector.options.question import question_from
+from bisector.probe.protocol.jobs import NOWHERE
 from tests.projects.conftest import WORK, app
 from tests.repository import BACK_END, PROJECT, Repository
 from tests.wheelhouse import PRINTED, costing
@@ -131,3 +135,33 @@ def test_from_one_services_folder(user, team, monkeypatch):
     monkeypatch.chdir(user.write("orders/pyproject.toml", "").parent)
     question = question_from("run", {"workloads": ["../work.py"], "repo": ".", "bad": "main", "paths": ["api"]})
     assert (question.repo, question.subdirectory, question.paths) == (str(user.home), "orders", ("orders/api",))
+
+
+@pytest.mark.slow
+def test_going_back_from_a_crash_in_an_application_that_does_not_build(user, team):
+    team.commit(
+        "A template", {"pyproject.toml": PROJECT.replace("demo", "shop"), "requirements.txt": "-e .\ndemo==1.0"}
+    )
+    guilty = team.commit("Break it", {"app.py": "raise ValueError('no such order')"})
+    for subject in ("One", "Two"):
+        team.commit(subject)
+    done = user.measure("run", "--workload", "work.py", "--metric", "failure", "--repo", ".", "--bad", "main")
+    assert done.json["suspects"] == [guilty]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("# moved\ndef train():\n for epoch in epochs:\n  for batch in loader: pass", 4),
+        ("def train():\n for e in range(3):\n  pass\n  for x, y in data: pass", 4),
+        ("def one_epoch():\n for batch in loader: pass\ndef train():\n for epoch in epochs: one_epoch()", 2),
+        ("def train():\n for epoch in epochs: one_epoch()", NOWHERE),
+        (None, NOWHERE),
+    ],
+)
+def test_a_jobs_loop_is_found_again_in_another_commit(user, text, line):
+    file = user.write("app.py", "def train():\n for epoch in epochs:\n  for batch in loader: pass")
+    found = with_its_place(Loop(str(file), 3, "for batch in loader: pass", "train"), LaidCode("", str(user.home)))
+    if text:
+        user.write("then/app.py", text)
+    assert line_in(found, LaidCode("", str(user.home), str(user.home / "then"), {"app.py": "other"})) == line

@@ -26,7 +26,8 @@ def next_distance(runs: Mapping[int, bool], furthest: int) -> int | None:
 
 def _further(record: Record) -> ListCandidates | None:
     """At last it comes back to the oldest version that ran, which is then the good end of the report."""
-    untested = record.of_followed_check().untested
+    measured = record.of_followed_check()
+    untested = measured.untested.keys() - (() if measured.check.metric.is_a_number else record.built.keys())
     strides = [(listed.stride, listed.candidates[0].id) for listed in record.strides if listed.stride]
     runs = {stride.distance: name not in untested for stride, name in strides}
     now = strides[-1][0]

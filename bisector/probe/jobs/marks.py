@@ -1,6 +1,6 @@
 """Puts one call into a job's loop as its file is compiled. Nothing else is traced or changed, so steps keep their pace.
 
-The user's loop is the same with every version, and is known by its line. A package's may move, and be written in
+The user's loop is known by its line. A package's may move, and be written in
 other words. Where it is, the loop around the call that does its work stands in, such as `training_step`.
 """
 
@@ -14,6 +14,7 @@ import sys
 from typing import Any, List, Set, Tuple
 
 from ..protocol import Loop
+from ..protocol.jobs import NOWHERE
 from . import syntax
 
 MARK = "_bisector_step"
@@ -31,6 +32,8 @@ class Marks:
 
     def begin(self) -> None:
         """Marked code is never taken from bytecode, nor saved as that."""
+        if self._loop.line == NOWHERE:
+            raise self._absent()
         loader: Any = importlib.machinery.SourceFileLoader
         get_code = loader.get_code
 

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple, Sequence
 
+NOWHERE = -1
+"""The line of a loop that this version does not have."""
+
 
 class Loop(NamedTuple):
     """What a job passes once in each step. `model/job.py` explains the fields."""

@@ -23,7 +23,6 @@ LOAD_CAN_FAKE = 1.5
 """A profile's times include waits for a core, so on a busy machine the same work can differ by this factor."""
 NAMED = 3
 """Ways back and guesses that the terminal shows. The report has them all."""
-MOST_AT_THE_GATE = 3
 
 
 def count_text(calls: float) -> str:
@@ -130,7 +129,7 @@ def explained_at_the_gate(findings: Findings, gate: GateResult) -> list[tuple[Bi
     searched = {check for check, _ in findings.record.explained}
     if searched:
         return [(found, result) for found, result in findings.bisections_of(gate) if found.check.number in searched]
-    return [(found, result) for found, result in findings.bisections_of(gate) if result.explanation][:MOST_AT_THE_GATE]
+    return [(found, result) for found, result in findings.bisections_of(gate) if result.explanation][:NAMED]
 
 
 def tried_text(event: events.WaysTried) -> str:

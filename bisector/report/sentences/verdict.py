@@ -128,7 +128,7 @@ def _slowdown(found: Bisected, slowdown: Slowdown, role: str, result: RunResult)
 def _cause(slowdown: Slowdown) -> str:
     assert slowdown.culprit
     if slowdown.is_in_own_code:
-        return "your own code, and no package"
+        return f"your own code{', as it runs with the newer packages' * bool(slowdown.compared.before.swap)}"
     partners = f", which moves with {listed(slowdown.moved_with, MOST_PARTNERS)}" if slowdown.moved_with else ""
     return move_text(slowdown.culprit) + partners
 

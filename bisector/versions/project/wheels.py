@@ -1,5 +1,6 @@
 """The project's wheels, made from a commit's files and not from the work tree's."""
 
+import os
 import re
 import zipfile
 from collections.abc import Collection
@@ -20,8 +21,8 @@ from bisector.versions.project.checkouts import Checkout
 WHEEL = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 PLAIN_NAME = "own-code"
 """For modules that belong to no project."""
-HOLDS_NO_PACKAGE = re.compile(r"No file/folder found for package|Multiple top-level|Unable to determine which files")
-"""From Poetry, setuptools and Hatch, for an application whose template named a back end that nobody has ever run."""
+NEEDS_A_BUILD = re.compile(r"(setup|build)\.py|.*\.(c|cc|cpp|cu|f|f90|pyx|rs)")
+"""The name of a file with which only the project's own back end gives the right code."""
 FOR_TOOLS = ("setup.py", "conftest.py", "noxfile.py")
 
 
@@ -48,10 +49,18 @@ class WheelsOfACommit(ProjectWheels):
         if project.has_backend or not self.checkout.holds(folder):
             try:
                 return super().make(real, uv, python)
-            except Unusable as error:
-                if not HOLDS_NO_PACKAGE.search(f"{error} {error.output}"):
+            except Unusable:  # many an application's template named a back end that nobody has ever run
+                if not self.checkout.holds(folder) or _needs_a_build(real):
                     raise
         return _packed(project, self.imports, uv)
+
+
+def _needs_a_build(project: Path) -> bool:
+    for _, folders, files in os.walk(project):
+        folders[:] = [] if "pyvenv.cfg" in files else [name for name in folders if not name.startswith(".")]
+        if any(map(NEEDS_A_BUILD.fullmatch, files)):
+            return True
+    return False
 
 
 def _packed(project: Project, imports: Collection[str], uv: Uv) -> Path:
