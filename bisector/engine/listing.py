@@ -38,7 +38,7 @@ class Lister:
             case wants.ListEnds():
                 return self._from_the_ends(lambda: supplier.ends(self.package, self.suppliers.ends))
             case wants.ListCandidates() if self.question.goes_back:
-                return self._from_the_ends(lambda: self._back(want.back))
+                return self._from_the_ends(lambda: self._back(want.back, want.bad))
             case wants.ListCandidates():
                 return self._from_the_ends(lambda: supplier.between(self.package, *self.suppliers.ends))
             case wants.ListFiner():
@@ -52,9 +52,11 @@ class Lister:
             case wants.ListPin():
                 return Axis([pinned_back(want.slow, want.old, want.packages)])
 
-    def _back(self, distance: int) -> Axis:
+    def _back(self, distance: int, listed: Candidate | None) -> Axis:
         """From the version that lies so far before the bad one."""
         supplier, [bad] = self.suppliers.of_axis(), self.suppliers.ends
+        if listed and (listed.source.commit or listed.source.published) and not listed.source.in_base:
+            bad = replace(bad, text=listed.version)
         earlier = supplier.earlier(self.package, bad)
         if not earlier:
             raise InputError(f"There is nothing before {bad.text} to compare it with. Check --bad, or give --good.")

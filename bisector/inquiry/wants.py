@@ -79,6 +79,8 @@ class ListCandidates(Want):
     optional: bool = False
     back: int = 1
     """With no good version: how many versions before the bad one they begin."""
+    bad: Candidate | None = None
+    """As it was first listed. Its name, such as `main` or `latest`, may have moved since."""
 
     @property
     def optional_stage(self) -> Stage | None:

@@ -7,6 +7,8 @@ from bisector.model.explaining import SHORT_HASH
 UNNAMED = "your code"
 """Stands among the packages for a project that has no name of its own."""
 NOW = "now"
+PACKED = "0+packed"
+"""The version of a wheel that we have made of an application's modules. pip could not make it."""
 GONE = ""
 """In place of the hash of a file that the commit does not have."""
 

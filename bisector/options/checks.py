@@ -127,6 +127,11 @@ def _fitted(check: Check, options: Options) -> Check:
     workload, metric, sweeps = check.workload, check.metric, map(read_sweep, options.sweep)
     for sweep in sweeps:
         with_parameter(workload, sweep.name, sweep.values[0])  # refuses an unknown name before anything is built
+    is_the_project = workload.command and (
+        options.repo or ":" in options.good + options.baseline + options.bad + options.candidate
+    )
+    if check.step or is_the_project:  # then its own lines may be what got slow
+        workload = replace(workload, only_imports=False)
     if workload.only_imports and metric == DEFAULT_METRIC and (options.bad or options.baseline):
         note = f"{workload.name} only imports, so the import was timed, as by --metric import."
         metric, workload = metric_named("import"), replace(workload, notes=(*workload.notes, note))

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from bisector.measure.block import BlockTask
-from bisector.measure.failures.exit_status import sign_of_no_work
+from bisector.measure.failures.exit_status import last_line, sign_of_no_work
 from bisector.measure.session import Subject
 from bisector.model.candidate import Environment
 from bisector.model.plan import Plan
@@ -72,3 +72,7 @@ def test_a_module_runs_inside_its_package(user):
 def test_a_plot_opens_no_window(user):
     user.write("matplotlib/__init__.py", "def use(backend): print(backend)")
     assert run(user.write("w.py", "import matplotlib\nmatplotlib.use('TkAgg')"))[1] == "agg\n"
+
+
+def test_a_row_of_dashes_is_not_the_last_line():
+    assert last_line("KeyError: 'x'\n" + "-" * 40 + "\n") == "KeyError: 'x'"

@@ -83,8 +83,9 @@ def test_with_no_good_commit_it_goes_back(user, team):
     guilty = team.commit("Upgrade", {"requirements.txt": "demo==1.2"})
     for subject in ("One", "Two"):
         team.commit(subject)
-    done = user.measure("run", "--workload", "work.py", *PRINTED, "--repo", ".", "--bad", "main")
-    assert done.json["first_bad"] == guilty
+    cut = user.measure("run", "--workload", "work.py", *PRINTED, "--repo", ".", "--bad", "main", "--budget", "1ms")
+    team.commit("Meanwhile", {"requirements.txt": "demo==1.0"})
+    assert user.call("resume", cut.folder, "--budget", "10m", "--json").json["first_bad"] == guilty
 
 
 @pytest.mark.slow

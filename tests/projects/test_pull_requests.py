@@ -49,6 +49,13 @@ def test_a_command_runs_the_files_of_each_side(user, team):
     assert ratio(gate(user, "--command", "python work.py", workload=None)) == 4
 
 
+def test_a_command_that_only_imports_its_package_is_still_timed_whole(user, team, monkeypatch):
+    monkeypatch.chdir(user.home)
+    user.write("app.py", "import demo\nfor number in range(9): pass")
+    given = {"commands": ["python app.py"], "baseline": "main:requirements.txt", "candidate": "requirements.txt"}
+    assert question_from("gate", given).checks[0].metric.name == "time"
+
+
 def test_fewer_calls_into_a_package_are_no_doubt_when_the_code_differs(user, team):
     user.house.add("demo", "2.0", "import time\ndef cost():\n    time.sleep(0.005)\n    return 1\n")
     loop = "import demo\ndef cost():\n    n = 0\n    for _ in range({}):\n        n += demo.cost()\n    return n\n"

@@ -32,7 +32,7 @@ def _further(record: Record) -> ListCandidates | None:
     runs = {stride.distance: name not in untested for stride, name in strides}
     now = strides[-1][0]
     distance = next_distance(runs, now.furthest) or max((one for one in runs if runs[one]), default=now.distance)
-    return ListCandidates(back=distance) if distance != now.distance else None
+    return ListCandidates(back=distance, bad=record.ends()[1]) if distance != now.distance else None
 
 
 def instead_of(want: Want | None, record: Record) -> Want | None:

@@ -43,7 +43,8 @@ def sign_of_no_work(status: int, output: str, has_several_commands: bool) -> str
 
 
 def last_line(output: str) -> str:
-    return next((line for line in reversed(output.splitlines()) if line.strip()), "")
+    """A row of dashes may close a traceback."""
+    return next((line for line in reversed(output.splitlines()) if line.strip().strip("-=")), "")
 
 
 def why_crashed(ending: Ending, expected: int, sign: str, output: str) -> str:

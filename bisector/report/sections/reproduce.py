@@ -5,6 +5,7 @@ import re
 import shlex
 
 from bisector.model.candidate import Side
+from bisector.model.code import PACKED, Code
 from bisector.model.forge import forge_page
 from bisector.model.question import Check
 from bisector.model.record import CheckRecord, Record
@@ -20,19 +21,21 @@ PORT = 8000
 READS_ARGUMENTS = re.compile(r"argv|parse_(known_)?args")
 
 
-def _install_words(record: Record, side: Side) -> list[str]:
+def _install_words(record: Record, side: Side, venv: str) -> list[str]:
     repository = repository_of(record, side) or "file:///path/to/the/repository"
     words = []
     loaded = {path for block in record.blocks for outcome in block.outcomes for path in outcome.loaded}
     for item in side.environment.installed:
         if item.name in side.environment.from_base and loaded.isdisjoint(item.paths):
             continue  # a base environment holds hundreds of packages that have no part in it
+        if item.version == PACKED:
+            continue  # it is run from its folder
         pin = f"{item.name}=={item.version}"
         if item.build and (address := re.search(rf"^{re.escape(item.name)} @ (\S+)", side.environment.lock, re.M)):
             # An index may hold a stranger's package under that name.
             pin = f"./{base_name(address[1])}" if "file:" in address[1] else f"{item.name} @ {address[1]}"
             if (code := side.candidate.code) and address[1].startswith(f"file://{code.folder}"):
-                pin = "." + address[1].removeprefix(f"file://{code.folder}")
+                pin = (f"./{venv}-code" if code.commit else ".") + address[1].removeprefix(f"file://{code.folder}")
         is_the_package = item.name == side.candidate.distribution
         words += side.candidate.source.install_words(pin, repository) if is_the_package else [pin]
     return words
@@ -109,31 +112,35 @@ def _export(variable: str) -> str:
     return f"export {shlex.quote(variable)}" if is_shown else f"# Export {name} first, as it was in the run."
 
 
-def _in_its_code(measured: CheckRecord, side: Side, venv: str) -> tuple[list[str], list[str]]:
-    """The lines that lead into a clone at the side's commit, and back. The reader's own checkout stays as it is."""
-    code, workload = side.candidate.code, measured.check.workload
-    if not (code and code.commit):
-        return [], []
-    clone, inside = f"{venv}-code", from_folder(workload.cwd, code.folder)
-    folder = shlex.quote(clone if inside.startswith((".", "/", "$")) else f"{clone}/{inside}")
+def _clone(measured: CheckRecord, code: Code, venv: str) -> list[str]:
+    """The reader's own checkout stays as it is."""
     origin = forge_page(measured.record.question.repo or "") or "$(git rev-parse --show-toplevel)"
-    files = [] if workload.suite else [workload.copy, *([workload.server.copy] if workload.server else [])]
-    lines = [f'git clone -q "{origin}" {clone} && git -C {clone} checkout -q {code.commit}']
-    return [*lines, *([f"cp {shlex.join(files)} {folder}"] if files else []), f"cd {folder}"], ["cd -"]
+    return [f'git clone -q "{origin}" {venv}-code && git -C {venv}-code checkout -q {code.commit}']
+
+
+def _in_the_clone(check: Check, code: Code, venv: str) -> list[str]:
+    """The modules beside a workload are its own, unless it lies at the top among the project's."""
+    workload, inside = check.workload, from_folder(check.workload.cwd, code.folder)
+    folder = shlex.quote(f"{venv}-code" if inside.startswith((".", "/", "$")) else f"{venv}-code/{inside}")
+    is_the_project = workload.suite or (workload.command and not (workload.shell or workload.server))
+    is_at_the_top = workload.path == f"{code.folder}/{base_name(workload.path)}"
+    beside = [name for name, _ in workload.siblings if not (is_at_the_top or name.startswith("..") or workload.command)]
+    files = [] if is_the_project else [workload.copy, *beside, *([workload.server.copy] if workload.server else [])]
+    copying = [f"cp --parents {shlex.join(files)} {folder}"] if files else []
+    return [*copying, f'ln -s "$PWD/{venv}" {folder}/ && cd {folder}', *_serving(check, venv), "cd -"]
 
 
 def reproducing_lines(measured: CheckRecord, side: Side, venv: str) -> list[str]:
     record, minor = measured.record, side.environment.minor
-    there, back = _in_its_code(measured, side, venv)
+    code = side.candidate.code if side.candidate.code and side.candidate.code.commit else None
     upgrade = f" && {venv}/bin/pip install -U pip" if minor in WITH_AN_OLD_PIP else ""
-    installing = [*index_words(record.question.indexes), *_install_words(record, side)]
+    installing = [*index_words(record.question.indexes), *_install_words(record, side, venv)]
     return [
         f"# {side.candidate.id}",
-        *there,
+        *(_clone(measured, code, venv) if code else ()),
         f"python{minor} -m venv {venv}{upgrade}",
         f"{venv}/bin/pip install --no-deps {shlex.join(installing)}",
         *map(_export, record.question.env),
         *(f"export {name}={value}" for name, value in measured.plan.variables.items()),
-        *_serving(measured.check, venv),
-        *back,
+        *(_in_the_clone(measured.check, code, venv) if code else _serving(measured.check, venv)),
     ]

@@ -151,7 +151,9 @@ def _worded_bisection(found: Bisected, result: RunResult, checks: Sequence[Judge
     summary = verdict_text(found, result) + _how_far_back(found, result) + _among_several(found.check.name, checks)
     if result.timed and result.job:
         summary += f" It was judged on {job_text(result.timed, result.job)}."
-    elif result.timed and (isinstance(found.metric, Printed) or found.check.workload.server):
+    elif result.timed and (
+        isinstance(found.metric, Printed) or (found.check.workload.server and found.metric.is_a_number)
+    ):
         summary += f" It was judged on {timing_text(result.timed)}."
     for change in result.other_changes:
         summary += _other_change(change, change.version, result.verdict)

@@ -11,9 +11,10 @@ from bisector.environments.requirements import name_of
 from bisector.environments.venv.building import VenvBuilder
 from bisector.model.candidate import Candidate, Environment
 from bisector.model.code import GONE, UNNAMED, Code
+from bisector.model.question import Question
 from bisector.model.result import Notice
 from bisector.versions.package.own_project import read_project
-from bisector.versions.project.checkouts import Checkouts
+from bisector.versions.project.checkouts import Checkout, Checkouts
 from bisector.versions.project.roles import WorkloadFiles, is_about_the_environment
 from bisector.versions.project.wheels import WheelsOfACommit
 from bisector.words import listed
@@ -29,15 +30,17 @@ def name_among(pins: Sequence[str], folder: Path) -> str:
     return project.name if project and project.name not in from_an_index else UNNAMED
 
 
+def wheels_of(checkout: Checkout, question: Question) -> WheelsOfACommit:
+    imports = {module for workload in question.workloads for module in workload.imports}
+    project = checkout.top / question.subdirectory.strip("/")
+    commands = {project: question.build_command} if question.build_command else {}
+    return WheelsOfACommit(checkout=checkout, imports=imports, commands=commands)
+
+
 def built_with_its_code(
     candidate: Candidate, code: Code, venvs: VenvBuilder, checkouts: Checkouts, build: Build
 ) -> tuple[Environment, bool]:
-    question, checkout = checkouts.question, checkouts.of(code)
-    imports = {module for workload in question.workloads for module in workload.imports}
-    command = (
-        {checkout.top / question.subdirectory.strip("/"): question.build_command} if question.build_command else {}
-    )
-    wheels = WheelsOfACommit(checkout=checkout, imports=imports, commands=command)
+    wheels = wheels_of(checkouts.of(code), checkouts.question)
     environment, cached = build(candidate, replace(venvs, project_wheels=wheels))
     laid = checkouts.laid(code)
     key = digest(environment.key, laid.digest)

@@ -12,11 +12,13 @@ from bisector.environments.interpreter import Interpreter
 from bisector.environments.projects import ProjectWheels
 from bisector.environments.source_builds import cached_wheel, wheel_of_project
 from bisector.errors import Unusable
+from bisector.model.code import PACKED
 from bisector.packages.installed.files import hash_of
 from bisector.packages.places import SOURCE_FOLDERS
 from bisector.packages.uv import Uv
-from bisector.versions.package.own_project import Project, read_project
+from bisector.versions.package.own_project import Project, read_project, table_of
 from bisector.versions.project.checkouts import Checkout
+from bisector.versions.project.declared import declared_in
 
 WHEEL = "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 PLAIN_NAME = "own-code"
@@ -46,13 +48,15 @@ class WheelsOfACommit(ProjectWheels):
         project = project_or_plain(real)
         if command := self.commands.get(folder):
             return wheel_of_project(uv, real, python, command).path
-        if project.has_backend or not self.checkout.holds(folder):
+        table = table_of(real)
+        says_how = project.has_backend or "scripts" in table.get("project", {}) or "setuptools" in table.get("tool", {})
+        if says_how or not self.checkout.holds(folder):
             try:
                 return super().make(real, uv, python)
             except Unusable:  # many an application's template named a back end that nobody has ever run
-                if not self.checkout.holds(folder) or _needs_a_build(real):
+                if _needs_a_build(real) or not (project.provides(self.imports) or self.checkout.holds(folder)):
                     raise
-        return _packed(project, self.imports, uv)
+        return _packed(project, self.imports, uv, python)
 
 
 def _needs_a_build(project: Path) -> bool:
@@ -63,7 +67,7 @@ def _needs_a_build(project: Path) -> bool:
     return False
 
 
-def _packed(project: Project, imports: Collection[str], uv: Uv) -> Path:
+def _packed(project: Project, imports: Collection[str], uv: Uv, python: Interpreter) -> Path:
     """An application that says nothing of how it is built gets a wheel of its modules as they lie."""
     files: dict[str, Path] = {}
     for source in (project.folder / name for name in SOURCE_FOLDERS):
@@ -73,8 +77,11 @@ def _packed(project: Project, imports: Collection[str], uv: Uv) -> Path:
             elif entry.name not in SOURCE_FOLDERS and (entry.name in imports or (entry / "__init__.py").is_file()):
                 inside = (Path(file.path) for file in files_under(entry) if "__pycache__" not in file.path)
                 files |= {str(path.relative_to(source)): path for path in inside if path.is_file()}
-    stem = f"{project.name.replace('-', '_')}-0"
-    about = {"METADATA": f"Metadata-Version: 2.1\nName: {project.name}\nVersion: 0\n", "WHEEL": WHEEL}
+    stem = f"{project.name.replace('-', '_')}-{PACKED}"
+    about = {"METADATA": f"Metadata-Version: 2.1\nName: {project.name}\nVersion: {PACKED}\n", "WHEEL": WHEEL}
+    about["METADATA"] += "".join(
+        f"Requires-Dist: {line}\n" for line in declared_in(project.folder, python.minor).always
+    )
     about["RECORD"] = "".join(f'"{name}",,\n' for name in files)
 
     def pack(_: Path, out: Path) -> None:
@@ -84,5 +91,5 @@ def _packed(project: Project, imports: Collection[str], uv: Uv) -> Path:
             for name, text in about.items():
                 wheel.writestr(f"{stem}.dist-info/{name}", text)
 
-    key = digest(stem, sorted((name, hash_of(str(path))) for name, path in files.items()))
+    key = digest(about, sorted((name, hash_of(str(path))) for name, path in files.items()))
     return cached_wheel(uv, key, project.name, pack).path

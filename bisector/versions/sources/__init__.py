@@ -1,7 +1,9 @@
 """Where candidates come from. A new source is a file here, and a line in SUPPLIERS."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 
 from packaging.version import Version
 
@@ -15,8 +17,8 @@ from bisector.model.candidate import Candidate, Environment
 from bisector.model.question import Question
 from bisector.packages.index.prefetch import Downloads
 from bisector.packages.uv import Uv
-from bisector.versions.project.checkouts import Checkouts
-from bisector.versions.project.code import built_with_its_code
+from bisector.versions.project.checkouts import NOWHERE, Checkout, Checkouts
+from bisector.versions.project.code import built_with_its_code, wheels_of
 from bisector.versions.sources.commit import CommitSupplier
 from bisector.versions.sources.day import DaySupplier
 from bisector.versions.sources.environment import EnvironmentSupplier
@@ -67,6 +69,7 @@ class Suppliers:
         """`listed` are the ends of a run that is resumed. They keep the meaning that they had."""
         self._question, self._listed = question, listed
         self.checkouts = Checkouts(question, uv)
+        self._wheels = wheels_of(Checkout(Path(NOWHERE), Path(NOWHERE)), question)
         self._target = target
         forget_existing()  # the Python interface can start many runs in one process
         self._each = {kind: kind(question, target, recipes, downloads, uv) for kind in SUPPLIERS}
@@ -123,6 +126,8 @@ class Suppliers:
     def build(self, candidate: Candidate, venvs: VenvBuilder) -> tuple[Environment, bool]:
         """The environment, and whether it came from the cache. Raises Unusable."""
         build = self.of_candidate(candidate).build
-        if candidate.code is None:
-            return build(candidate, venvs)
-        return built_with_its_code(candidate, candidate.code, venvs, self.checkouts, build)
+        if candidate.code:
+            return built_with_its_code(candidate, candidate.code, venvs, self.checkouts, build)
+        return build(
+            candidate, venvs if candidate.source.names_package else replace(venvs, project_wheels=self._wheels)
+        )
