@@ -21,6 +21,7 @@ from bisector.report.formats.junit import junit
 from bisector.report.formats.markdown import markdown
 from bisector.report.formats.text import log
 from bisector.report.sections.document import document
+from bisector.report.sections.issue import for_an_issue
 from bisector.report.sentences.summary import in_words
 
 
@@ -88,7 +89,10 @@ def write_reports(folder: RunFolder, findings: Findings, with_plot: bool = True)
     if findings.conclusion.gate:
         folder.write("junit.xml", junit(findings.conclusion.gate, findings.record.question.inconclusive == "pass"))
     parts, picture = document(findings), b""
-    folder.write("report.md", markdown(parts))
+    folder.write("report.md", markdown(for_an_issue(findings)))
+    for found in findings.bisected.values():
+        if small := found.explanation and found.explanation.script:
+            folder.write(small.reproducer.file, small.script.code)
     if with_plot:
         from bisector.report.formats.plot import plot
 

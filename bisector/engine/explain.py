@@ -1,4 +1,4 @@
-"""Meets the wants of the search for a way back, and of the search for the commit."""
+"""Meets the wants of the searches for a small script, a way back and the commit."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -8,6 +8,7 @@ from functools import partial
 from bisector.activity import Activity
 from bisector.cache import Cache, digest
 from bisector.engine.building import Builds
+from bisector.engine.drafts import drafted
 from bisector.environments.recipes import Recipes
 from bisector.errors import Unusable
 from bisector.explain.history import PackageHistory
@@ -17,6 +18,7 @@ from bisector.inquiry import wants
 from bisector.journal.folder import RunFolder
 from bisector.measure.block import BlockTask
 from bisector.measure.executors import Executor, run_one
+from bisector.measure.profile import ProfileTask
 from bisector.measure.session import Setting, Subject
 from bisector.measure.settings.flags import FlagsTask
 from bisector.measure.settings.offline import OfflineTask, offline
@@ -24,12 +26,13 @@ from bisector.measure.transports import users_variables
 from bisector.model import events
 from bisector.model.candidate import Candidate, Side
 from bisector.model.explaining import Variant
+from bisector.model.question import Check
 from bisector.model.record import Record
 from bisector.packages.git.source_clone import Unreachable
 
 LEAST_SECONDS_TO_FETCH = 20.0
 """For one commit's files, however little of the search's time is left."""
-LOOKING_FOR = {"way-back": "a way back", "commit": "the commit"}
+LOOKING_FOR = {"reproducer": "a small script", "way-back": "a way back", "commit": "the commit"}
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ class Explainer:
             raise Unreachable("One side of the step can no longer be built.")
         sides = self._side(key[1][0]), self._side(key[1][1])
         match want:
+            case wants.DraftScripts():
+                with self.activity.doing("noting which calls grew, to write a small script"):
+                    return drafted(want, key, sides, self.setting(), self.executor)
+            case wants.ProfileScript():
+                return self._profile(want, key)
             case wants.ListSettings():
                 with self.activity.doing("reading the wheels for settings"):
                     users, may_guess = users_variables(self.setting().transport), partial(self._runs_offline, key)
@@ -76,6 +84,26 @@ class Explainer:
 
     def _reader(self, package: str, sides: tuple[Side, Side], seconds: float) -> PackageHistory:
         return PackageHistory(package, sides, self.cache, self.activity, seconds)
+
+    def _check_of(self, script: int, key: tuple[int, tuple[str, str]]) -> Check:
+        folder = self.cache.own("notes") / "empty"
+        folder.mkdir(parents=True, exist_ok=True)
+        return self.record.explained[key].scripts[script].as_a_check(self.record.check_of(key[0]), str(folder))
+
+    def _profile(self, want: wants.ProfileScript, key: tuple[int, tuple[str, str]]) -> events.Event:
+        check, ready, setting = self._check_of(want.script, key), self.builds.ready, self.setting()
+        task = ProfileTask(
+            ready[want.candidate.id],
+            check,
+            replace(setting, timeout=min(setting.timeout, want.timeout)),
+            check.metric.profiled or "calls",
+            ready[want.other.id].environment,
+            want.counterpart,
+        )
+        with self.activity.doing(f"profiling the small script with {want.candidate.id}"):
+            profile = run_one(self.executor, digest("profile", want.candidate.id, key, want.script), task)
+        self.cache.verify()
+        return events.ScriptProfiled(*key, want.script, profile)
 
     def _runs_offline(self, key: tuple[int, tuple[str, str]]) -> bool:
         """Whether the slow side can run as it must for a guessed setting."""
@@ -118,8 +146,8 @@ class Explainer:
         if any(tweak.origin != "known" for variant in want.pair for tweak in variant.tweaks):
             setting = offline(setting)  # for both sides, or the missing network could pass for a cure
         task = BlockTask(
-            len(self.record.blocks) + len(self.record.explained[key].trials),
-            want.check,
+            len(self.record.blocks) + len(self.record.explained[key].all_trials),
+            want.check if want.script is None else self._check_of(want.script, key),
             want.purpose,
             tuple(subjects),
             replace(setting, timeout=min(setting.timeout, want.timeout)),
@@ -128,9 +156,9 @@ class Explainer:
             want.effort,
             want.earlier,
         )
-        result = run_one(self.executor, digest("trial", want.check.number, want.purpose, names), task)
+        result = run_one(self.executor, digest("trial", want.check.number, want.script, want.purpose, names), task)
         self.cache.verify()
         for variant in want.pair:
             heading = f"block {result.block.number}, {want.purpose}, {variant.id}"
             self.folder.add_output(variant.base, heading, result.output.get(variant.id, ""))
-        return events.Trialled(*key, result.block, names)
+        return events.Trialled(*key, result.block, names, want.script)

@@ -102,7 +102,7 @@ class Scheduler:
                 self._witness(want)
             case wants.TakeProfile():
                 self._profile(want)
-            case wants.ListSettings() | wants.ReadHistory() | wants.ListBranch() | wants.Trial():
+            case wants.Explain() if not isinstance(want, wants.ListPin):
                 self._explain(want)
             case wants.Build():
                 self._prepare([want.candidate])
@@ -128,6 +128,9 @@ class Scheduler:
 
     def note(self, event: events.Event) -> None:
         self.on_line(self.journal.append(event))
+        if isinstance(event, events.Reproduced) and event.reproducer and event.script is not None:
+            scripts = self.record.explained[event.check, event.step].scripts
+            self.folder.write(event.reproducer.file, scripts[event.script].code)
         for notice in notices_of(event):
             self.warn(notice)
 

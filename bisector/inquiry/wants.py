@@ -9,6 +9,7 @@ from bisector.model.explaining import History, Variant
 from bisector.model.measurement import EarlierBlocks, Effort, MemoryNeed, Yardstick
 from bisector.model.profile import Cause, Profile
 from bisector.model.question import Check
+from bisector.model.reproducer import ScriptKind
 from bisector.model.stage import CANDIDATES, ENDS, Stage
 
 
@@ -135,7 +136,7 @@ class ListLatest(Want):
 
 @dataclass(frozen=True)
 class Explain(Want):
-    """A want of the search for a way back or for the commit. No error in these costs the answer."""
+    """A want of the search for a small script, a way back or the commit. No error in these costs the answer."""
 
     stage: Stage
 
@@ -240,7 +241,30 @@ class TakeProfile(Want):
     timeout: float
 
 
-# The way back, and the commit
+# The small script, the way back and the commit
+
+
+@dataclass(frozen=True)
+class DraftScripts(Explain):
+    """Record both sides' calls, and write scripts for those that grew."""
+
+    check: Check
+    kind: ScriptKind
+    packages: tuple[str, ...]
+    """A script may import these, and what they require."""
+    callers: tuple[str, ...]
+    """The files of other packages that call them. The user's code may do so only through those."""
+    timeout: float
+    seconds: float
+
+
+@dataclass(frozen=True)
+class ProfileScript(Explain):
+    script: int
+    candidate: Candidate
+    other: Candidate
+    counterpart: Profile | None
+    timeout: float
 
 
 @dataclass(frozen=True)
@@ -282,6 +306,8 @@ class Trial(Explain):
     timeout: float
     seconds_left: float
     history: History | None
+    script: int | None = None
+    """It stands in for the workload."""
 
 
 # Suites

@@ -63,7 +63,7 @@ IDENTIFIERS = {
     # Our own words
     "event", "kind", "command", "backend", "executor", "device", "status", "phase", "purpose", "metric", "asked_metric",
     "statistic", "answer", "verdict", "outcome", "origin", "not_run", "threads", "view", "behaviour", "code", "unit",
-    "inconclusive", "accept", "doubt", "detour", "allows_a_pass",
+    "differs", "inconclusive", "accept", "doubt", "detour", "allows_a_pass",
 }  # fmt: skip
 """The fields by which things are found again. They are written as they are, and the text of every other is masked."""
 LINKS = ("links", "url", "page")

@@ -1,6 +1,10 @@
 """What can be measured, and what it is once built."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from bisector.model.code import Code, LaidCode
 from bisector.model.question import PYTHON, IndexOptions
@@ -228,6 +232,20 @@ class Environment:
     def site(self) -> str:
         """Its site-packages. Empty for a ready-made image, whose files are out of our reach."""
         return f"{self.mounts[0]}/lib/python{self.minor}/site-packages" if self.mounts else ""
+
+    def with_what_they_require(self, names: Iterable[str]) -> list[Installed]:
+        """Those that are installed, of these packages and of all that they need."""
+        by_name, found = {item.name: item for item in self.installed}, list(dict.fromkeys(names))
+        for name in found:
+            lines = by_name[name].requires if name in by_name else ()
+            found += sorted({canonicalize_name(Requirement(line).name) for line in lines} - set(found))
+        return [by_name[name] for name in found if name in by_name]
+
+    def modules_of(self, names: Collection[str]) -> set[str]:
+        """A package whose modules all bear other names, as scikit-learn's do, has all of those."""
+        own = (item for item in self.installed if item.name in names)
+        tops = (item.main_modules or {path.partition(".")[0] for path in item.paths if "-" not in path} for item in own)
+        return {module for modules in tops for module in modules}
 
     def versions(self) -> dict[str, str]:
         return {item.name: item.version for item in self.installed}

@@ -11,6 +11,7 @@ from bisector.model.measurement import Block, Machine, Outcome, Series
 from bisector.model.plan import Plan
 from bisector.model.profile import Profile
 from bisector.model.question import Question
+from bisector.model.reproducer import Reproducer, Script
 from bisector.model.result import DiagnoseResult, GateResult, Notice, Result, RunResult
 from bisector.model.stage import CANDIDATES, Stage, Stride
 from bisector.model.suite import Benchmark
@@ -283,7 +284,7 @@ class Profiled:
 
 @dataclass(frozen=True)
 class OfAStep:
-    """An event of the search for a way back, or for the commit."""
+    """An event of the search for a small script, for a way back, or for the commit."""
 
     check: int
     step: tuple[str, str]
@@ -297,7 +298,38 @@ class Trialled(OfAStep):
     block: Block
     pair: tuple[str, str]
     """Its ratio is the second against the first."""
+    script: int | None = None
+    """The place, among the drafted scripts, of the one that stood in for the workload."""
     event: Literal["trialled"] = "trialled"
+
+
+@dataclass(frozen=True)
+class Drafted(OfAStep):
+    scripts: tuple[Script, ...]
+    refused: tuple[str, ...]
+    """Why no script, or no further one, could be written."""
+    seconds: float
+    """That trying them may take from here."""
+    processes: int = 0
+    event: Literal["drafted"] = "drafted"
+
+
+@dataclass(frozen=True)
+class ScriptProfiled(OfAStep):
+    script: int
+    profile: Profile
+    event: Literal["script-profiled"] = "script-profiled"
+
+
+@dataclass(frozen=True)
+class Reproduced(OfAStep):
+    """The search for a small script has ended."""
+
+    script: int | None
+    reproducer: Reproducer | None
+    tried: tuple[str, ...] = ()
+    """What came of the others."""
+    event: Literal["reproduced"] = "reproduced"
 
 
 @dataclass(frozen=True)
@@ -426,6 +458,9 @@ Event = (
     | Abandoned
     | Profiled
     | Trialled
+    | Drafted
+    | ScriptProfiled
+    | Reproduced
     | SettingsListed
     | WayFound
     | WaysTried

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import ClassVar, Literal
 
-from bisector.words import factor_text, times
+from bisector.words import times
 
 Statistic = Literal["typical", "mean"]
 Answer = Literal["regression", "no_regression", "improvement", "inconclusive"]
@@ -25,7 +25,7 @@ class Ratio:
     def interval_text(self) -> str:
         if self.high is None:
             return "a lower bound: it timed out"
-        return f"{factor_text(self.low)} to {factor_text(self.high)}"
+        return f"{times(self.low)} to {times(self.high)}"
 
     def text(self) -> str:
         return f"{times(self.estimate)} ({self.interval_text()})"

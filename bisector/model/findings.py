@@ -13,6 +13,7 @@ from bisector.model.plan import Plan
 from bisector.model.profile import Cause, Graph, Profile
 from bisector.model.question import Check
 from bisector.model.record import CheckRecord, Record
+from bisector.model.reproducer import Reproducer, Script
 from bisector.model.result import GateResult, Judged, Latest, Result, RunResult
 from bisector.model.stage import CANDIDATES, Stage
 
@@ -78,8 +79,21 @@ class CommitTrace:
 
 
 @dataclass(frozen=True)
+class FoundScript:
+    """The small script that was confirmed."""
+
+    script: Script
+    reproducer: Reproducer
+    package: str
+    values: tuple[float, float]
+    """Of its metric, on the good side and on the slow one."""
+    causes: tuple[Cause, ...]
+    """From its own profiles."""
+
+
+@dataclass(frozen=True)
 class Explanation:
-    """The reason for a slowdown, the ways back and the commit, as far as they were looked for."""
+    """The reason for a slowdown, its small script, the ways back and the commit, as far as they were looked for."""
 
     good: Side
     slow: Side
@@ -91,6 +105,11 @@ class Explanation:
     ways_tried: WaysTried | None
     history: History | None
     commit: CommitTrace | None
+    ratio: Ratio
+    """Between the two sides."""
+    script: FoundScript | None
+    scripts_tried: tuple[str, ...]
+    """What came of each, where none was confirmed."""
 
 
 @dataclass(frozen=True)

@@ -89,6 +89,16 @@ class Operator:
 
 
 @dataclass(frozen=True)
+class Compiled:
+    """One of XLA's programs, with how often it holds each operation."""
+
+    name: str
+    given: dict[str, int]
+    """As JAX handed it over."""
+    optimised: dict[str, int]
+
+
+@dataclass(frozen=True)
 class Profile:
     candidate: str
     native: tuple[Function, ...] = ()
@@ -102,6 +112,7 @@ class Profile:
     """The seconds that one sample of `native` stands for. Zero where none was taken."""
     allocations: tuple[Function, ...] = ()
     """In place of seconds, each has the bytes that it had allocated and that were still held at the peak."""
+    compiled: tuple[Compiled, ...] = ()
 
     @property
     def call_graph(self) -> tuple[Function, ...]:
@@ -115,6 +126,16 @@ class Calls:
     name: str
     before: float
     after: float
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """Where the two sides' compiled programs begin to differ."""
+
+    program: str
+    differs: Literal["given", "optimised", "neither"]
+    operations: tuple[Calls, ...]
+    """Those whose count differs most there."""
 
 
 @dataclass(frozen=True)
@@ -138,6 +159,9 @@ class Cause:
     file: str | None = None
     line_before: int | None = None
     line_after: int | None = None
+    share: float | None = None
+    """Of the step, that its growth makes up. A run that was finished by an early release has none."""
+    compilation: Compilation | None = None
     symbol: Symbol | None = None
     """What `name` is the label of. None for an import or an operator. Not part of the JSON."""
 

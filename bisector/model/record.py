@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import dropwhile, pairwise
+from itertools import dropwhile, pairwise, takewhile
 
 from bisector.model import events
 from bisector.model.candidate import Candidate, Side
@@ -14,6 +14,7 @@ from bisector.model.measurement import Block, Contact, Outcome
 from bisector.model.plan import USUAL_PLAN, Plan
 from bisector.model.profile import Profile
 from bisector.model.question import Check, Question
+from bisector.model.reproducer import Script
 from bisector.model.result import Cost, Notice
 from bisector.model.stage import CANDIDATES, ENDS, Stage
 from bisector.model.suite import Benchmark
@@ -355,11 +356,17 @@ class Record:
         """`run` and `diagnose` go on with one check."""
         return CheckRecord(self, self.check_of(self.checks[0].number if self.chosen is None else self.chosen))
 
+    def scripts_as_of(self, event: events.OfAStep) -> tuple[Script, ...]:
+        """Those that it may refer to. A check that starts over has them drafted anew."""
+        earlier = takewhile(lambda other: other is not event, (other for _, other in self.history))
+        drafted = (one for one in earlier if isinstance(one, events.Drafted))
+        return [(), *(one.scripts for one in drafted if (one.check, one.step) == (event.check, event.step))][-1]
+
     def cost(self) -> Cost:
-        trials = (block for explained in self.explained.values() for block in explained.trials)
+        trials = (block for explained in self.explained.values() for block in explained.all_trials)
         in_blocks = sum(block.processes for block in (*self.blocks, *trials))
         in_experiments = sum(tried.processes for tried in self.experiments.values())
-        others = events.Discovered | events.Testified | events.Glanced | events.Scouted
+        others = events.Discovered | events.Testified | events.Glanced | events.Scouted | events.Drafted
         in_others = sum(event.processes for _, event in self.history if isinstance(event, others))
         builds = [event for _, event in self.history if isinstance(event, events.Built)]
         return Cost(

@@ -7,6 +7,7 @@ from bisector.model.evidence import Answer, Ratio
 from bisector.model.explaining import CommitSearch, FoundCommit, LikelyCommit, Workaround
 from bisector.model.profile import Cause
 from bisector.model.question import Timing
+from bisector.model.reproducer import Reproducer
 
 FORMAT = 1
 """Of the JSON that commands print. Keys are only ever added, so it does not follow the journal's format."""
@@ -193,6 +194,7 @@ class RunResult:
     """The kind of doubt that stands in the way of a pass. Its warning says more."""
     job: JobSeen | None = None
     went_back: WentBack | None = None
+    reproducer: Reproducer | None = None
     folder: str = field(default="", compare=False)
     """The run folder. Not part of the JSON."""
 

@@ -4,7 +4,17 @@ from dataclasses import dataclass
 from typing import Literal
 
 StageKind = Literal[
-    "ends", "candidates", "finer", "blame", "dependency", "by-date", "latest", "way-back", "commit", "same-cause"
+    "ends",
+    "candidates",
+    "finer",
+    "blame",
+    "dependency",
+    "by-date",
+    "latest",
+    "reproducer",
+    "way-back",
+    "commit",
+    "same-cause",
 ]
 
 

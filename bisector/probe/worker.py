@@ -66,13 +66,18 @@ class Worker:
 
             borrow_from(self.watch.untried.donors)
         self._begin_watching()
+        hooks = None
+        if self.watch.recording:
+            from . import recording
+
+            hooks = recording.in_the_worker(self.watch.recording)
         if self.program.suite:
             from .runners.suites.visits import Visits
 
             Visits(self, self.program.suite).start()
             return self.loaded()
         self._prepare_for_a_job()
-        self._run_file = loading.prepare(self.program, self._stopwatch, self._marks)
+        self._run_file = loading.prepare(self.program, self._stopwatch, self._marks or hooks)
         if self.watch.bare:
             imports.forget_the_probes()
         if self.program.function:

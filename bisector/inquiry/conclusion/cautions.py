@@ -16,6 +16,7 @@ from bisector.words import counted, listed, times
 
 ABANDONED = {
     "latest": ("latest", "The latest release was not measured."),
+    "reproducer": ("reproducer", "The search for a small script was given up."),
     "way-back": ("way-back", "The search for a way back was given up."),
     "commit": ("commit", "The search for the commit was given up."),
 }

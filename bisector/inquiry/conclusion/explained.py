@@ -1,16 +1,18 @@
-"""The reason, the way back and the commit of one slowdown."""
+"""The reason, the small script, the way back and the commit of one slowdown."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from bisector.inquiry.explain.reason import causes, graphs
+from bisector.inquiry.explain.reason import explanation, explanation_of_a_script, graphs
 from bisector.inquiry.explain.trials import Trials
 from bisector.model.events import Traced
 from bisector.model.explaining import Workaround
-from bisector.model.findings import CommitTrace, Explanation
+from bisector.model.findings import CommitTrace, Explanation, FoundScript
 
 
 def explanation_of(trials: Trials) -> Explanation:
     so_far = trials.so_far
+    assert trials.pair.step.ratio
     good, slow = trials.bisection.sides(trials.pair)
     old, new = map(trials.bisection.measured.profile, trials.pair.ids)
     profiles = (old, new) if old and new else None
@@ -19,12 +21,28 @@ def explanation_of(trials: Trials) -> Explanation:
         slow=slow,
         profiles=profiles,
         graphs=graphs(*profiles) if profiles else ({}, {}),
-        causes=causes(*profiles) if profiles else (),
+        causes=explanation(trials.bisection.measured, trials.pair),
         workarounds=_best_first(found.way for found in so_far.ways if not found.is_tip),
         tips=_best_first(found.way for found in so_far.ways if found.is_tip),
         ways_tried=so_far.ways_tried,
         history=so_far.history,
         commit=commit_trace(trials, so_far.traced) if so_far.traced else None,
+        ratio=trials.pair.step.ratio,
+        script=_script(trials),
+        scripts_tried=so_far.reproduced.tried if so_far.reproduced and not so_far.reproduced.reproducer else (),
+    )
+
+
+def _script(trials: Trials) -> FoundScript | None:
+    ended, bisection = trials.so_far.reproduced, trials.bisection
+    package = bisection.guilty_package(bisection.blamed) if bisection.blamed else None
+    if not (ended and ended.reproducer and ended.script is not None and package):
+        return None
+    own = replace(trials, script=ended.script)
+    good = own.value_of(own.good)
+    values = good, good * ended.reproducer.ratio.estimate  # the machine drifts, and the ratio is what was measured
+    return FoundScript(
+        own.so_far.scripts[ended.script], ended.reproducer, package, values, explanation_of_a_script(own)
     )
 
 

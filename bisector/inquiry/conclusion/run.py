@@ -105,6 +105,7 @@ def _culprit(slowdown: Slowdown) -> dict[str, str | None] | None:
 
 def _with_explanation(result: RunResult, found: Explanation) -> RunResult:
     result = replace(result, explanation=found.causes, workarounds=found.workarounds, tips=found.tips)
+    result = replace(result, reproducer=found.script.reproducer if found.script else None)
     if found.commit is None:
         return result
     ended = found.commit.ended

@@ -12,10 +12,14 @@ from bisector.model.events import Traced
 from bisector.model.evidence import Batch, Evidence, Policy, Ratio, Verdict
 from bisector.model.explaining import Commit, CommitSearch, FoundCommit, History, LikelyCommit, Variant
 from bisector.search import advise
+from bisector.search.compare import Rule
+from bisector.search.stages import FLOOR, STEP_RISK
 from bisector.stats.blocks import observations
 
 LEAST_SECONDS, MOST_SECONDS, BLOCKS_ALLOWED = 90.0, 600.0, 40
 """The search gets the time of that many blocks, within those bounds. A thousand commits take about fifteen."""
+BLOCKS_TO_CONFIRM = 4
+"""Of the workload, for a commit that the small script has found."""
 MOST_LIKELY = 8
 """Commits that are looked at before the others. With more, the lead would save nothing."""
 FAILURES_OF_A_BROKEN_STRETCH = 6
@@ -39,7 +43,7 @@ def want(trials: Trials) -> Want | None:
     if so_far.history is None:
         if not all(side.distribution_of(package) in side.environment.versions() for side in (before, after)):
             return None  # it is the interpreter, say, or a package that came or went
-        seconds = min(max(BLOCKS_ALLOWED * trials.block_seconds, LEAST_SECONDS), MOST_SECONDS)
+        seconds = trials.seconds_for(BLOCKS_ALLOWED, LEAST_SECONDS, MOST_SECONDS, to_confirm=BLOCKS_TO_CONFIRM)
         causes = explanation(bisection.measured, trials.pair)
         source = bisection.record.source_on_resume or bisection.record.question.source_repo
         built_from = _built_from(trials, trials.good), _built_from(trials, trials.slow)
@@ -47,7 +51,7 @@ def want(trials: Trials) -> Want | None:
 
     search = _Search(trials, so_far.history)
     try:
-        return Note(search.run())
+        return Note(search.by_the_script() or search.run())
     except Needed as needed:
         if bisection.record.age < so_far.commit_ends_at:
             return needed.want
@@ -88,6 +92,8 @@ class _Search:
     history: History
     so_far: Traced | None = None
     """What to say if the time ends here."""
+    named: tuple[Variant, Variant] | None = None
+    """The overlays of the parent and of the commit that was found."""
 
     def ended(
         self,
@@ -98,6 +104,24 @@ class _Search:
     ) -> Traced:
         guesses = self.history.likely_in_python or self.history.likely_in_native
         return Traced(*self.trials.key, outcome, commit, tuple(guesses if likely is None else likely), reason)
+
+    def by_the_script(self) -> Traced | None:
+        """The commit that the small script finds, if the workload confirms it."""
+        if self.trials.quickest is self.trials:
+            return None
+        quick = _Search(self.trials.quickest, self.history)
+        traced, bar = quick.run(), self.trials.bar
+        if not (traced.outcome == "found" and traced.commit and quick.named):
+            return None
+        commit, why = traced.commit, "it is where the small script gets slow"
+        guess = LikelyCommit(commit.hash, commit.subject, commit.url, why)
+        self.so_far = self.ended("narrowed", likely=[guess], reason="its time ran out")
+        rule = Rule(bar, FLOOR * bar, STEP_RISK, least_blocks=2)
+        real = self.trials.compare(quick.named, "confirm", rule, lambda so_far: so_far.direction() is not None)
+        if real is None or real.direction() != 1:
+            self.so_far = None
+            return None
+        return replace(traced, commit=replace(commit, ratio=real.ratio(self.trials.check.threshold)))
 
     def run(self) -> Traced:
         line = self.history.line
@@ -174,10 +198,10 @@ class _Search:
 
     def _seems_undone(self, slow: Variant, later: Variant, step: _Step) -> bool:
         """One block is enough, since the search from there on confirms what it shows."""
-        seen = observations(self.trials.sound_blocks, self.trials.bisection.check.metric, [slow.id, later.id])
+        seen = observations(self.trials.sound_blocks, self.trials.check.metric, [slow.id, later.id])
         if not seen and not (self.trials.fails(slow) or self.trials.fails(later)):
             raise Needed(self.trials.trial((slow, later), "locate"))
-        return any(one.value(self.trials.pair.step.statistic) < -math.log(step.ratio.estimate) / 2 for one in seen)
+        return any(one.value(self.trials.statistic) < -math.log(step.ratio.estimate) / 2 for one in seen)
 
     def _largest_step(self, line: Sequence[Commit], overlays: Sequence[Variant], first: int, last: int) -> _Step | str:
         """The likely commits and their parents are tried first."""
@@ -198,7 +222,7 @@ class _Search:
         untested = self._untested(axis)
         if untested & {0, len(axis) - 1}:
             return "unsettled"
-        seen = observations(trials.sound_blocks, trials.bisection.check.metric, [overlay.id for overlay in axis])
+        seen = observations(trials.sound_blocks, trials.check.metric, [overlay.id for overlay in axis])
         policy = Policy(trials.bisection.later_threshold, favourite=places.index(favourite) if favourite else None)
         advice = advise(Evidence(len(axis), tuple(seen), untested), policy)
         if isinstance(advice, Batch) and not advice.has_answer:
@@ -231,6 +255,7 @@ class _Search:
             suspects = self._as_guesses(line[step.before + 1 : step.after + 1])
             return self.ended("narrowed", found, suspects, "the commits just before it do not run")
         self.so_far = traced = self.ended("found", found, likely=())
+        self.named = replace(base, commit=line[step.before].hash), replace(base, commit=commit.hash)
         inner = self._inside(commit, base) if commit.is_merge else None
         return inner if inner and inner.outcome == "found" else traced
 

@@ -6,18 +6,29 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
+from statistics import median
 
+from bisector.inquiry.explain.compiled import compilation
 from bisector.inquiry.explain.growth import SCATTERS, SLOWER_BY, Attribution
+from bisector.inquiry.explain.trials import Trials
+from bisector.model.evidence import Ratio
 from bisector.model.findings import FoundStep
+from bisector.model.measurement import Outcome
+from bisector.model.metrics.duration import Duration
+from bisector.model.metrics.memory import Memory
+from bisector.model.metrics.printed import Printed
 from bisector.model.profile import TOP_LEVEL, WAITING, Calls, Cause, Function, Graph, Profile, Symbol
+from bisector.model.question import Check
 from bisector.model.record import CheckRecord
 
 MOST_CAUSES = 10
 MOST_OF_A_KIND = 5
 LEAST_SHARE = 0.05
-"""Of the largest entry's growth. A smaller one is no part of the explanation."""
+"""Of the step. A smaller entry is no part of the explanation."""
+FAIR_SHARE, FAIR_SHARE_TOGETHER = 0.25, 0.5
+"""Of the step, that the first entry must explain, or else those of its kind. Otherwise the reason lies elsewhere."""
 NOISE_IN_A_PROFILE = 0.02
-"""Nor is one that grew by less than this share of the whole."""
+"""An entry must have grown by this share of the whole profile."""
 OF_A_DOORWAY, OF_NATIVE_CODE = 0.5, 0.75
 """Weights in the ranking, where several kinds show one growth. A function that has changed says most. One that has not
 is often only the way into an operator or a native function."""
@@ -34,23 +45,68 @@ DIGITS = 4
 
 def explanation(measured: CheckRecord, pair: FoundStep) -> tuple[Cause, ...]:
     old, new = measured.profile(pair.before.id), measured.profile(pair.after.id)
-    return causes(old, new) if old and new else ()
+    added = _added(measured.check, measured.completed(pair.after.id), pair.step.ratio)
+    return causes(old, new, added) if old and new else ()
 
 
-def causes(old: Profile, new: Profile) -> tuple[Cause, ...]:
-    """A kind of which the good side has nothing is left out, since every entry would look new."""
+def explanation_of_a_script(trials: Trials) -> tuple[Cause, ...]:
+    old, new = (trials.so_far.script_profiles.get((trials.script or 0, name)) for name in trials.pair.ids)
+    good, slow = map(trials.value_of, (trials.good, trials.slow))
+    return causes(old, new, max(slow - good, 0.0)) if old and new else ()
+
+
+def _added(check: Check, of_the_slow: Sequence[Outcome], ratio: Ratio | None) -> float:
+    """The step in seconds or bytes. Zero where the metric is not of the same work as a profile is."""
+    metric = check.metric
+    is_comparable = isinstance(metric, Duration | Memory) and not (isinstance(metric, Printed) or check.workload.server)
+    values = [median(found) for outcome in of_the_slow if (found := metric.values(outcome, without_waits=True))]
+    return median(values) * (1 - 1 / ratio.estimate) if is_comparable and values and ratio else 0.0
+
+
+def causes(old: Profile, new: Profile, added: float = 0.0) -> tuple[Cause, ...]:
+    """None unless they explain a fair share of what was `added`, or of what the profile grew by if that is more.
+
+    A kind of which the good side has nothing is left out, since every entry would look new.
+    """
     found = [*_operators(old, new), *_native(old, new)]
     if not old.note:
         found += _allocations(old.allocations, new.allocations)
     if old.call_graph:
         found += _imports(*graphs(old, new)) if new.modules else _functions(*graphs(old, new))
-    found.sort(key=lambda cause: -cause.growth * _weight(cause))
-    kinds, kept = Counter[str](), []
-    for cause in found:
+    found = _with_shares(found, old, new, added)
+    found.sort(key=lambda cause: -(cause.share or 0.0) * _weight(cause))
+    kinds, shares, kept = Counter[str](), defaultdict[str, float](float), []
+    for cause in (cause for cause in found if (cause.share or 0.0) >= LEAST_SHARE):
         kinds[cause.kind] += 1
-        if kinds[cause.kind] <= MOST_OF_A_KIND and cause.growth >= LEAST_SHARE * found[0].growth:
+        if kinds[cause.kind] <= MOST_OF_A_KIND:
             kept.append(replace(cause, growth=float(f"{cause.growth:.{DIGITS}g}")))
-    return tuple(kept[:MOST_CAUSES])
+            shares[cause.kind] += cause.share or 0.0
+    if not kept or ((kept[0].share or 0.0) < FAIR_SHARE and shares[kept[0].kind] < FAIR_SHARE_TOGETHER):
+        return ()
+    return _with_what_was_compiled(kept[0], old, new), *kept[1:MOST_CAUSES]
+
+
+def _with_shares(found: Sequence[Cause], old: Profile, new: Profile, added: float) -> list[Cause]:
+    """A profiler slows Python down, so a function's growth is held against the profile's own."""
+    before, after = (sum(item.own for item in side.allocations or side.call_graph) for side in (old, new))
+    shared = []
+    for cause in found:
+        of_its_kind = sum(other.growth for other in found if other.kind == cause.kind)
+        is_slowed = cause.kind in ("function", "import") or not added
+        whole = max(added, of_its_kind, after - before if is_slowed else 0.0)
+        shared.append(replace(cause, share=round(cause.growth / whole, 2)))
+    return shared
+
+
+def _with_what_was_compiled(cause: Cause, old: Profile, new: Profile) -> Cause:
+    """Where the time goes to compiled code. Waiting for that says less than the program's name."""
+    is_a_doorway = cause.symbol == WAITING or (cause.kind == "function" and not cause.file)
+    found = compilation(old, new, cause) if is_a_doorway or cause.kind not in ("function", "import") else None
+    if found and is_a_doorway:
+        return Cause(
+            "program", found.program, cause.before, cause.after, cause.growth, share=cause.share, compilation=found
+        )
+    return replace(cause, compilation=found)
 
 
 def _weight(cause: Cause) -> float:

@@ -22,11 +22,11 @@ from bisector.inquiry.stages.blocks import (
 )
 from bisector.inquiry.wants import Trial, Want
 from bisector.model.comparison import Compared
-from bisector.model.evidence import Observation
+from bisector.model.evidence import Observation, Statistic
 from bisector.model.explained import Explained
 from bisector.model.explaining import RESULT, Variant
 from bisector.model.findings import FoundStep
-from bisector.model.measurement import Block, Effort, Outcome
+from bisector.model.measurement import Block, EarlierBlocks, Effort, Outcome
 from bisector.model.metrics.result import Result
 from bisector.model.question import Check
 from bisector.model.stage import Stage, StageKind
@@ -40,6 +40,8 @@ MOST_BLOCKS = 10
 LEAST_TIMEOUT, BLOCKS_IN_A_TIMEOUT = 15.0, 4
 """A setting can make a call a thousand times slower. It is dropped after four times a whole block's length, or after
 these seconds where that is more."""
+MUCH_QUICKER = 3
+"""The small script stands in for a workload whose blocks take this many times as long."""
 FAILURES_OF_A_FLAKY_ONE = 3
 """A variant that has never run is dropped at its first failure. One that has gets this many."""
 
@@ -54,6 +56,8 @@ class Trials:
     bisection: Bisection
     pair: FoundStep
     """The two sides that differ in little else than the culprit."""
+    script: int | None = None
+    """The drafted script that stands in for the workload."""
 
     @classmethod
     def of(cls, bisection: Bisection) -> Self | None:
@@ -74,6 +78,31 @@ class Trials:
         return self.bisection.record.explained.get(self.key, Explained())
 
     @property
+    def check(self) -> Check:
+        real = self.bisection.check
+        return real if self.script is None else self.so_far.scripts[self.script].as_a_check(real)
+
+    @property
+    def statistic(self) -> Statistic:
+        return self.pair.step.statistic if self.script is None else "typical"
+
+    @property
+    def blocks(self) -> list[Block]:
+        return self.so_far.trials if self.script is None else self.so_far.script_trials.get(self.script, [])
+
+    @cached_property
+    def quickest(self) -> Self:
+        """For a search. What it finds on the confirmed script is then confirmed on the workload."""
+        script = self.so_far.reproduced.script if self.so_far.reproduced else None
+        small = replace(self, script=script)
+        return small if MUCH_QUICKER * small.block_seconds < self.block_seconds else self
+
+    def seconds_for(self, blocks: int, least: float, most: float, to_confirm: int = 0) -> float:
+        """A search's limit: the time of that many blocks, within bounds. Confirming on the workload comes on top."""
+        confirming = 0.0 if self.quickest is self else to_confirm * self.block_seconds
+        return min(max(blocks * self.quickest.block_seconds, least), most) + confirming
+
+    @property
     def good(self) -> Variant:
         return Variant(self.pair.before.id)
 
@@ -89,14 +118,16 @@ class Trials:
     @cached_property
     def block_seconds(self) -> float:
         """Of a usual block with the slow side in it."""
-        blocks = self.bisection.measured.blocks
+        own = self.blocks if self.script is not None else ()
+        blocks = own or self.bisection.measured.blocks
         return median(block.seconds for block in blocks if self.slow.id in _names(block))
 
     @cached_property
     def _noise(self) -> Noise:
         measured, changes = self.bisection.measured, defaultdict(list)
-        for seen in observations(measured.blocks, measured.check.metric, list(measured.record.built)):
-            changes[seen.before, seen.after].append(seen.value(self.pair.step.statistic))
+        blocks = measured.blocks if self.script is None else ()
+        for seen in observations(blocks, self.check.metric, list(measured.record.built)):
+            changes[seen.before, seen.after].append(seen.value(self.statistic))
         return pool(changes.values(), guess=min(NOISE_GUESS, FLOOR * self.bar))
 
     # Reading what is on record
@@ -108,7 +139,7 @@ class Trials:
 
     @cached_property
     def _timed(self) -> list[Block]:
-        return [block for block in self.so_far.trials if block.purpose != RESULT]
+        return [block for block in self.blocks if block.purpose != RESULT]
 
     @cached_property
     def sound_blocks(self) -> list[Block]:
@@ -124,7 +155,7 @@ class Trials:
 
     def _was_cut_off(self, outcome: Outcome) -> bool:
         """It gave no value, because the other side of its block failed first."""
-        return not self.bisection.check.metric.values(outcome, without_waits=False)
+        return not self.check.metric.values(outcome, without_waits=False)
 
     def has_run(self, variant: Variant) -> bool:
         return any(self._soundness.get(variant.id, ())) and not self.fails(variant)
@@ -133,12 +164,17 @@ class Trials:
         if variant.base in self.bisection.measured.untested or variant.id in self.so_far.not_laid:
             return True
         tries = self._soundness.get(variant.id, [])
-        is_known_to_run = any(tries) or variant in (self.good, self.slow)
+        is_known_to_run = any(tries) or (variant in (self.good, self.slow) and self.script is None)
         return tries.count(False) >= (FAILURES_OF_A_FLAKY_ONE if is_known_to_run else 1)
+
+    def value_of(self, variant: Variant) -> float:
+        """The metric's median over its processes."""
+        own = (one for block in self.sound_blocks for one in block.outcomes if one.candidate == variant.id)
+        return median(median(found) for one in own if (found := self.check.metric.values(one, without_waits=True)))
 
     def observed(self, before: Variant, after: Variant, purpose: str) -> list[Observation]:
         blocks = (block for block in self.sound_blocks if block.purpose == purpose)
-        return observations(blocks, self.bisection.check.metric, [before.id, after.id])
+        return observations(blocks, self.check.metric, [before.id, after.id])
 
     # Asking for more
 
@@ -149,7 +185,7 @@ class Trials:
 
         None if either side fails.
         """
-        comparison = Comparison(rule, {self.pair.step.statistic: self._noise})
+        comparison = Comparison(rule, {self.statistic: self._noise})
         for seen in self.observed(*pair, purpose):
             comparison.found.append(seen)
             if len(comparison.found) >= MOST_BLOCKS or is_enough(comparison):
@@ -169,23 +205,22 @@ class Trials:
         raise Needed(self.trial((self.slow, other), RESULT))
 
     def trial(self, pair: tuple[Variant, Variant], purpose: str) -> Trial:
-        measured, check = self.bisection.measured, self.bisection.check
+        measured, is_real = self.bisection.measured, self.script is None
         bases = measured.record.candidates[pair[0].base], measured.record.candidates[pair[1].base]
-        earlier = earlier_blocks(measured, also=self.so_far.trials)
-        by_mean = self.pair.step.statistic == "mean"
+        earlier = earlier_blocks(measured, also=self.blocks) if is_real else EarlierBlocks()
+        by_mean, is_long = self.statistic == "mean", is_real and measured.plan.long
         effort = Effort(
             thorough=by_mean,
-            may_cut=not by_mean and not measured.plan.long,
-            warmup=known_warmup(measured),
+            may_cut=not by_mean and not is_long,
+            warmup=known_warmup(measured) if is_real else 0,
             precision=self.bisection.later_threshold / ERRORS_IN_A_THRESHOLD,
-            long_seconds=self.block_seconds / 2 / STRETCH_AFTER_A_HINT if measured.plan.long else 0.0,
+            long_seconds=self.block_seconds / 2 / STRETCH_AFTER_A_HINT if is_long else 0.0,
             stretch=STRETCH_AFTER_A_HINT,
         )
-        is_of_a_commit = any(variant.commit for variant in pair)
-        ends_at = self.so_far.commit_ends_at if is_of_a_commit else self.so_far.ways_end_at
+        kind, ends_at = self._search_of(pair)
         return Trial(
-            stage=self.stage("commit" if is_of_a_commit else "way-back"),
-            check=_for_its_result(check) if purpose == RESULT else check,
+            stage=self.stage(kind),
+            check=_for_its_result(self.check) if purpose == RESULT else self.check,
             pair=pair,
             bases=wanted_block(measured, bases),
             purpose=purpose,
@@ -193,8 +228,17 @@ class Trials:
             earlier=replace(earlier, known=(*earlier.known, *(variant.id for variant in pair)), has_ended=True),
             timeout=max(LEAST_TIMEOUT, BLOCKS_IN_A_TIMEOUT * self.block_seconds),
             seconds_left=ends_at - measured.record.age,
-            history=self.so_far.history if is_of_a_commit else None,
+            history=self.so_far.history if kind == "commit" else None,
+            script=self.script,
         )
+
+    def _search_of(self, pair: tuple[Variant, Variant]) -> tuple[StageKind, float]:
+        """With the age at which its time ends."""
+        if any(variant.commit for variant in pair):
+            return "commit", self.so_far.commit_ends_at
+        if self.script is not None and pair == (self.good, self.slow):
+            return "reproducer", self.so_far.scripts_end_at
+        return "way-back", self.so_far.ways_end_at
 
 
 def _names(block: Block) -> set[str]:

@@ -39,7 +39,7 @@ def want(trials: Trials) -> Want | None:
     if so_far.settings is None:
         sides = bisection.sides(trials.pair)
         loaded = {path for outcome in bisection.measured.completed(trials.slow.id) for path in outcome.loaded}
-        seconds = min(max(BLOCKS_ALLOWED * trials.block_seconds, LEAST_SECONDS), MOST_SECONDS)
+        seconds = trials.seconds_for(BLOCKS_ALLOWED, LEAST_SECONDS, MOST_SECONDS, to_confirm=BLOCKS_TO_FINISH)
         moved = tuple(loaded_moves(bisection.measured, *sides))
         on_the_gpu = any(outcome.device == "gpu" for outcome in bisection.measured.completed(trials.slow.id))
         return ListSettings(trials.stage("way-back"), moved, tuple(sorted(loaded)), on_the_gpu, seconds)
@@ -129,14 +129,14 @@ class _Search:
             self._confirm(Variant(release.id), f"pip install {release.distribution}=={release.version}", "upgrade")
 
     def _screen(self, group: tuple[Tweak, ...]) -> None:
-        trials, variant = self.trials, Variant(self.trials.slow.base, group)
+        trials, variant = self.trials.quickest, Variant(self.trials.slow.base, group)
         seen = trials.observed(trials.slow, variant, "screen")
         if not seen and not trials.fails(variant):
-            has_time = self.seconds_left > BLOCKS_TO_FINISH * trials.block_seconds
+            has_time = self.seconds_left > BLOCKS_TO_FINISH * self.trials.block_seconds
             if has_time and not trials.fails(trials.slow):
                 raise Needed(trials.trial((trials.slow, variant), "screen"))
             return
-        change = seen[0].value(trials.pair.step.statistic) if seen else math.inf
+        change = seen[0].value(trials.statistic) if seen else math.inf
         if len(group) > 1 and abs(change) >= SIGN * trials.bar:
             self._screen(group[: len(group) // 2])
             self._screen(group[len(group) // 2 :])

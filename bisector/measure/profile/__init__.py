@@ -4,9 +4,11 @@ import contextlib
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from bisector.measure.jobs import pass_over
+from bisector.measure.profile.compiled import compiled_in
 from bisector.measure.profile.graph import allocations_from, functions_from
 from bisector.measure.profile.names import Names
 from bisector.measure.profile.native import with_native_frames
@@ -16,9 +18,9 @@ from bisector.measure.suites.benchmarks import share_one_set_up
 from bisector.measure.view.lessons import started_again_as_needed
 from bisector.model.candidate import Environment
 from bisector.model.metrics.memory import CALLS_TO_PEAK
-from bisector.model.profile import Operator, Profile, ProfileKind, Symbol
+from bisector.model.profile import Compiled, Operator, Profile, ProfileKind, Symbol
 from bisector.model.question import Check
-from bisector.probe.protocol import Called, FindPeak, FirstCall, Loaded, Round, Sample, Trace, Watch
+from bisector.probe.protocol import Called, FindPeak, FirstCall, Loaded, Round, Sample, Trace, Watch, files
 
 ROUNDS = 3
 """A profile is repeated, so that its noise is known."""
@@ -46,8 +48,13 @@ class ProfileTask:
     counterpart: Profile | None = None
     """The other side's, if it has been taken. This one need hold nothing that could not be compared with it."""
 
+    _compiled: list[Compiled] = field(default_factory=list)
+
     @started_again_as_needed
     def __call__(self) -> Profile:
+        return replace(self._profile(), compiled=tuple(self._compiled))
+
+    def _profile(self) -> Profile:
         if self.check.workload.server:
             return self._of_a_server()
         if self.kind == "imports":
@@ -77,6 +84,7 @@ class ProfileTask:
             opened.load(self.check.workload, Watch(bare=bare, profile=self.kind))
             opened.receive(Loaded)
             yield opened
+            self._compiled[:] = self._compiled or compiled_in(Path(opened.view.need.scratch, files.XLA_DUMPS))
 
     def _with_functions(self, rounds: Sequence[Round]) -> Profile:
         return Profile(

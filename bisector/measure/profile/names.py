@@ -86,11 +86,11 @@ class Names:
         return Named(Symbol(name), self._code(_source(self.own, file), file, None) if file else "outside", file)
 
     def of_line(self, path: str, line: int) -> Named:
-        """The function that holds it, or else its file."""
+        """The function that holds it; or else its file, with the line if that is the same on both sides."""
         file = _short(path) if IN_A_PACKAGE.fullmatch(path) else ""
         source = _source(self.own, file) if file else None
         found = defined_at(source, line) if source else None
-        symbol = Symbol(found.name, file) if found else Symbol(_short(path))
+        symbol = Symbol(found.name, file) if found else Symbol(_short(path) if file else f"{_short(path)}, line {line}")
         return Named(symbol, "ours" if path.startswith(f"{PROBE}/") else "unread", file)
 
     def _of_built_in(self, name: str) -> Named:

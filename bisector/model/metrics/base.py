@@ -112,7 +112,7 @@ class Metric(ABC):
         return percent(threshold) if self.is_a_number else ""
 
     def change_text(self, ratio: Ratio) -> str:
-        """Such as "7.70× slower (95% interval 7.31 to 8.12)"."""
+        """Such as "7.70× slower (95% interval 7.31× to 8.12×)"."""
         direction = self.worse
         if ratio.estimate < 1:
             ratio, direction = ratio.inverted(), self.better

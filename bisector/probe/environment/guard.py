@@ -2,7 +2,7 @@
 
 It also notes the variables that the workload sets, which may be secrets. In an environment's first process, it
 loads the parts of the probe that watch for the view's sake. In a child of the witness's process, it starts the witness.
-In a child of a profiled process, it starts a profile. In a long job, it starts that process's part.
+In a child of a profiled process, it starts a profile. In a long job or a recording, it starts that process's part.
 
 A copy of this file is in each venv and each ready-made image, where `guard.pth` loads it, so it also acts in the
 workload's children. It does nothing outside a measurement. It imports only what a bare interpreter has loaded already.
@@ -35,6 +35,8 @@ PROFILES = "profiles", "profiler"
 """A folder beside the notes, which only a profiled process makes. The file in it names the probe's `profiling`."""
 JOB, SCOUTING, MARKED = "job", "scouting", "marked"
 """A folder beside the notes, and two files that it may hold. The first line of each names the probe's folder."""
+RECORDING = "recording", "settings"
+"""As in `protocol/recording.py`. The file's first line names the probe's folder."""
 LOOK = 47
 """A real-time signal, far from those that the C library and others take. `jobs/` looks at the stack on it."""
 
@@ -144,13 +146,13 @@ def _begin_profiling(folder):  # type: (str) -> None
     _load("_bisector_profiling", place, "children").Children(os.path.join(folder, PROFILES[0])).be_one()
 
 
-def _of_a_job(path, name):  # type: (str, str) -> Any
+def _of_the_probe(path, name):  # type: (str, str) -> Any
     if "_bisector_probe" not in sys.modules:
         with open(path, "rb") as file:
             place = os.fsdecode(file.readline())[:-1]
         probe = sys.modules["_bisector_probe"] = type(sys)("_bisector_probe")
         vars(probe).update(__path__=[place], BARE_MODULES=set())
-    return __import__("_bisector_probe.jobs." + name, fromlist=[name])
+    return __import__("_bisector_probe." + name, fromlist=["*"])
 
 
 def await_the_scout(folder):  # type: (str) -> None
@@ -161,7 +163,7 @@ def await_the_scout(folder):  # type: (str) -> None
         if not is_looking:
             is_looking.append(True)
             try:
-                _of_a_job(os.path.join(folder, SCOUTING), "scout").look(folder, frame)
+                _of_the_probe(os.path.join(folder, SCOUTING), "jobs.scout").look(folder, frame)
             finally:
                 is_looking.clear()
 
@@ -187,7 +189,9 @@ def watch_this_python():  # type: () -> None
     if os.path.exists(os.path.join(job, SCOUTING)):
         await_the_scout(job)
     if os.path.exists(os.path.join(job, MARKED)):
-        _of_a_job(os.path.join(job, MARKED), "leader").in_a_child(job)
+        _of_the_probe(os.path.join(job, MARKED), "jobs.leader").in_a_child(job)
+    if os.path.exists(os.path.join(folder, *RECORDING)):
+        _of_the_probe(os.path.join(folder, *RECORDING), "recording").in_a_child(os.path.join(folder, RECORDING[0]))
 
 
 def install():  # type: () -> None

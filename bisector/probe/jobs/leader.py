@@ -44,7 +44,7 @@ def run_the_job(worker: "Worker", load: protocol.Load, marks: Marks) -> Ended:
 
 def in_a_child(place: str) -> None:
     marks = Marks(announced(place, guard.MARKED)[0].program.loop)
-    marks.restart_if_in_the_main_script()
+    marks.restart_if_for_the_main_script()
     marks.begin()
     Leader(place, None)
 

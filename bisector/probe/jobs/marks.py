@@ -6,62 +6,46 @@ other words. Where it is, the loop around the call that does its work stands in,
 
 import ast
 import functools
-import importlib.machinery
 import importlib.util
 import os
-import runpy
-import sys
 from typing import Any, List, Set, Tuple
 
 from ..protocol import Loop
 from ..protocol.jobs import NOWHERE
+from ..rewriting import Rewriter
 from . import syntax
 
 MARK = "_bisector_step"
 """Among the built-ins. It returns True, so that it can stand as a comprehension's condition."""
-LAUNCH = os.path.join(os.path.dirname(__file__), "launch.py")
 BLOCKS = ("body", "orelse", "finalbody")
 SAME_CALL, SAME_WORDS = 1, 3
 """How like the job's another loop is. One in a function of the same name counts one more."""
 
 
-class Marks:
+class Marks(Rewriter):
     def __init__(self, loop: Loop) -> None:
         self._loop = loop
         self._package = "" if os.path.isabs(loop.file) else loop.file.partition("/")[0]
 
     def begin(self) -> None:
-        """Marked code is never taken from bytecode, nor saved as that."""
         if self._loop.line == NOWHERE:
             raise self._absent()
-        loader: Any = importlib.machinery.SourceFileLoader
-        get_code = loader.get_code
+        super().begin()
 
-        def get_marked_code(this: Any, name: str) -> Any:
-            if not self.are_in(this.path):
-                return get_code(this, name)
-            return self.compile(this.get_data(this.path), this.path)
-
-        loader.get_code = get_marked_code
-        vars(runpy)["compile"] = self.compile
-
-    def are_in(self, file: str) -> bool:
+    def is_for(self, file: str) -> bool:
         if not self._package:
             return os.path.realpath(file) == os.path.realpath(self._loop.file)
         inside = syntax.package_path(file)
         return inside.partition("/")[0] == self._package and file in self._files(file[: -len(inside)])
 
-    def compile(self, source: Any, file: str, mode: str = "exec") -> Any:
-        if not self.are_in(file):
-            return compile(source, file, mode, dont_inherit=True)
-        text = importlib.util.decode_source(source) if isinstance(source, bytes) else source
+    def rewritten(self, text: str, file: str) -> Any:
         tree = ast.parse(text, file)
         likeness, places = self._places(tree, text)
         if not places:
             raise self._absent()
         for place in places:
             _put_a_mark(tree, place, 1 if likeness >= SAME_WORDS else self._loop.rounds)
-        return compile(tree, file, mode, dont_inherit=True)
+        return tree
 
     def _absent(self) -> Exception:
         loop = self._loop
@@ -108,18 +92,6 @@ class Marks:
             return self._places(ast.parse(text), text)[0] if may_have_it else 0
         except (OSError, SyntaxError, ValueError):
             return 0
-
-    def restart_if_in_the_main_script(self) -> None:
-        """Python compiles the script that it is started with where nothing can reach. So `launch.py` runs it."""
-        with open("/proc/self/cmdline", "rb") as file:
-            words = os.fsdecode(file.read()).split("\0")[1:-1]
-        for place, word in enumerate(words):
-            if word[:2] in ("-c", "-m"):
-                return
-            if not word.startswith("-") and words[place - 1 : place] not in (["-W"], ["-X"]):
-                if self.are_in(word):
-                    os.execv(sys.executable, [sys.executable, *words[:place], LAUNCH, *words[place:]])
-                return
 
 
 def _put_a_mark(tree: ast.AST, place: Any, rounds: int) -> None:

@@ -1,12 +1,13 @@
 """The profile of one process. It is made before the set-up, whose imports, allocations and threads belong to it."""
 
+import importlib.util
 import os
 import sys
 from typing import TYPE_CHECKING, ContextManager, List
 
 from .. import processes
 from ..environment import guard
-from ..protocol import Peak, Round, Trace
+from ..protocol import Peak, Round, Trace, files
 
 if TYPE_CHECKING:
     from ..protocol import ProfileKind
@@ -29,6 +30,7 @@ class Profiler:
             self._allocations = worker.imports.around = Allocations()
         else:
             self._children = _children_profiled()
+            _have_xla_dump()
             processes.let_a_sampler_attach()
 
     def trace(self, command: Trace) -> Round:
@@ -73,3 +75,12 @@ def _children_profiled() -> "Children":
     with open(os.path.join(folder, guard.PROFILES[1]), "wb") as file:
         file.write(os.fsencode(os.path.dirname(__file__)))
     return Children(folder)
+
+
+def _have_xla_dump() -> None:
+    """The programs that it compiles from now on, also in the processes that this one starts."""
+    flags = os.environ.get("XLA_FLAGS", "")
+    if "jax" not in sys.modules and "xla_dump" not in flags and importlib.util.find_spec("jax"):
+        folder = os.path.join(os.path.dirname(os.environ[guard.VARIABLE].partition("\n")[0]), files.XLA_DUMPS)
+        if len(folder.split()) == 1:  # its flags are parted by spaces
+            os.environ["XLA_FLAGS"] = "{} --xla_dump_to={} --xla_dump_hlo_as_text".format(flags, folder).strip()

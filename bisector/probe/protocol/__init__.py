@@ -12,6 +12,7 @@ from .jobs import Ended as Ended
 from .jobs import Loop as Loop
 from .jobs import Scouted as Scouted
 from .jobs import Scouting as Scouting
+from .recording import Recording as Recording
 from .servers import Serve as Serve
 from .servers import Serving as Serving
 
@@ -165,6 +166,7 @@ class Watch(NamedTuple):
     untried: Optional[TryImports] = None
     """The environment is new. Its bytecode is borrowed, and these imports are tried once all else is over."""
     scouting: Optional[Scouting] = None
+    recording: Optional[Recording] = None
 
 
 class Placement(NamedTuple):

@@ -23,6 +23,8 @@ BYTECODE_VARIABLE, UNTIL_DIVERTED = base_bytecode.VARIABLE, base_bytecode.UNTIL_
 # Beside the guard's notes
 VARIABLES_SET, WRITES_REFUSED, CACHES_READ = guard.VARIABLES, opening.REFUSED, opening.READ
 
+XLA_DUMPS = os.path.join(guard.PROFILES[0], "xla")
+
 # Among the records of what a process received
 NEARBY, FAR, RESPONSE = receiving.NEARBY, receiving.FAR, receiving.RESPONSE
 SERVES, CUT_OFF, ONLY_FAR = receiving.SERVES, receiving.CUT_OFF, receiving.ONLY_FAR

@@ -4,8 +4,9 @@ import json
 from typing import Any
 
 from .. import protocol
+from . import recording
 
-CLASSES = {name: value for name, value in vars(protocol).items() if hasattr(value, "_fields")}
+CLASSES = {name: value for name, value in {**vars(recording), **vars(protocol)}.items() if hasattr(value, "_fields")}
 A_DICT = ""
 """The tag of a dict, whose own keys could otherwise pass for a tag."""
 

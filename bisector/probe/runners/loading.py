@@ -12,8 +12,8 @@ from ..protocol import Program
 from . import exiting
 
 if TYPE_CHECKING:
-    from ..jobs.marks import Marks
     from ..printed.stopwatch import Stopwatch
+    from ..rewriting import Rewriter
 
 
 def _shadows(folder: str, modules: Sequence[str]) -> bool:
@@ -21,7 +21,9 @@ def _shadows(folder: str, modules: Sequence[str]) -> bool:
     return any(os.path.exists(os.path.join(folder, name)) for name in names)
 
 
-def prepare(program: Program, stopwatch: Optional["Stopwatch"], marks: Optional["Marks"] = None) -> Callable[[], Any]:
+def prepare(
+    program: Program, stopwatch: Optional["Stopwatch"], rewriter: Optional["Rewriter"] = None
+) -> Callable[[], Any]:
     """Set the scene, and return a function that runs the file's top level."""
     path, source = program.path, program.source
     if program.shell:
@@ -39,8 +41,8 @@ def prepare(program: Program, stopwatch: Optional["Stopwatch"], marks: Optional[
     sys.path.append(os.getcwd())  # the last resort, as for a script that is meant to be run with `python -m`
     sys.argv = [path, *program.args]
     linecache.cache[path] = (len(source), None, source.splitlines(True), path)
-    if marks:
-        code = marks.compile(source, path)
+    if rewriter:
+        code = rewriter.compile(source, path)
     else:
         code = compile(stopwatch.rewritten(source) if stopwatch else source, path, "exec", dont_inherit=True)
     if not program.function or program.is_main:

@@ -35,6 +35,10 @@ def _render(part: Part, most: int) -> str:
             heading, *rows = [[_escaped(cell[:LONGEST_CELL]) for cell in row] for row in part.rows[: most // USUAL_ROW]]
             rule = ["---" for _ in heading]
             body = "\n".join(f"| {' | '.join(row)} |" for row in (heading, rule, *rows))
+        case "fold":
+            body = f"<details><summary>{html.escape(text)}</summary>"
+        case "end":
+            body = "</details>"
         case "link":
             body = f"- [{_escaped(text)}](<{part.detail}>)"
         case _:

@@ -1,4 +1,4 @@
-"""The lines of the searches for a way back and for the commit."""
+"""The lines of the searches for a small script, a way back and for the commit."""
 
 import math
 
@@ -10,16 +10,27 @@ from bisector.model.findings import (
 )
 from bisector.model.metrics import Metric
 from bisector.model.record import Record
-from bisector.report.sentences.explanation import commit_text, tried_text, way_text
+from bisector.model.reproducer import Reproducer
+from bisector.report.sentences.explanation import commit_text, no_script_text, script_text, tried_text, way_text
 from bisector.stats.blocks import observe
-from bisector.words import times
+from bisector.words import counted, times
 
 
 def label_and_text(record: Record, event: events.OfAStep, found: Shown | None) -> tuple[str, str] | None:
     metric = record.check_of(event.check).metric
+    scripts = record.scripts_as_of(event)
     match event:
         case events.SettingsListed():
             return "settings", f"{len(event.tweaks)} to try on {event.step[1]}, for at most {event.seconds:.0f} s"
+        case events.Drafted():
+            drafts = counted(len({script.draft for script in event.scripts}), "draft")
+            return ("script", f"{drafts} to try, for at most {event.seconds:.0f} s") if event.scripts else None
+        case events.Reproduced(script=int(place), reproducer=Reproducer() as reproducer):
+            return "script", script_text(reproducer, scripts[place])
+        case events.Reproduced():
+            return "script", no_script_text(event.tried)
+        case events.Trialled(script=int(place)):
+            return event.block.purpose, f"script {place + 1}, {_trial(scripts[place].metric, event)}"
         case events.Trialled():
             return event.block.purpose, _trial(metric, event)
         case events.WayFound():
@@ -31,7 +42,7 @@ def label_and_text(record: Record, event: events.OfAStep, found: Shown | None) -
         case events.NotLaid():
             return "untested", f"{event.variant}: {event.reason}"
         case events.Traced() if isinstance(found, CommitTrace):
-            return "commit", commit_text(found, metric)
+            return "commit", commit_text(found)
     return None
 
 

@@ -1,5 +1,6 @@
 """The report as a list of parts, which Markdown and HTML both render."""
 
+import re
 from collections.abc import Iterator
 
 from bisector.model.findings import (
@@ -37,7 +38,7 @@ def document(findings: Findings) -> list[Part]:
         parts = _of_gate(findings, result)
     else:
         parts = _of_diagnosis(findings, result)
-    return [*parts, *machine_and_method(findings), *_warnings(result)]
+    return [*parts, *_warnings(result), *machine_and_method(findings)]
 
 
 def _of_bisection(findings: Findings, found: Bisected, result: RunResult) -> Iterator[Part]:
@@ -82,7 +83,22 @@ def _title_of_bisection(found: Bisected, result: RunResult) -> str:
     if slow.source.is_a_version and len(suspects) > 1:  # those before it could not be tested
         version = f"{suspects[0].id} to {slow.id}"
     does = f"is {times(main.ratio.estimate)} {found.metric.worse}" if main.ratio else behaviour_text(found.metric)
-    return f"{result.package} {short(version or '')}: {workload} {does}"
+    is_whole = not slow.source.is_a_version and not main.culprit
+    title = f"{workload} {does} since {'' if is_whole else f'{main.package} '}{short(version or '')}"
+    return f"{title}, in {entry}" if (entry := _way_into_the_package(found)) else title
+
+
+def _way_into_the_package(found: Bisected) -> str:
+    """The outermost function of the package on the way to the reason, which is the name that its users know."""
+    for cause in found.explanation.causes[:1] if found.explanation else ():
+        if cause.kind == "function" and cause.file and found.explanation:
+            top, graph = cause.file.partition("/")[0], found.explanation.graphs[1]
+            own = {symbol.label: symbol.name for symbol, item in graph.items() if item.path.partition("/")[0] == top}
+            names = [own[one.name] for one in cause.callers if one.name in own]
+            return [cause.bare_name, *(name for name in names if re.fullmatch(r"[A-Za-z]\w*(\.[A-Za-z]\w*)?", name))][
+                -1
+            ]
+    return ""
 
 
 def _of_gate(findings: Findings, result: GateResult) -> Iterator[Part]:
@@ -146,6 +162,10 @@ def _changes(measured: CheckRecord, sides: Sides) -> Iterator[Part]:
     url, old, new = refs_of(measured, before, after)
     if url and is_of_its_commit(before, after):
         yield Part("link", "The commit", detail=f"{url}/commit/{new}")
+    yield from compare_link(url, old, new)
+
+
+def compare_link(url: str | None, old: str | None, new: str | None) -> Iterator[Part]:
     if url and old and new and old != new:
         yield Part("link", f"Compare {old[:SHORT_REF]} with {new[:SHORT_REF]}", detail=f"{url}/compare/{old}...{new}")
 

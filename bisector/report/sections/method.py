@@ -1,6 +1,6 @@
 """The report's section on the machine, and on how the versions were compared."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from statistics import median
 
 from bisector.model.findings import (
@@ -15,20 +15,33 @@ from bisector.report.sentences.machine import cost_text, machine_text
 from bisector.words import counted, duration_text, percent, times
 
 
-def machine_and_method(findings: Findings) -> Iterator[Part]:
+def machine_and_method(findings: Findings, also: Iterable[Part] = (), is_public: bool = False) -> Iterator[Part]:
+    """Folded away. A public one says nothing of the user's workload."""
+    yield Part("fold", "Machine and method")
+    yield from _machine_and_method(findings)
+    if isinstance(findings.result, RunResult) and not is_public:
+        yield from _method_of_bisection(findings.followed.measured, findings.result, findings.compared)
+    yield from also
+    yield Part("end")
+
+
+def _machine_and_method(findings: Findings) -> Iterator[Part]:
     record, result = findings.record, findings.result
-    yield Part("heading", "Machine and method")
     machines = [block.machine for block in record.blocks] or [record.start.machine]
     for text in list(dict.fromkeys(map(machine_text, machines)))[:MOST_ITEMS]:
         yield Part("item", text)
     load = median(machine.load for machine in machines)
-    yield Part("item", f"Load average {load:g}. {cost_text(result)}, with bisector {record.start.bisector}.")
+    yield Part(
+        "item", f"Load average {load:g} on those cores. {cost_text(result)}, with bisector {record.start.bisector}."
+    )
     if supplied := {name for built in record.built.values() for name in built.environment.from_base}:
         yield Part("item", f"An existing environment supplied {counted(len(supplied), 'package')}.")
     if record.blocks and any(check.metric.is_a_number for check in record.checks):
         how = "taking turns" if any(block.interleaved for block in record.blocks) else "one after the other"
         yield Part(
-            "item", f"A block measures a fresh process of each of two versions, {how}, and keeps only their ratio."
+            "item",
+            f"Versions are compared in pairs of fresh processes, {how}. A machine's speed drifts, so only each pair's "
+            "ratio is kept, and the times shown are one version's time multiplied by the ratios.",
         )
     of_scripts = (measured for measured in record.of_each_check() if measured.plan.one_core)
     if any(block.interleaved for measured in of_scripts for block in measured.blocks):
@@ -36,8 +49,6 @@ def machine_and_method(findings: Findings) -> Iterator[Part]:
             "item",
             "The machine's speed was unsteady, so scripts that could ran at once on one core, each timed by its share.",
         )
-    if isinstance(result, RunResult):
-        yield from _method_of_bisection(findings.followed.measured, result, findings.compared)
 
 
 def _method_of_bisection(measured: CheckRecord, result: RunResult, sides: Sides | None) -> Iterator[Part]:
@@ -47,7 +58,7 @@ def _method_of_bisection(measured: CheckRecord, result: RunResult, sides: Sides 
     statistic = "mean" if result.statistic == "mean" else "typical call"
     statistic = "time for the same steps of the job" if measured.check.metric.adds_up else statistic
     rule = (
-        f"A step of {percent(measured.check.threshold)} or more in the {statistic} counts once fresh blocks confirm "
+        f"A step of {percent(measured.check.threshold)} or more in the {statistic} counts once fresh pairs confirm "
         "it; only those give its interval."
     )
     if result.detectable:
@@ -74,5 +85,5 @@ def _method_without_numbers(measured: CheckRecord) -> str:
         )
     return (
         f"Each result is compared with that of {measured.record.ends()[0].id}, number by number, within "
-        f"{tolerance_text(metric)}. A step counts once repeated blocks confirm each of its sides."
+        f"{tolerance_text(metric)}. A step counts once repeated pairs confirm each of its sides."
     )

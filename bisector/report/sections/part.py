@@ -12,7 +12,8 @@ MOST_ITEMS = 30
 
 @dataclass(frozen=True)
 class Part:
-    kind: Literal["title", "heading", "text", "item", "table", "code", "link", "plot", "flame"]
+    kind: Literal["title", "heading", "text", "item", "table", "code", "link", "plot", "flame", "fold", "end"]
+    """The parts between a `fold` and its `end` are folded under its text."""
     text: str = ""
     rows: list[list[str]] = field(default_factory=list)
     detail: str = ""

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from collections.abc import Collection
 
 from bisector.model.candidate import Side
 from bisector.model.code import PACKED, Code
@@ -21,11 +22,13 @@ PORT = 8000
 READS_ARGUMENTS = re.compile(r"argv|parse_(known_)?args")
 
 
-def _install_words(record: Record, side: Side, venv: str) -> list[str]:
+def _install_words(record: Record, side: Side, venv: str, only: Collection[str] | None) -> list[str]:
     repository = repository_of(record, side) or "file:///path/to/the/repository"
     words = []
     loaded = {path for block in record.blocks for outcome in block.outcomes for path in outcome.loaded}
     for item in side.environment.installed:
+        if only is not None and item.name not in only:
+            continue
         if item.name in side.environment.from_base and loaded.isdisjoint(item.paths):
             continue  # a base environment holds hundreds of packages that have no part in it
         if item.version == PACKED:
@@ -130,16 +133,21 @@ def _in_the_clone(check: Check, code: Code, venv: str) -> list[str]:
     return [*copying, f'ln -s "$PWD/{venv}" {folder}/ && cd {folder}', *_serving(check, venv), "cd -"]
 
 
-def reproducing_lines(measured: CheckRecord, side: Side, venv: str) -> list[str]:
-    record, minor = measured.record, side.environment.minor
-    code = side.candidate.code if side.candidate.code and side.candidate.code.commit else None
+def installing_lines(record: Record, side: Side, venv: str, only: Collection[str] | None = None) -> list[str]:
+    """With `only` those packages, the user's own indexes are left out too."""
+    minor = side.environment.minor
     upgrade = f" && {venv}/bin/pip install -U pip" if minor in WITH_AN_OLD_PIP else ""
-    installing = [*index_words(record.question.indexes), *_install_words(record, side, venv)]
+    words = [*(index_words(record.question.indexes) if only is None else ()), *_install_words(record, side, venv, only)]
+    return [f"python{minor} -m venv {venv}{upgrade}", f"{venv}/bin/pip install --no-deps {shlex.join(words)}"]
+
+
+def reproducing_lines(measured: CheckRecord, side: Side, venv: str) -> list[str]:
+    record = measured.record
+    code = side.candidate.code if side.candidate.code and side.candidate.code.commit else None
     return [
         f"# {side.candidate.id}",
         *(_clone(measured, code, venv) if code else ()),
-        f"python{minor} -m venv {venv}{upgrade}",
-        f"{venv}/bin/pip install --no-deps {shlex.join(installing)}",
+        *installing_lines(record, side, venv),
         *map(_export, record.question.env),
         *(f"export {name}={value}" for name, value in measured.plan.variables.items()),
         *(_in_the_clone(measured.check, code, venv) if code else _serving(measured.check, venv)),

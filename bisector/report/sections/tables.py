@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from bisector.model.evidence import Ratio
 from bisector.model.findings import (
     Bisected,
     Findings,
     Sides,
 )
 from bisector.model.metrics import metric_in_a_result
-from bisector.model.result import DiagnoseResult, GateResult, Judged, Measured, RunResult
+from bisector.model.metrics.duration import Duration
+from bisector.model.result import DiagnoseResult, GateResult, Judged, RunResult
 from bisector.report.sentences import entries
 from bisector.words import counted, duration_text, short, times
 
@@ -61,36 +63,55 @@ def _marks(found: Bisected) -> dict[str, str]:
 
 def _versions(found: Bisected, result: RunResult) -> Table:
     if found.metric.is_a_number:
-        columns = [found.metric.heading, "ratio", "95% interval", "blocks"]
+        columns = [found.metric.heading, "change (95% interval)"]
     else:
         what = "workload" if found.metric.counts_failures else f"result against {found.record.ends()[0].id}"
         columns = [what, "processes"]
     measured, untested, marks = {row.version: row for row in result.measured}, found.measured.untested, _marks(found)
-    rows = []
+    figures, rows = _figures(found, result), []
     for candidate in found.in_order:
         name, day = candidate.id, candidate.day
         if name in measured:
-            remarks = filter(None, (marks.get(name), "yanked" if candidate.source.yanked else ""))
-            rows.append([name, day, *_figures(found, measured[name]), ", ".join(remarks)])
+            is_rough = found.metric.is_a_number and not measured[name].blocks
+            remarks = filter(None, (marks.get(name), "one run" * is_rough, "yanked" * bool(candidate.source.yanked)))
+            rows.append([name, day, *figures[name], ", ".join(remarks)])
         elif name in untested:
             rows.append([name, day, *[""] * len(columns), f"untested: {untested[name][:LONGEST_REASON]}"])
     return [["version", "date", *columns, ""], *_thinned(rows, marks)]
 
 
-def _figures(found: Bisected, row: Measured) -> list[str]:
-    if row.ratio is None:
-        return [row.behaviour or "", found.tallies[row.version]]
-    value = "" if row.value is None else found.metric.value_text(row.value)
-    if not row.blocks:
-        is_cut = row.ratio.high is None
-        return [
-            f"over {value}" if is_cut else value,
-            "" if is_cut else f"about {row.ratio.estimate:.1f}×",
-            "",
-            "one run",
-        ]
-    interval = "" if row.version == found.in_order[0].id else row.ratio.interval_text()
-    return [value, times(row.ratio.estimate), interval, str(row.blocks)]
+def public_versions(found: Bisected, result: RunResult) -> Table:
+    """Without the ratios, which are the user's program's, and without what that printed as it failed."""
+    return [[*row[:3], row[-1].partition(":")[0]] for row in _versions(found, result)]
+
+
+def _steps(found: Bisected, result: RunResult) -> dict[str, tuple[str, Ratio]]:
+    """By the version after each step: the one before it, and the ratio that was confirmed."""
+    steps = {found.axis[step.after].id: (found.axis[step.before].id, step.ratio) for step in found.verdict.steps}
+    for step in (step for one in found.slowdowns for step in (one.compared, one.narrowest, one.named)):
+        steps |= {step.after.id: (step.before.id, step.step.ratio)} if step.step.ratio else {}
+    return steps or ({found.axis[-1].id: (found.axis[0].id, result.endpoints)} if result.endpoints else {})
+
+
+def _figures(found: Bisected, result: RunResult) -> dict[str, list[str]]:
+    """A step has one ratio, the confirmed one. Times were taken at other moments, so they follow from the ratios."""
+    steps, metric = _steps(found, result), found.metric
+    values: dict[str, float] = {}
+    figures = {}
+    for row in result.measured:
+        if row.ratio is None or row.value is None:
+            figures[row.version] = [row.behaviour or "", found.tallies.get(row.version, "")]
+            continue
+        before, ratio = steps.get(row.version, ("", None))
+        values[row.version] = row.value
+        if isinstance(metric, Duration) and row.ratio.high is not None:
+            first = next(iter(values.values()))
+            values[row.version] = (
+                values[before] * ratio.estimate if ratio and before in values else first * row.ratio.estimate
+            )
+        value = "over " * (row.ratio.high is None) + metric.value_text(values[row.version])
+        figures[row.version] = [value, f"{ratio.text()} of {before}" if ratio else ""]
+    return figures
 
 
 def _thinned(rows: Table, marks: dict[str, str]) -> Table:

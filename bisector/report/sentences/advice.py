@@ -73,7 +73,7 @@ def _may_have_come_and_gone(found: Bisected) -> bool:
 def _about_a_number(found: Bisected, here: str) -> Iterator[Advice]:
     if found.verdict.answer == "inconclusive":
         blocks = found.verdict.blocks_wanted
-        more = f"About {counted(blocks, 'more block')}" if blocks else "More blocks"
+        more = f"About {counted(blocks, 'more comparison')}" if blocks else "More comparisons"
         yield Advice(
             f"{more} should settle it: `bisector resume` this run's folder, with a larger --budget if it had one. "
             "A quieter machine, or a larger --threshold, also helps."

@@ -1,7 +1,7 @@
 """The reason, the way back and the commit, in words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bisector.model import events
 from bisector.model.explaining import SHORT_HASH, Workaround
@@ -11,16 +11,16 @@ from bisector.model.findings import (
     Findings,
 )
 from bisector.model.metrics import Metric
-from bisector.model.profile import TOP_LEVEL, WAITING, Cause
+from bisector.model.profile import TOP_LEVEL, WAITING, Cause, Compilation
+from bisector.model.reproducer import Reproducer, Script
 from bisector.model.result import GateResult, RunResult
 from bisector.words import counted, duration_text, listed, size_text, times
 
 SAME_RESULT = {True: "the result is the same", False: "but the result differs", None: "the result was not compared"}
 CODE = {"new": "is new", "changed": "has changed", "same": "has the same code"}
-MOST_OF_THE_STEP = 0.5
-"""In log terms. A commit that explains less is said to explain only a part."""
 LOAD_CAN_FAKE = 1.5
 """A profile's times include waits for a core, so on a busy machine the same work can differ by this factor."""
+NEARLY_ALL = 0.9
 NAMED = 3
 """Ways back and guesses that the terminal shows. The report has them all."""
 
@@ -64,7 +64,27 @@ def cause_text(cause: Cause) -> str:
         remarks.append(_why_unchanged_code_grew(cause))
     if cause.callers and cause.kind == "import":
         remarks.append(f"is imported by {cause.callers[0].name}")
-    return f"{text}. It {', and '.join(remarks)}" if remarks else text
+    if cause.share is not None:
+        text += f", which is {share_text(cause.share)} of the step"
+    text = f"{text}. It {', and '.join(remarks)}" if remarks else text
+    return f"{text}. {_compilation_text(cause.compilation)}" if cause.compilation else text
+
+
+def share_text(share: float) -> str:
+    """Neither a profile nor two ratios tell it more closely than this."""
+    return "nearly all" if share >= NEARLY_ALL else f"about {round(share * 20) * 5}%"
+
+
+def _compilation_text(found: Compilation) -> str:
+    changes = listed([f"{one.name} {calls_text(one.before, one.after)}" for one in found.operations])
+    if found.differs == "given":
+        return f"JAX now hands XLA other operations for {found.program}: {changes}"
+    if found.differs == "optimised":
+        return f"JAX hands XLA the same operations for {found.program}, and XLA now makes others of them: {changes}"
+    return (
+        f"Both sides compile {found.program} to the same operations, so the cause is in the code that XLA makes for "
+        "them, or in its runtime"
+    )
 
 
 def _why_unchanged_code_grew(cause: Cause) -> str:
@@ -83,14 +103,23 @@ def way_text(way: Workaround, metric: Metric, good: str) -> str:
     return f"{way.setting} makes it {gain}, which is {way.ratio.text()} of {good}; {SAME_RESULT[way.same_result]}"
 
 
-def commit_text(trace: CommitTrace, metric: Metric) -> str:
+def script_text(reproducer: Reproducer, script: Script) -> str:
+    change = script.metric.change_text(reproducer.ratio)
+    return f"{reproducer.file} has only {script.call} and made-up data, and is {change}"
+
+
+def no_script_text(tried: Sequence[str]) -> str:
+    return f"none with made-up data shows the step: {'; '.join(tried)}"
+
+
+def commit_text(trace: CommitTrace) -> str:
     traced, commit, step = trace.ended, trace.ended.commit, trace.ratio_of_the_step
     if commit and commit.ratio:
-        text = f'{commit.hash[:SHORT_HASH]} "{commit.subject}" is {metric.change_text(commit.ratio)}'
+        share = math.log(commit.ratio.estimate) / math.log(step.estimate) if step else 1.0
+        name, part = f'{commit.hash[:SHORT_HASH]} "{commit.subject}"', f"{share_text(share)} of the step"
         if not commit.confirmed:
-            return f"not confirmed. {text} than the last commit that runs before it"
-        is_a_part = step and math.log(commit.ratio.estimate) < MOST_OF_THE_STEP * math.log(step.estimate)
-        return f"{text} than its parent{', which is only a part of the step' if is_a_part else ''}"
+            return f"not confirmed. {name} has {part}, measured against the last commit that runs before it"
+        return f"{name} brings {part}, measured against its parent"
     if traced.outcome in ("native", "build") and (history := trace.history):
         others = [name for name in trace.suspect_packages if name != history.package]
         places = ["in native code"] if history.has_native_code else []
@@ -111,6 +140,12 @@ def explanation_lines(found: Bisected, result: RunResult) -> Iterator[str]:
         return
     if result.explanation:
         yield f"Reason: {cause_text(result.explanation[0])}."
+    elif explanation.profiles and explanation.profiles[0].call_graph:
+        yield "Reason: none found. Nothing in the profiles explains a fair share of the step."
+    if small := explanation.script:
+        yield f"Small script: {script_text(small.reproducer, small.script)}."
+    elif explanation.scripts_tried:
+        yield f"Small script: {no_script_text(explanation.scripts_tried)}."
     good = explanation.good.candidate.id
     for way in result.workarounds[:NAMED]:
         yield f"Way back: {way_text(way, found.metric, good)}."
@@ -119,7 +154,7 @@ def explanation_lines(found: Bisected, result: RunResult) -> Iterator[str]:
     for way in result.tips[:NAMED]:
         yield f"Tip, which helps both sides alike: {way_text(way, found.metric, good)}."
     if explanation.commit:
-        yield f"Commit: {commit_text(explanation.commit, found.metric)}."
+        yield f"Commit: {commit_text(explanation.commit)}."
     for guess in result.likely_commits[:NAMED]:
         yield f'  A guess: {guess.hash[:SHORT_HASH]} "{guess.subject}": {guess.why}.'
 

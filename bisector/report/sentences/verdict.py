@@ -30,9 +30,7 @@ def verdict_text(found: Bisected, result: RunResult) -> str:
     if result.doubt:
         return f"Cannot tell. {result.warnings[0].message}"
     if result.verdict == "inconclusive" and found.verdict.answer != "inconclusive":
-        return (
-            f"Inconclusive: the blocks showed no slowdown{_ends(result)}, and no time was left to prove what they ran."
-        )
+        return f"Inconclusive: no slowdown was measured{_ends(result)}, and no time was left to prove what had run."
     if found.first and found.largest:
         return _slowdowns(found, found.first, found.largest, result)
     if found.fix:

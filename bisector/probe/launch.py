@@ -1,4 +1,4 @@
-"""`python launch.py SCRIPT ARGUMENTS` runs the script as Python would, but through `runpy`, which marks its loop."""
+"""`python launch.py SCRIPT ARGUMENTS` runs it as Python would, but through `runpy`, in reach of `rewriting`."""
 
 import os
 import runpy

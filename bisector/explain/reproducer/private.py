@@ -1,0 +1,147 @@
+"""The one way by which a recorded word or number gets into a script. It stays only if it is the package's own."""
+
+import math
+import re
+import string
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from bisector.probe.protocol.recording import Text
+
+SOURCES = (".py", ".pyi", ".pyx", ".pxi")
+EXAMPLE = re.compile(rb"\s*(>>>|\.\.\.)")
+"""A docstring's example has names and values like anybody's."""
+OPTION = re.compile(r"\d{0,2}([A-Za-z][\w.-]{0,47})")
+"""It may be counted, as in `15min`."""
+NOT_A_WORD = re.compile(r"[ ,;:|./_<>=!*+-]{0,2}")
+SUBSCRIPTS = re.compile(r"[A-Za-z.]*(, ?[A-Za-z.]*)*->[A-Za-z.]*")
+"""Of `einsum`."""
+SMALL = 10
+"""Whole numbers up to this are axes, places and counts."""
+FILLER = "lorem ipsum "
+LEAST_TO_SHRINK, LEAST_LEFT = 256, 16
+
+
+class Unwritable(Exception):
+    """No script can make the call. It says what that needs."""
+
+
+class Vocabulary:
+    """The words of the packages' source, less their tests."""
+
+    def __init__(self, files: Iterable[Path]) -> None:
+        self._files, self._known = files, dict[bytes, bool]()
+
+    @cached_property
+    def _texts(self) -> list[bytes]:
+        sources = (path for path in self._files if path.suffix in SOURCES and path.is_file())
+        return [path.read_bytes() for path in sources]
+
+    def _has(self, word: str, pattern: bytes) -> bool:
+        if pattern not in self._known:
+            found = (
+                (text, match.start())
+                for text in self._texts
+                if word.encode() in text
+                for match in re.finditer(pattern, text)
+            )
+            self._known[pattern] = any(not EXAMPLE.match(text, text.rfind(b"\n", 0, at) + 1) for text, at in found)
+        return self._known[pattern]
+
+    def has_option(self, word: str) -> bool:
+        """In quotes. `pandas.set_option("mode.copy_on_write")` is spelt in parts there."""
+        return all(self._has(part, rb"""["'.]%s["'.]""" % re.escape(part.encode())) for part in word.split(".")) and (
+            "." in word or self._has(word, rb"""["']%s["']""" % re.escape(word.encode()))
+        )
+
+    def has_name(self, word: str) -> bool:
+        return self._has(word, rb"\b%s\b" % re.escape(word.encode()))
+
+
+@dataclass
+class Words:
+    vocabulary: Vocabulary
+    labels: Collection[str]
+    """Those of the user's tables. They are private, whatever they spell."""
+    replaced: dict[str, str] = field(default_factory=dict)
+
+    def label(self, text: str) -> str:
+        return self.replaced.setdefault(text, f"c{len(self.replaced)}")
+
+    def _is_an_option(self, text: str) -> bool:
+        found = OPTION.fullmatch(text)
+        return bool(found and text not in self.labels and self.vocabulary.has_option(found[1]))
+
+    def text(self, value: Text, may_be_an_option: bool) -> str:
+        """As Python writes it."""
+        if value.length > len(value.text):
+            return f"{'b' * value.is_bytes}{FILLER!r} * {max(roughly(value.length // len(FILLER)), 1)}"
+        if NOT_A_WORD.fullmatch(value.text) or (may_be_an_option and self._is_an_option(value.text)):
+            return repr(value.text)
+        if SUBSCRIPTS.fullmatch(value.text):
+            letters = dict(zip(dict.fromkeys(filter(str.isalpha, value.text)), string.ascii_letters, strict=False))
+            return repr("".join(letters.get(character, character) for character in value.text))
+        return repr(self.label(value.text))
+
+    def attribute(self, name: str | Text) -> str:
+        """A plain string is one that the package's own class has."""
+        text = name.text if isinstance(name, Text) else name
+        if text.startswith("_") and not text.endswith("__"):
+            raise Unwritable("a name that is not public")
+        if isinstance(name, Text) and (text in self.labels or not self.vocabulary.has_name(text)):
+            return self.label(text)
+        return text
+
+    def keyword(self, name: str | Text) -> str:
+        """A plain string is one that the package's function declares."""
+        if isinstance(name, Text):
+            return name.text if name.text.isidentifier() and self._is_an_option(name.text) else self.label(name.text)
+        return name
+
+
+def roughly(number: float, digits: int = 1) -> int:
+    """Rounded down, so that it still fits wherever the number did."""
+    unit = 10 ** max(len(str(int(abs(number)))) - digits, 0)
+    return int(math.copysign(abs(number) // unit * unit, number))
+
+
+@dataclass
+class Numbers:
+    """A number stays if it is small or the size of something. Of any other, only the magnitude does."""
+
+    sizes: Collection[int]
+    longest: int = 0
+    shrink_by: int = 1
+    """The longest dimension is divided by this."""
+    used: set[int] = field(default_factory=set)
+
+    def size(self, length: int) -> int:
+        self.used.add(length)
+        if length != self.longest or length < LEAST_TO_SHRINK or self.shrink_by == 1:
+            return length
+        return max(roughly(length // self.shrink_by, 2), LEAST_LEFT)
+
+    def count(self, count: int, among: int) -> int:
+        """Of the distinct values among so many."""
+        left = count * self.size(among) // max(among, 1) if count > LEAST_LEFT else count
+        return max(roughly(left, 2), min(count, 2), 1)
+
+    def whole(self, number: int) -> int:
+        if number in self.sizes:
+            return self.size(number)
+        return number if abs(number) <= SMALL or number.bit_count() == 1 else roughly(number)
+
+    def text(self, number: float | None) -> str:
+        """As Python writes it."""
+        if number is None or isinstance(number, bool):
+            return repr(number)
+        if isinstance(number, int):
+            return repr(self.whole(number))
+        if not math.isfinite(number):
+            return f"float({str(number)!r})"
+        if number == 0:
+            return "0.0"
+        magnitude = 0.5 if 0.1 < abs(number) < 1 else float(f"1e{math.floor(math.log10(abs(number)))}")
+        return repr(math.copysign(magnitude, number))

@@ -1,0 +1,381 @@
+"""Writes one recorded call as a script. Its data is made up, and its other objects are made again by their calls."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from bisector.explain.reproducer.made_up import MadeUp
+from bisector.explain.reproducer.notes import Notes, operands_of, with_their_parts
+from bisector.explain.reproducer.page import LONGEST_LINE, MOST_LINES, Page, Section, indented, tidy
+from bisector.explain.reproducer.private import Numbers, Unwritable, Vocabulary, Words, roughly
+from bisector.model.reproducer import Script, ScriptKind
+from bisector.probe.protocol.recording import (
+    Array,
+    Call,
+    Callback,
+    Constant,
+    Group,
+    Made,
+    Object,
+    Public,
+    Table,
+    Text,
+    Unknown,
+    Value,
+)
+
+SYMBOLS = {
+    "add": "+", "sub": "-", "mul": "*", "matmul": "@", "truediv": "/", "floordiv": "//", "mod": "%", "pow": "**",
+    "lshift": "<<", "rshift": ">>", "or": "|", "xor": "^", "and": "&", "neg": "-", "invert": "~", "eq": "==",
+    "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=",
+}  # fmt: skip
+CONSTANTS = {
+    "datetime": ("datetime", "datetime(2020, 1, 1)"),
+    "date": ("datetime", "date(2020, 1, 1)"),
+    "timedelta": ("datetime", "timedelta(hours=1)"),
+    "Decimal": ("decimal", "Decimal(1)"),
+    "complex": ("builtins", "1j"),
+    "ellipsis": ("builtins", "..."),
+}
+SETTING = re.compile(r"(^|\.)(set_|enable_|disable_|use_|config\.|options\.|backends\.)")
+NO_SETTING = re.compile(r"seed|print|log|warn|display|verbos|cache")
+"""Parts of a call's text, for one that sets how the package works."""
+SHORT = LONGEST_LINE // 2
+"""A longer expression is not put inside another."""
+
+
+@dataclass(frozen=True)
+class Manner:
+    words: str
+    depth: int = 0
+    """Data is made by the calls that made it, as far back as this, and only then made up."""
+    empty_callbacks: bool = False
+
+
+def script_for(
+    notes: Notes,
+    call: Call,
+    manner: Manner,
+    kind: ScriptKind,
+    vocabulary: Vocabulary,
+    versioned: Collection[str],
+    shrink_by: int,
+) -> Script:
+    """It is written twice: the first time shows the longest dimension, and which results are used only once."""
+    first = _Writer(notes, call, manner, Words(vocabulary, notes.labels), Numbers(notes.sizes))
+    first.write()
+    numbers = Numbers(notes.sizes, max(first.numbers.used, default=0), shrink_by)
+    second = _Writer(notes, call, manner, Words(vocabulary, notes.labels), numbers, first.uses)
+    page, name = second.write(), call_name(notes, call, vocabulary)
+    shown = sorted(versioned, key=lambda module: (module == "numpy", module))
+    return Script(page.text(kind, shown), name, kind, tuple(sorted(page.packages)), manner=manner.words)
+
+
+def call_name(notes: Notes, call: Call, vocabulary: Vocabulary) -> str:
+    """As a maintainer would say it."""
+    first, operation = call.operands[0], call.operation
+    if operation == "call" and isinstance(first, Public):
+        if first.module == "builtins" and isinstance(call.operands[-1], Object):
+            return f"{first.path}({call.operands[-1].kind})"
+        return f"{first.module}.{first.path}"
+    if operation == "call" and isinstance(first, Object) and first.made:
+        maker = notes.calls[first.made.call]
+        given = [value.function for value in maker.operands if isinstance(value, Callback)]
+        if maker.operation == "getattr":
+            return call_name(notes, maker, vocabulary)
+        if not given:
+            return first.kind
+        inner = (one for one in notes.calls.values() if one.inside in given and one.operation == "call")
+        loop = next((one for one in inner if any(isinstance(value, Callback) for value in one.operands)), None)
+        what = call_name(notes, loop, vocabulary) if loop else "A function"
+        return f"{what} under {call_name(notes, maker, vocabulary)}"
+    owner = next((value for value in call.operands if isinstance(value, Object | Public)), None)
+    if owner is None:
+        raise Unwritable("an object whose making was not seen")
+    name = owner.kind if isinstance(owner, Object) else f"{owner.module}.{owner.path}".rstrip(".")
+    if operation in ("getattr", "setattr"):
+        return f"{name}.{Words(vocabulary, notes.labels).attribute(call.operands[1])}"
+    return f"{name}.__{'iter' if operation == 'iterate' else operation.rstrip('_')}__"
+
+
+@dataclass
+class _Writer:
+    notes: Notes
+    culprit: Call
+    manner: Manner
+    words: Words
+    numbers: Numbers
+    known_uses: Counter[str] | None = None
+    uses: Counter[str] = field(default_factory=Counter)
+    page: Page = field(default_factory=Page)
+    _callbacks: dict[str, Section] = field(default_factory=dict)
+    """Those that are being written, the outermost first."""
+
+    def write(self) -> Page:
+        page, call = self.page, self.culprit
+        page.set_up.lines += dict.fromkeys(self._settings())
+        if call.operation == "iterate":
+            last = [f"for _ in {self._value(call.operands[0], page.timed, self.manner.depth)}:", "    pass"]
+        else:
+            last = self._last_lines(self._code(call, page.timed, self.manner.depth))
+        page.timed.lines += last
+        for context in reversed(call.contexts):
+            entered = f"{page.of(context)}()" if isinstance(context, Public) else self._context(context)
+            page.timed.lines = [f"with {entered}:", *indented(page.timed.lines)]
+        return page
+
+    def _last_lines(self, code: str) -> list[str]:
+        if self.page.waits_for_a_card:
+            return [code, "torch.cuda.synchronize()"]
+        if self.culprit.number in self.notes.changing:
+            return [code]
+        is_queued = "jax" in self.page.packages
+        return [f"return {self.page.public('jax', 'block_until_ready')}({code})" if is_queued else f"return {code}"]
+
+    def _context(self, context: Value) -> str:
+        if not (isinstance(context, Object) and context.made):
+            raise Unwritable("a context whose making was not seen")
+        return self._code(self.notes.calls[context.made.call], self.page.set_up, 0)
+
+    def _settings(self) -> Iterator[str]:
+        """Such as `pd.options.mode.copy_on_write = True`. One with a word that is not the package's is left out."""
+        for call in self.notes.calls.values():
+            if call is self.culprit:
+                return
+            if call.number in self.notes.changing and self._is_global(call):
+                apart = _Writer(self.notes, call, self.manner, Words(self.words.vocabulary, ()), self.numbers)
+                code = apart._code(call, apart.page.set_up, 0)
+                if SETTING.search(code) and not NO_SETTING.search(code) and not apart.words.replaced:
+                    self.page.imports |= apart.page.imports
+                    yield code
+
+    def _is_global(self, call: Call) -> bool:
+        """It has only plain values, and is reached from a module by attributes alone."""
+        first, *others = operands_of(call)
+        if any(isinstance(value, Object | Callback | Unknown) for value in with_their_parts(others)):
+            return False
+        if call.operation in ("getattr", "setattr") and _is_private(call.operands[1]):
+            return False
+        if isinstance(first, Object) and first.made and not first.made.path:
+            maker = self.notes.calls[first.made.call]
+            return maker.operation == "getattr" and self._is_global(maker)
+        return isinstance(first, Public)
+
+    # Values
+
+    def _value(self, value: Value, section: Section, depth: int, is_data: bool = False) -> str:
+        """An expression for it that holds in that section. Text that `is_data` is never an option."""
+        match value:
+            case Text():
+                return f"({self.words.text(value, may_be_an_option=not is_data)})"
+            case Public():
+                return self.page.of(value)
+            case Constant():
+                return self.page.public(*CONSTANTS[value.kind])
+            case Unknown():
+                raise Unwritable(value.what)
+            case Group():
+                return self._group(value, section, depth, is_data)
+            case Callback():
+                return self._callback(value.function, section)
+            case Object():
+                return self._object(value, section, depth)
+        return f"({self.numbers.text(value)})"
+
+    def _group(self, group: Group, section: Section, depth: int, is_data: bool) -> str:
+        if group.length:
+            return self._long_group(group, section)
+        items = [self._value(item, section, depth, is_data) for item in group.items]
+        if group.kind == "dict":
+            keys = (self._value(key, section, depth, is_data) for key in group.keys)
+            return f"{{{', '.join(f'{key}: {item}' for key, item in zip(keys, items, strict=True))}}}"
+        inside = "".join(f"{item}, " for item in items)
+        forms = {"list": "[{}]", "tuple": "({})", "set": "set([{}])", "frozenset": "frozenset([{}])"}
+        return forms.get(group.kind, group.kind + "({})").format(inside)
+
+    def _long_group(self, group: Group, section: Section) -> str:
+        """It is made in the set-up, unless it belongs to a callback."""
+        home = section if section in self._callbacks.values() else self.page.set_up
+
+        def for_each(value: Value) -> str:
+            if isinstance(value, Text) and value.text:
+                return "f's{i}'"
+            return "i" if type(value) is int else "i / 2" if type(value) is float else self._value(value, home, 0, True)
+
+        length = self.numbers.size(group.length) if group.length in self.notes.sizes else self._count(group.length)
+        item = f"{for_each(group.items[0])} for i in range({length})"
+        code = f"{{{for_each(group.keys[0])}: {item}}}" if group.keys else f"[{item}]"
+        return self._named(code if group.kind in ("list", "dict") else f"{group.kind}({item})", home, "items")
+
+    def _count(self, length: int) -> int:
+        return self.numbers.size(roughly(length, 2))
+
+    def _named(self, code: str, section: Section, *wishes: str) -> str:
+        name = self.page.new_name(*wishes)
+        section.lines.append(f"{name} = {code}")
+        return name
+
+    def _object(self, value: Object, section: Section, depth: int) -> str:
+        made, like = value.made, value.like
+        if made and (like is None or self._needs_a_parameter(made.call) or self._is_worth_making(made, depth)):
+            parts = "".join(f"[{self._value(key, section, 0)}]" for key in made.path)
+            return self._result(self.notes.calls[made.call], value, section, depth - (like is not None)) + parts
+        if not isinstance(like, Array | Table):
+            return f"({self.numbers.text(like)})"
+        names, set_up = self.page.set_up.names, self.page.set_up
+        if value.identity not in names:
+            made_up = MadeUp(self.page, self.words, self.numbers, lambda part: self._value(part, set_up, 0, True))
+            names[value.identity] = made_up.add(like)
+        return names[value.identity]
+
+    def _makers(self, number: str) -> list[str]:
+        values = with_their_parts(operands_of(self.notes.calls[number]))
+        return [value.made.call for value in values if isinstance(value, Object) and value.made]
+
+    def _needs_a_parameter(self, number: str) -> bool:
+        """Whether a callback that is being written made it."""
+        return self.notes.calls[number].inside in self._callbacks
+
+    def _is_worth_making(self, made: Made, depth: int) -> bool:
+        """By its own call, from other data. A call that takes none may read a file, or have no seed."""
+        return depth > 0 and self._takes_data(made.call) and self._can_be_made(made.call)
+
+    def _takes_data(self, number: str) -> bool:
+        values = [one for one in with_their_parts(operands_of(self.notes.calls[number])) if isinstance(one, Object)]
+        return any(
+            isinstance(one.like, Array | Table) or (one.made and self._takes_data(one.made.call)) for one in values
+        )
+
+    def _can_be_made(self, number: str) -> bool:
+        call = self.notes.calls[number]
+        for value in with_their_parts(operands_of(call)):
+            if isinstance(value, Unknown) or (isinstance(value, Callback) and value.function not in self.notes.bodies):
+                return False
+            if (
+                isinstance(value, Object)
+                and value.like is None
+                and value.made
+                and not self._can_be_made(value.made.call)
+            ):
+                return False
+        return call.operation != "parameter"
+
+    # Calls
+
+    def _home(self, call: Call, wanted_in: Section) -> Section:
+        """A call is timed if the program makes it anew for each of the culprit's, and it takes no longer than that."""
+        if call.inside in self._callbacks:
+            return self._callbacks[call.inside]
+        own, culprits = self.notes.cost(call.number), self.notes.cost(self.culprit.number)
+        is_repeated = 2 * own.times >= culprits.times and own.each <= culprits.each
+        return wanted_in if wanted_in is self.page.timed and is_repeated else self.page.set_up
+
+    def _result(self, call: Call, value: Object, section: Section, depth: int) -> str:
+        self.uses[call.number] += 1
+        if sum(self.uses.values()) > MOST_LINES**2 or len(self.uses) > 4 * MOST_LINES:
+            raise Unwritable("too many calls before it")
+        home = self._home(call, section)
+        for known in (home, self.page.set_up):
+            if call.number in known.names:
+                return known.names[call.number]
+        if call.operation == "parameter":
+            raise Unwritable("an object that the package hands to a function of the program's")
+        if call.number in self.notes.changing and (subject := self._subject_of(call)):
+            name = home.names[call.number] = self._object(subject, home, depth)  # a second use, so it has a name
+            home.lines.append(self._code(call, home, depth))
+            return name
+        code = self._code(call, section if call.operation == "getattr" else home, depth)
+        is_used_once = self.known_uses is not None and self.known_uses[call.number] == 1
+        if call.operation == "getattr" or (is_used_once and home is section and len(tidy(code)) <= SHORT):
+            return f"({code})"
+        home.names[call.number] = self._named(code, home, *_wishes(value))
+        return home.names[call.number]
+
+    def _subject_of(self, call: Call) -> Object | None:
+        """What it changes."""
+        first = call.operands[0]
+        if call.operation == "call" and isinstance(first, Object) and first.made:
+            maker = self.notes.calls[first.made.call]
+            first = maker.operands[0] if maker.operation == "getattr" else None
+        return first if isinstance(first, Object) else None
+
+    def _code(self, call: Call, section: Section, depth: int) -> str:
+        operation, operands = call.operation, call.operands
+
+        def value(operand: Value, is_data: bool = True) -> str:
+            return self._value(operand, section, depth, is_data)
+
+        if operation == "call":
+            words = [value(operand, is_data=False) for operand in operands]
+            words += (f"{self.words.keyword(name)}={value(operand, is_data=False)}" for name, operand in call.keywords)
+            return f"{words[0]}({', '.join(words[1:])})"
+        if operation in ("getattr", "setattr", "getitem", "setitem"):
+            is_item = operation.endswith("item")
+            place = value(operands[0])
+            place += (
+                f"[{self._key(operands[1], section, depth)}]" if is_item else f".{self.words.attribute(operands[1])}"
+            )
+            return f"{place} = {value(operands[2])}" if operation.startswith("set") else place
+        if operation == "iterate":
+            return f"next(iter({value(operands[0])}))"
+        if call.number in self.notes.changing:
+            return f"{self.page.public('operator', operation)}({', '.join(map(value, operands))})"
+        symbol = SYMBOLS.get(operation.rstrip("_")) or SYMBOLS[operation[1:]]
+        return f" {symbol} ".join(map(value, operands)) if len(operands) > 1 else symbol + value(operands[0])
+
+    def _key(self, key: Value, section: Section, depth: int) -> str:
+        if isinstance(key, Group) and key.kind == "slice":
+            parts = ("" if part is None else self._value(part, section, depth, True) for part in key.items)
+            return ":".join(parts)
+        if isinstance(key, Group) and key.kind == "tuple" and key.items and not key.length:
+            return "".join(f"{self._key(part, section, depth)}, " for part in key.items)
+        return self._value(key, section, depth, is_data=True)
+
+    # Callbacks
+
+    def _callback(self, function: str, section: Section) -> str:
+        """The calls into the package that it made in its first run, and nothing else of it."""
+        home = section if section in self._callbacks.values() else self.page.set_up
+        if function in home.names:
+            return home.names[function]
+        if self.manner.empty_callbacks:
+            return "(lambda *_: 0)"
+        body = self.notes.bodies.get(function)
+        if body is None or function in self._callbacks:
+            raise Unwritable("a function of the program's that could not be followed")
+        own = self._callbacks[function] = Section()
+        own.names = {number: self.page.new_name("a", "b", "c", "d", "e") for number in body.parameters}
+        parameters = ", ".join(own.names.values())
+        for call in self.notes.calls.values():
+            if call.inside == function and self._stands_alone(call):
+                own.lines.append(self._code(call, own, 0))
+        result = self._value(body.result, own, 0, is_data=True)
+        del self._callbacks[function]
+        if not own.lines and len(tidy(result)) <= SHORT:
+            return f"(lambda {parameters}: {result})"
+        name = home.names[function] = self.page.new_name("f", "g", "h")
+        home.lines += [f"def {name}({parameters}):", *indented([*own.lines, f"return {result}"])]
+        return name
+
+    def _stands_alone(self, call: Call) -> bool:
+        """No later call of its callback takes its result, so it is a statement. A mere look is left out."""
+        is_a_look = call.operation in ("getattr", "parameter") or call.operands[0] == Public("builtins", "len")
+        result = with_their_parts([self.notes.bodies[call.inside].result])
+        used = {value.made.call for value in result if isinstance(value, Object) and value.made}
+        later = (number for number, other in self.notes.calls.items() if other.inside)
+        return not is_a_look and call.number not in used and not any(call.number in self._makers(one) for one in later)
+
+
+def _is_private(name: str | Text) -> bool:
+    return (name.text if isinstance(name, Text) else name).startswith("_")
+
+
+def _wishes(value: Object) -> tuple[str, ...]:
+    """Names for it."""
+    kind = value.kind if value.made and not value.made.path else "result"
+    if kind in ("DataFrame", "Series"):
+        return ("df" if kind == "DataFrame" else "s",)
+    if value.like is not None or kind.endswith("Tracer"):
+        return "x", "y", "z", "u", "v", "w"
+    return (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind).lower().strip("_"),)
