@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from bisector.explain.reproducer.page import LONGEST_LINE, Page
 from bisector.explain.reproducer.private import Numbers, Words, roughly
-from bisector.probe.protocol.recording import Array, Elements, Table, Text, Value
+from bisector.probe.protocol.recording import Array, Elements, Table, Text, Value, Weights
 
 DTYPE = re.compile(
     r"(u?int|b?float|complex|double|bool|boolean|object|categor(y|ical)|string|str|(date|time)(time|delta))"
@@ -20,7 +20,7 @@ OF_NUMPY = re.compile(r"(u?int|float|complex)\d+|bool")
 AS_IT_COMES = ("float64", "int64", "bool", "complex128", "object", "double", "string", "str")
 LEAST_SHARE = 0.001
 """Fewer missing values than this are left out."""
-MOST_GROUPS = 6
+MOST_GROUPS = 8
 """Of like columns, each of which takes a line."""
 LISTED = 2
 """More like columns are made in a loop."""
@@ -48,18 +48,33 @@ class MadeUp:
     written: Callable[[Value], str]
     """Writes a label, or a table's `attrs`."""
 
-    def add(self, like: Array | Table) -> str:
+    def add(self, like: Array | Table, keeps_columns_apart: bool) -> str:
         """To the set-up. Returns its name."""
         if isinstance(like, Array):
             name, code = self.page.new_name("x", "y", "z", "u", "v", "w"), self._array(like)
         else:
             wish = {"DataFrame": "df", "Series": "s"}.get(like.kind, like.kind.lower())
-            name, code = self.page.new_name(wish), self._table(like)
+            name, code = self.page.new_name(wish), self._table(like, MOST_GROUPS if keeps_columns_apart else 1)
         self.page.set_up.lines.append(f"{name} = {code}")
         if isinstance(like, Table) and like.levels:
             self.page.set_up.lines.append(f"{name}.index = {self._index(like.levels, like.rows)}")
         if isinstance(like, Table) and like.attrs is not None:
             self.page.set_up.lines.append(f"{name}.attrs = {self.written(like.attrs)}")
+        return name
+
+    def weights(self, weights: Weights) -> str:
+        """With gradients, since an optimizer skips those that have none."""
+        self.page.seed("torch")
+        self.page.waits_for_a_card |= weights.device == "cuda"
+        name, count = self.page.new_name("weights"), len(weights.shapes)
+        usual = max(roughly(sum(map(math.prod, weights.shapes)) / count, 2), 1)
+        shapes = repr(list(map(tuple, weights.shapes))) if count <= MOST_GROUPS else f"[{usual}] * {count}"
+        device = ", device='cuda'" * (weights.device == "cuda")
+        self.page.set_up.lines += [
+            f"{name} = [torch.rand(shape{device}, requires_grad=True) for shape in {shapes}]",
+            f"for weight in {name}:",
+            "    weight.grad = torch.rand_like(weight)",
+        ]
         return name
 
     # Elements
@@ -160,14 +175,15 @@ class MadeUp:
 
     def _column(self, library: str, elements: Elements, rows: int) -> str:
         dtype = _dtype(elements)
-        is_numpys = OF_NUMPY.fullmatch(dtype) if library == "pandas" else OF_NUMPY.fullmatch(dtype.lower())
+        is_numpys = OF_NUMPY.fullmatch(dtype if library == "pandas" else dtype.lower())
         code = self._typed(elements, [rows]) if is_numpys else self._elements(elements, [rows])
         if library == "polars" and dtype == "Categorical":
             return f"pl.Series({code}, dtype=pl.Categorical)"
         if library != "pandas" or is_numpys or dtype in ("", "str"):
             return code
         if elements.kind in ("datetime", "timedelta"):
-            return f"pd.to_datetime({code}, utc=True)" if "UTC" in dtype else code
+            minutes = self._whole_numbers(elements, [rows], [self.numbers.size(rows)])
+            return f"pd.to_{elements.kind}({minutes}, unit='m'{', utc=True' * ('UTC' in dtype)})"
         if dtype == "object":
             return code if elements.kind == "text" else f"{code}.astype(object)"
         return f"pd.Categorical({code})" if dtype == "category" else f"pd.array({code}, dtype={dtype!r})"
@@ -179,13 +195,13 @@ class MadeUp:
             return f"pd.MultiIndex.from_arrays([{', '.join(columns)}], names=[{', '.join(names)}])"
         return f"pd.Index({columns[0]}{f', name={names[0]}' if names != ['None'] else ''})"
 
-    def _table(self, like: Table) -> str:
+    def _table(self, like: Table, most_groups: int) -> str:
         make = self.page.public(like.library, like.kind.lower() if like.library == "pyarrow" else like.kind)
         if like.kind not in ("DataFrame", "Table"):
             [(label, elements)] = like.columns
             name = f", name={self.written(label)}" if label is not None and like.library == "pandas" else ""
             return f"{make}({self._column(like.library, elements, like.rows)}{name})"
-        groups = _like_columns(like.columns)
+        groups = _like_columns(like.columns, most_groups)
         if like.library == "pandas" and len(groups) == 1 and OF_NUMPY.fullmatch(groups[0][0][1].dtype):
             return f"{make}({self._matrix(groups[0], like.rows)})"
         entries = [entry for group in groups for entry in self._entries(like.library, group, like.rows)]
@@ -206,10 +222,8 @@ class MadeUp:
         if is_counted:
             return self._typed(elements, [rows, len(group)])
         key, keys = self._labels(group)
-        size = self.numbers.size(rows)
-        values = MadeUp(self.page, self.words, Numbers(self.numbers.sizes), self.written)._typed(
-            elements, [size, len(group)]
-        )
+        whole = replace(self, numbers=Numbers(self.numbers.sizes))  # there are as many columns as labels
+        values = whole._typed(elements, [self.numbers.size(rows), len(group)])
         return f"{values}, columns={keys if key == 'n' else f'[{key} for n in {keys}]'}"
 
     def _labels(self, group: Sequence[Column]) -> tuple[str, str]:
@@ -231,7 +245,7 @@ class MadeUp:
         return [(key, self._column(library, group[0][1], rows), f" for n in {keys}")]
 
 
-def _like_columns(columns: Sequence[Column]) -> list[list[Column]]:
+def _like_columns(columns: Sequence[Column], most: int) -> list[list[Column]]:
     """In their order if that takes few enough groups, and otherwise by ever coarser likeness."""
 
     def fine(column: Column) -> tuple[object, ...]:
@@ -244,4 +258,4 @@ def _like_columns(columns: Sequence[Column]) -> list[list[Column]]:
     in_order = [list(group) for _, group in groupby(columns, key=fine)]
     by_likeness = ([list(group) for _, group in groupby(sorted(columns, key=key), key=key)] for key in (fine, coarse))
     *finer, coarsest = in_order, *by_likeness
-    return next((groups for groups in finer if len(groups) <= MOST_GROUPS), coarsest)
+    return next((groups for groups in finer if len(groups) <= most), coarsest)

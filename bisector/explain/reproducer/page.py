@@ -24,7 +24,20 @@ BRING_THEIR_MODULES = ("numpy", "pandas", "tensorflow")
 STANDARD = ("copy", "datetime", "decimal", "operator", "pickle", "resource", "timeit")
 SEEDS = {"numpy": "rng = np.random.RandomState(0)", "torch": "torch.manual_seed(0)"}
 """`RandomState` is in every release of NumPy, and gives the same numbers in each."""
-TAKEN = {FUNCTION, "rng", "i", "calls", "seconds", *ALIASES.values(), *STANDARD, *dir(builtins), *keyword.kwlist}
+TAKEN = {
+    FUNCTION,
+    "rng",
+    "i",
+    "n",
+    "shape",
+    "weight",
+    "calls",
+    "seconds",
+    *ALIASES.values(),
+    *STANDARD,
+    *dir(builtins),
+    *keyword.kwlist,
+}
 ENDINGS: dict[ScriptKind, tuple[str, ...]] = {
     "time": (
         f"{FUNCTION}()  # warm up",
@@ -100,7 +113,9 @@ class Page:
             _tidy([f"def {FUNCTION}():", *indented(self.timed.lines)]),
             ['if __name__ == "__main__":', *indented(ending)],
         )
-        return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+        text = "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+        spacious = re.sub(r"(?m)^(def .*\n(?: .*\n)+)(?=\S)", r"\1\n", re.sub(r"(?<=\S)\ndef ", "\n\ndef ", text))
+        return spacious if spacious.count("\n") <= MOST_LINES else text
 
 
 def indented(lines: Sequence[str]) -> list[str]:

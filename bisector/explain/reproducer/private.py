@@ -18,6 +18,11 @@ OPTION = re.compile(r"\d{0,2}([A-Za-z][\w.-]{0,47})")
 NOT_A_WORD = re.compile(r"[ ,;:|./_<>=!*+-]{0,2}")
 SUBSCRIPTS = re.compile(r"[A-Za-z.]*(, ?[A-Za-z.]*)*->[A-Za-z.]*")
 """Of `einsum`."""
+STAND_INS = {r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?": "2020-01-01", r"(Africa|America|Asia|Australia|Europe|US)/\w+": "UTC"}
+"""Text that a package would refuse unless it is a date or a time zone."""
+TOKEN = re.compile(r"[^\W\d]\w*|[\d.]+")
+FORMULA = re.compile(r"[\w. ()<>=!&|~*/+-]+")
+"""Such as `price > 10`, if all its names are labels."""
 SMALL = 10
 """Whole numbers up to this are axes, places and counts."""
 FILLER = "lorem ipsum "
@@ -83,7 +88,20 @@ class Words:
         if SUBSCRIPTS.fullmatch(value.text):
             letters = dict(zip(dict.fromkeys(filter(str.isalpha, value.text)), string.ascii_letters, strict=False))
             return repr("".join(letters.get(character, character) for character in value.text))
-        return repr(self.label(value.text))
+        stand_ins = (text for pattern, text in STAND_INS.items() if re.fullmatch(pattern, value.text))
+        is_a_label = value.text in self.labels
+        return repr(self.label(value.text) if is_a_label else next(stand_ins, None) or self._formula(value.text))
+
+    def _formula(self, text: str) -> str:
+        """Any other text becomes a label."""
+        names = {token for token in TOKEN.findall(text) if token.isidentifier()} - {"and", "or", "not"}
+        if not (FORMULA.fullmatch(text) and names and all(name in self.labels for name in names)):
+            return self.label(text)
+
+        def made_up(token: re.Match[str]) -> str:
+            return self.label(token[0]) if token[0] in names else token[0] if token[0].isalpha() else "0.5"
+
+        return TOKEN.sub(made_up, text)
 
     def attribute(self, name: str | Text) -> str:
         """A plain string is one that the package's own class has."""

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bisector.explain.reproducer.made_up import MadeUp
 from bisector.explain.reproducer.notes import Notes, operands_of, with_their_parts
@@ -23,6 +23,7 @@ from bisector.probe.protocol.recording import (
     Text,
     Unknown,
     Value,
+    Weights,
 )
 
 SYMBOLS = {
@@ -43,6 +44,7 @@ NO_SETTING = re.compile(r"seed|print|log|warn|display|verbos|cache")
 """Parts of a call's text, for one that sets how the package works."""
 SHORT = LONGEST_LINE // 2
 """A longer expression is not put inside another."""
+SHORT_LAMBDA = 30
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,8 @@ class Manner:
     depth: int = 0
     """Data is made by the calls that made it, as far back as this, and only then made up."""
     empty_callbacks: bool = False
+    keeps_columns_apart: bool = True
+    """Otherwise all of one type are made alike, which takes fewer lines."""
 
 
 def script_for(
@@ -64,7 +68,8 @@ def script_for(
 ) -> Script:
     """It is written twice: the first time shows the longest dimension, and which results are used only once."""
     first = _Writer(notes, call, manner, Words(vocabulary, notes.labels), Numbers(notes.sizes))
-    first.write()
+    if len(first.write().text(kind, ()).splitlines()) > MOST_LINES:
+        manner = replace(manner, keeps_columns_apart=False)
     numbers = Numbers(notes.sizes, max(first.numbers.used, default=0), shrink_by)
     second = _Writer(notes, call, manner, Words(vocabulary, notes.labels), numbers, first.uses)
     page, name = second.write(), call_name(notes, call, vocabulary)
@@ -74,6 +79,8 @@ def script_for(
 
 def call_name(notes: Notes, call: Call, vocabulary: Vocabulary) -> str:
     """As a maintainer would say it."""
+    if not call.operands:
+        raise Unwritable("an object that the package hands to a function of the program's")
     first, operation = call.operands[0], call.operation
     if operation == "call" and isinstance(first, Public):
         if first.module == "builtins" and isinstance(call.operands[-1], Object):
@@ -93,6 +100,8 @@ def call_name(notes: Notes, call: Call, vocabulary: Vocabulary) -> str:
     owner = next((value for value in call.operands if isinstance(value, Object | Public)), None)
     if owner is None:
         raise Unwritable("an object whose making was not seen")
+    if isinstance(owner, Object) and owner.made and (owner.kind.startswith("_") or owner.kind == "object"):
+        return call_name(notes, notes.calls[owner.made.call], vocabulary)  # such as `DataFrame.loc`
     name = owner.kind if isinstance(owner, Object) else f"{owner.module}.{owner.path}".rstrip(".")
     if operation in ("getattr", "setattr"):
         return f"{name}.{Words(vocabulary, notes.labels).attribute(call.operands[1])}"
@@ -175,6 +184,8 @@ class _Writer:
                 return self.page.public(*CONSTANTS[value.kind])
             case Unknown():
                 raise Unwritable(value.what)
+            case Weights():
+                return MadeUp(self.page, self.words, self.numbers, str).weights(value)
             case Group():
                 return self._group(value, section, depth, is_data)
             case Callback():
@@ -226,7 +237,7 @@ class _Writer:
         names, set_up = self.page.set_up.names, self.page.set_up
         if value.identity not in names:
             made_up = MadeUp(self.page, self.words, self.numbers, lambda part: self._value(part, set_up, 0, True))
-            names[value.identity] = made_up.add(like)
+            names[value.identity] = made_up.add(like, self.manner.keeps_columns_apart)
         return names[value.identity]
 
     def _makers(self, number: str) -> list[str]:
@@ -289,7 +300,7 @@ class _Writer:
         is_used_once = self.known_uses is not None and self.known_uses[call.number] == 1
         if call.operation == "getattr" or (is_used_once and home is section and len(tidy(code)) <= SHORT):
             return f"({code})"
-        home.names[call.number] = self._named(code, home, *_wishes(value))
+        home.names[call.number] = self._named(code, home, *_wishes(value, call))
         return home.names[call.number]
 
     def _subject_of(self, call: Call) -> Object | None:
@@ -345,14 +356,14 @@ class _Writer:
         if body is None or function in self._callbacks:
             raise Unwritable("a function of the program's that could not be followed")
         own = self._callbacks[function] = Section()
-        own.names = {number: self.page.new_name("a", "b", "c", "d", "e") for number in body.parameters}
+        own.names = {number: self.page.new_name(*"abcdepqrt") for number in body.parameters}
         parameters = ", ".join(own.names.values())
         for call in self.notes.calls.values():
             if call.inside == function and self._stands_alone(call):
                 own.lines.append(self._code(call, own, 0))
         result = self._value(body.result, own, 0, is_data=True)
         del self._callbacks[function]
-        if not own.lines and len(tidy(result)) <= SHORT:
+        if not own.lines and len(tidy(result)) <= SHORT_LAMBDA:
             return f"(lambda {parameters}: {result})"
         name = home.names[function] = self.page.new_name("f", "g", "h")
         home.lines += [f"def {name}({parameters}):", *indented([*own.lines, f"return {result}"])]
@@ -371,9 +382,13 @@ def _is_private(name: str | Text) -> bool:
     return (name.text if isinstance(name, Text) else name).startswith("_")
 
 
-def _wishes(value: Object) -> tuple[str, ...]:
+def _wishes(value: Object, call: Call) -> tuple[str, ...]:
     """Names for it."""
     kind = value.kind if value.made and not value.made.path else "result"
+    if kind == "object" or kind.startswith("_"):
+        return ("result",)
+    if len(call.operands) == 2 and isinstance(call.operands[1], Callback) and "function" in kind.lower():
+        return ("wrapped",)
     if kind in ("DataFrame", "Series"):
         return ("df" if kind == "DataFrame" else "s",)
     if value.like is not None or kind.endswith("Tracer"):

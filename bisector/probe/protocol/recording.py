@@ -103,6 +103,13 @@ class Table(NamedTuple):
     attrs: Value = None
 
 
+class Weights(NamedTuple):
+    """A value: what `parameters()` of a PyTorch model gives."""
+
+    shapes: Sequence[Sequence[int]]
+    device: str
+
+
 class Made(NamedTuple):
     """What a recorded call returned, or a part of that."""
 

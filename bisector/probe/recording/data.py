@@ -2,9 +2,9 @@
 
 import itertools
 import sys
-from typing import Any, Callable, Dict, List, Sequence, Tuple, Union
+from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple, Union
 
-from ..protocol.recording import Array, Elements, Public, Table, Value
+from ..protocol.recording import Array, Elements, Public, Table, Value, Weights
 
 ARRAYS = {
     "numpy": ("ndarray",),
@@ -72,6 +72,14 @@ def standard_value(value: Any) -> Public:
     if isinstance(value, sys.modules["numpy"].dtype) and value.kind in "fciub":
         return Public("numpy", "bool_" if value.kind == "b" else value.name)
     raise KeyError
+
+
+def weights(value: Any) -> Optional[Weights]:
+    """The model is mostly of the user's own class, so no recorded call can make it again."""
+    frame, module = getattr(value, "gi_frame", None), sys.modules.get("torch.nn")
+    model = frame.f_locals.get("self") if frame and module and frame.f_code.co_name == "parameters" else None
+    found = list(model.parameters()) if model is not None and module and isinstance(model, module.Module) else []
+    return Weights(list(map(shape_of, found)), found[0].device.type) if found else None
 
 
 def described(value: Any, seen: Dict[Any, Any], describe: Callable[[Any], Value]) -> Union[Array, Table, float, None]:

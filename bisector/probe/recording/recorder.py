@@ -15,7 +15,7 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Set,
 from ..protocol import recording, wire
 from ..protocol.recording import Body, Call, Made, Public, Returned, Spent
 from . import data
-from .values import Values
+from .values import Scope, Values
 
 MOST_AT_A_SITE, MOST_IN_A_CALLBACK, MOST_CALLS = 40, 100, 20000
 """That are described. Later ones at a site count as the last, unless their data is twice as large."""
@@ -43,11 +43,12 @@ class _Running:
 
 
 class _Entered:
-    """A callback in its first run."""
+    """A callback in its first run; or, with no name, in a later run whose calls must not count for the one around it."""
 
     def __init__(self, function: str, frame: Any) -> None:
         self.function, self.frame, self.calls = function, frame, 0
         self.parameters: List[str] = []
+        self.scope: Scope = []
 
 
 class _OfAThread(threading.local):
@@ -141,7 +142,10 @@ class Recorder:
     def enter(self) -> None:
         frame = sys._getframe(1)
         name, function = self._values.callback_of(frame.f_code)
-        if not name or name in self._with_a_body or frame.f_code.co_flags & SUSPENDS:
+        if not name or frame.f_code.co_flags & SUSPENDS:
+            return
+        if name in self._with_a_body:
+            self._thread.entered += [_Entered("", frame)] if self._thread.entered else []
             return
         self._with_a_body.add(name)
         entered = _Entered(name, frame)
@@ -149,14 +153,15 @@ class Recorder:
         for value in _passed(function, frame):
             entered.parameters.append(self._number())
             self._note(Call(entered.parameters[-1], "", "parameter", (), inside=name))
-            self._values.remember(value, Made(entered.parameters[-1]))
+            self._values.remember(value, Made(entered.parameters[-1]), entered.scope, is_passed=True)
 
     def leave(self, result: Any) -> Any:
         entered = self._thread.entered
         if entered and entered[-1].frame is sys._getframe(1):
             left = entered.pop()
-            if left.calls <= MOST_IN_A_CALLBACK:
+            if left.function and left.calls <= MOST_IN_A_CALLBACK:
                 self._note(Body(left.function, left.parameters, self._values.described(result)))
+            self._values.forget(left.scope)
         return result
 
     # One call
@@ -177,7 +182,7 @@ class Recorder:
         known = self._sites.setdefault(site, {})
         kinds = operation, self._values.kinds_of(operands, keywords)
         tally = known.get(kinds)
-        inside = thread.entered[-1] if thread.entered else None
+        inside = thread.entered[-1] if thread.entered and thread.entered[-1].function else None
         if inside:
             inside.calls += 1
         if tally is None or (inside and inside.calls <= MOST_IN_A_CALLBACK):
@@ -210,7 +215,8 @@ class Recorder:
         tally, thread = running.tally, self._thread
         if tally is None:
             return result
-        del thread.entered[running.callbacks :]  # they raised
+        while len(thread.entered) > running.callbacks:  # they raised
+            self._values.forget(thread.entered.pop().scope)
         data.wait_for(result)
         ended = time.perf_counter()
         self._count_it(tally, ended - thread.describing - running.began, self._peak() - running.memory)
@@ -218,7 +224,7 @@ class Recorder:
         if tally.is_new:
             self._note(Returned(tally.number, data.shape_of(result), has_changed or result is None))
         if not has_changed:
-            self._values.remember(result, Made(tally.number))
+            self._values.remember(result, Made(tally.number), thread.entered[-1].scope if thread.entered else None)
         elif tally.is_new:
             self._values.has_changed(running.subject, Made(tally.number))
         tally.is_new = False

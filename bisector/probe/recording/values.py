@@ -12,7 +12,7 @@ import re
 import sys
 import types
 import weakref
-from typing import Any, Callable, Dict, List, Optional, Sequence, Set, Tuple
+from typing import Any, Callable, DefaultDict, Dict, List, Optional, Sequence, Set, Tuple
 
 from ..protocol.recording import Callback, Constant, Group, Made, Object, Public, Text, Unknown, Value, Versioned
 from . import data
@@ -31,8 +31,8 @@ STANDARD = {
 LONGEST_TEXT = 80
 LONGEST_GROUP, DEEPEST_GROUP = 12, 6
 """Of a longer one, the first item stands for all."""
-HELD = 1000
-"""Objects that cannot be referred to weakly are kept alive, so that no other takes their id. Only so many are."""
+HELD = 200
+"""Objects that cannot be referred to weakly are kept alive, so that no other takes their id. So many of a type are."""
 
 
 class _Known:
@@ -46,13 +46,17 @@ class _Known:
         """What `data` has found out about it."""
 
 
+Scope = List[Tuple[_Known, Optional[Made], Optional[Made]]]
+"""The objects that a callback was passed or has made, each with where it came from before."""
+
+
 class Values:
     def __init__(
         self, packages: Sequence[str], is_the_users: Callable[[str], bool], note: Callable[[object], None]
     ) -> None:
         self.packages, self._is_the_users, self._note = set(packages), is_the_users, note
         self._known: Dict[int, _Known] = {}
-        self._held: "collections.deque[int]" = collections.deque()
+        self._held: "DefaultDict[type, collections.deque[int]]" = collections.defaultdict(collections.deque)
         self._count = itertools.count()
         self._callbacks: Dict[int, Tuple[str, Any]] = {}
         self._noted_modules: Set[str] = set()
@@ -98,8 +102,8 @@ class Values:
         return self._callbacks.get(id(code), ("", None))
 
     def _is_a_callback(self, value: Any) -> bool:
-        is_a_function = type(value) in (types.FunctionType, types.MethodType) and hasattr(value, "__code__")
-        return is_a_function and self._is_the_users(value.__code__.co_filename)
+        function = value.__func__ if type(value) is types.MethodType else value
+        return type(function) is types.FunctionType and self._is_the_users(function.__code__.co_filename)
 
     # Where it came from
 
@@ -111,25 +115,36 @@ class Values:
                 known[key] = _Known(identity, weakref.ref(value, lambda _: known.pop(key, None)))
             except TypeError:
                 known[key] = _Known(identity, lambda: value)
-                self._held.append(key)
-                if len(self._held) > HELD:
-                    known.pop(self._held.popleft(), None)
+                held = self._held[type(value)]
+                held.append(key)
+                if len(held) > HELD:
+                    known.pop(held.popleft(), None)
         return known[key]
 
-    def remember(self, value: Any, made: Made, depth: int = 0) -> None:
+    def remember(
+        self, value: Any, made: Made, scope: Optional["Scope"], is_passed: bool = False, depth: int = 0
+    ) -> None:
         """With the package's objects that it holds, if it is a plain tuple, list or dict."""
         if type(value) in (*PLAIN, str, bytes, *CONSTANTS) or self._is_a_callback(value):
             return
         if issubclass(type(value), (tuple, list, dict)) and depth < DEEPEST_GROUP:
             pairs = dict.items(value) if isinstance(value, dict) else enumerate(value)
             for key, item in itertools.islice(pairs, LONGEST_GROUP):
-                self.remember(item, made._replace(path=(*made.path, self.described(key))), depth + 1)
+                self.remember(item, made._replace(path=(*made.path, self.described(key))), scope, is_passed, depth + 1)
         is_shared = issubclass(type(value), (type, types.ModuleType))
         is_the_users = self._is_the_users(getattr(sys.modules.get(type(value).__module__), "__file__", None) or "<")
         if type(value) not in GROUPS and not (is_shared or is_the_users):
             known = self._entry(value)
-            if known.made is None or data.is_data(value):  # an object that comes back again is still the one it was
+            # An object that comes back again is still the one it was, unless a callback has it by another name.
+            if known.made is None or is_passed or data.is_data(value):
+                if scope is not None:
+                    scope.append((known, known.made, known.first_made))
                 known.made = known.first_made = made
+
+    def forget(self, scope: "Scope") -> None:
+        """A callback has returned. What it made is known from now on as the result of the call that ran it."""
+        for known, made, first_made in reversed(scope):
+            known.made, known.first_made = made, first_made
 
     def has_changed(self, value: Any, made: Made) -> None:
         if not issubclass(type(value), HAVE_A_HOME):
@@ -239,6 +254,8 @@ class Values:
         if self._is_a_callback(value):
             name = "function {}.{}".format(os.getpid(), next(self._count))
             return Callback(self._callbacks.setdefault(id(value.__code__), (name, value))[0])
+        if kind is types.GeneratorType and "torch" in self.packages and data.weights(value):
+            return data.weights(value)
         if self.is_theirs(value):
             return self._of_theirs(value, depth)
         if kind in (slice, range):

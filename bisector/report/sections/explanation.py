@@ -43,12 +43,12 @@ def opening(found: Bisected, explanation: Explanation) -> Iterator[Part]:
     yield from links(found, explanation, explanation.causes)
 
 
-def commit_and_way_back(explanation: Explanation, metric: Metric, good: str) -> Iterator[Part]:
+def commit_and_way_back(explanation: Explanation, metric: Metric, good: str, where: str = "") -> Iterator[Part]:
     trace = explanation.commit
     if trace and trace.ended.outcome in ("found", "native", "build"):
-        yield Part("text", f"Commit: {commit_text(trace)}.")
+        yield Part("text", f"Commit{where}: {commit_text(trace)}.")
     for way in explanation.workarounds[:1]:
-        yield Part("text", f"Way back: {way_text(way, metric, good)}.")
+        yield Part("text", f"Way back{where}: {way_text(way, metric, good)}.")
 
 
 def links(found: Bisected, explanation: Explanation, causes: Sequence[Cause]) -> Iterator[Part]:

@@ -91,7 +91,7 @@ class _Issue:
         slowdown, real = self.slowdown, self.found.ratio
         differs = abs(math.log(real.estimate / self.small.reproducer.ratio.estimate)) > MUCH_THE_SAME
         whole = f", which is {times(real.estimate)} {self.bisected.metric.worse} as a whole" if differs else ""
-        text = f"Its data is made up. It was cut from a program{whole}"
+        text = f"Its data is made up, after that of the program in which the change was noticed{whole}"
         if len(slowdown.suspects) > 1 and slowdown.package == self.package:
             text += (
                 f". The step is at one of {listed(list(map(short, slowdown.suspects)))}, and only the last was tested"
@@ -108,7 +108,7 @@ class _Issue:
         causes = self.small.causes
         if causes:
             yield Part("text", f"Reason: {cause_text(causes[0])}.")
-        yield from explained.commit_and_way_back(self.found, self.bisected.metric, self.good)
+        yield from explained.commit_and_way_back(self.found, self.bisected.metric, self.good, ", for that program")
         yield from explained.links(self.bisected, self.found, causes)
 
     def _running(self) -> Iterator[Part]:
@@ -138,5 +138,5 @@ class _Issue:
 
     def _releases(self) -> Iterator[Part]:
         if all(one.source.names_package and not one.code for one in self.bisected.axis):
-            yield Part("text", "The releases were searched with the program that the script was cut from:")
+            yield Part("text", "The releases were searched with the program in which the change was noticed:")
             yield Part("table", rows=tables.public_versions(self.bisected, self.result))

@@ -32,7 +32,7 @@ def _machine_and_method(findings: Findings) -> Iterator[Part]:
         yield Part("item", text)
     load = median(machine.load for machine in machines)
     yield Part(
-        "item", f"Load average {load:g} on those cores. {cost_text(result)}, with bisector {record.start.bisector}."
+        "item", f"Load average {load:.1f} on those cores. {cost_text(result)}, with bisector {record.start.bisector}."
     )
     if supplied := {name for built in record.built.values() for name in built.environment.from_base}:
         yield Part("item", f"An existing environment supplied {counted(len(supplied), 'package')}.")

@@ -67,7 +67,7 @@ def cause_text(cause: Cause) -> str:
     if cause.share is not None:
         text += f", which is {share_text(cause.share)} of the step"
     text = f"{text}. It {', and '.join(remarks)}" if remarks else text
-    return f"{text}. {_compilation_text(cause.compilation)}" if cause.compilation else text
+    return f"{text}. {_compilation_text(cause, cause.compilation)}" if cause.compilation else text
 
 
 def share_text(share: float) -> str:
@@ -75,14 +75,15 @@ def share_text(share: float) -> str:
     return "nearly all" if share >= NEARLY_ALL else f"about {round(share * 20) * 5}%"
 
 
-def _compilation_text(found: Compilation) -> str:
+def _compilation_text(cause: Cause, found: Compilation) -> str:
+    it = "it" if cause.kind == "program" else f"the program {found.program}"
     changes = listed([f"{one.name} {calls_text(one.before, one.after)}" for one in found.operations])
     if found.differs == "given":
-        return f"JAX now hands XLA other operations for {found.program}: {changes}"
+        return f"JAX now hands XLA other operations for {it}: {changes}"
     if found.differs == "optimised":
-        return f"JAX hands XLA the same operations for {found.program}, and XLA now makes others of them: {changes}"
+        return f"JAX hands XLA the same operations for {it}, and XLA now makes others of them: {changes}"
     return (
-        f"Both sides compile {found.program} to the same operations, so the cause is in the code that XLA makes for "
+        f"Both sides compile {it} to the same operations, so the cause is in the code that XLA makes for "
         "them, or in its runtime"
     )
 
