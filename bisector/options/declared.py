@@ -298,7 +298,9 @@ class Extent:
     nightlies = Option(SWITCH, "Go on into the nightlies between the two releases found.", commands=COMPARING)
     no_latest = Option(SWITCH, "Do not measure the latest release.", commands=COMPARING, field="latest")
     no_profile = Option(SWITCH, "Do not profile the two sides of the step.", commands=COMPARING, field="profile")
-    no_explain = Option(SWITCH, "Do not look for a workaround, or for the commit.", commands=COMPARING, field="explain")
+    no_explain = Option(
+        SWITCH, "Do not look for a small script, a workaround or the commit.", commands=COMPARING, field="explain"
+    )
     source = Option(
         TEXT,
         "The guilty package's git repository. Its commits are run, to find the cause.",

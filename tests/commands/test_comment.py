@@ -183,7 +183,7 @@ def test_two_hundred_benchmarks_give_a_short_comment_with_the_worst_first(hub):
     lines = [line for line in text.splitlines() if line.startswith("- ")]
     assert lines[:2] == [
         "- **Worse** ` crash `: ` ValueError `",
-        "- **Worse** ` worst `: 9.00× slower (95% interval 8.10 to 9.90), caused by ` numpy 1.0 → 1.1 `",
+        "- **Worse** ` worst `: 9.00× slower (95% interval 8.10× to 9.90×), caused by ` numpy 1.0 → 1.1 `",
     ]
     assert "long 196 `" in lines[2]
     assert lines[10:] == ["- and 190 more, in the run's report"]

@@ -85,7 +85,7 @@ def test_two_steps_and_the_latest_release(user):
     done = user.bisect("1.0", "1.6")
     result, [fix] = done.json, done.json["next_steps"]
     assert result["summary"].startswith("demo 1.5 is the release with the largest step: 5.00× worse")
-    assert (done.folder / "report.md").read_text().startswith("# demo 1.5: work.py is 5.00× worse")
+    assert (done.folder / "report.md").read_text().startswith("# work.py is 5.00× worse since demo 1.5")
     assert result["largest"]["culprit"] == {"package": "demo", "from": "1.4", "to": "1.5"}
     assert 0 < result["cost"]["seconds_to_answer"] < result["cost"]["seconds"]
     assert "--good 1.7 --bad 1.6" in fix

@@ -43,6 +43,8 @@ class Tuning(World):
         match want:
             case wants.ListSettings():
                 yield events.SettingsListed(*key, tuple(Tweak(name, "1", origin="new") for name in self.effects), 60)
+            case wants.DraftScripts():
+                yield events.Drafted(*key, (), (), 0)
             case wants.ReadHistory():
                 yield events.Traced(*key, "unreachable")
             case wants.Trial():

@@ -133,6 +133,7 @@ def test_errors_after_the_answer_leave_it_and_are_named():
     result = with_an_error_in_each_optional_stage(World([1, 3]), started(explain=True, latest=False))
     assert result.first_bad == "1.1"
     assert warnings_of(result) == {
+        "reproducer": "The search for a small script was given up. No connection.",
         "way-back": "The search for a way back was given up. No connection.",
         "commit": "The search for the commit was given up. No connection.",
     }

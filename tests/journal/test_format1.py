@@ -4,12 +4,14 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from bisector import journal
 from bisector.inquiry import next_want, wants
 from bisector.inquiry.conclusion.findings import findings_of
+from bisector.journal.keyring import rewritten
 from bisector.model import events
 from bisector.model.candidate import Swap
 from bisector.model.record import Record
@@ -71,7 +73,8 @@ def test_the_same_blocks_give_the_same_conclusion_today(name):
         else:
             record.add(record.age, events.Listed(want.stage, ()))
     then, today = saved.finished.result, in_words(findings_of(record, want)).result
-    assert without_new_keys(replace(today, cost=then.cost)) == then
+    without_units = partial(rewritten, rewrite=lambda _, text: text.replace("×", ""))  # an interval had none
+    assert without_units(without_new_keys(replace(today, cost=then.cost))) == without_units(then)
     assert want.step == saved.finished.step
 
 

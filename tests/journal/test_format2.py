@@ -1,6 +1,7 @@
 """Run folders that commit a7e3e72 wrote. Their paths begin with /example, which stands for the user's folder."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -23,7 +24,8 @@ def test_a_finished_folder_is_reported_whole(user, name):
         (folder / made_again).unlink()
     done = user.call("report", folder, "--json")
     assert holds(done.json, saved)
-    assert (folder / "bisect.log").read_text() == (SAMPLES / name / "bisect.log").read_text()
+    assert lines_of_events(folder) == lines_of_events(SAMPLES / name)
+    assert saved["summary"] in (folder / "bisect.log").read_text()
     assert (folder / journal.NAME).read_bytes() == (SAMPLES / name / journal.NAME).read_bytes()
 
 
@@ -63,6 +65,11 @@ def test_a_run_that_was_cut_after_choosing_a_figure_goes_on_with_it(user):
     assert done.json["timed"]["label"] == "checking took … ms"
     assert done.events("planned") == []
     assert "flaky" not in done.warnings()  # an exit status that proved normal was no crash
+
+
+def lines_of_events(folder):
+    """An interval's bounds have gained their unit since."""
+    return re.findall(r"(?m)^\[.*", (folder / "bisect.log").read_text().replace("×", ""))
 
 
 def keys(value, above=""):

@@ -68,8 +68,8 @@ def test_a_count_of_zero_has_a_ratio():
 @pytest.mark.parametrize(
     ("ratio", "text"),
     [
-        (Ratio(2, 1.5, 2.5), "2.00× slower (95% interval 1.50 to 2.50)"),
-        (Ratio(0.5, 0.4, 0.625), "2.00× faster (95% interval 1.60 to 2.50)"),
+        (Ratio(2, 1.5, 2.5), "2.00× slower (95% interval 1.50× to 2.50×)"),
+        (Ratio(0.5, 0.4, 0.625), "2.00× faster (95% interval 1.60× to 2.50×)"),
         (Ratio(30, 20, None), "at least 30.0× slower (cut short by the time-out)"),
     ],
 )

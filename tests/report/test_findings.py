@@ -34,15 +34,15 @@ def test_a_dependency_is_the_culprit_and_its_releases_are_compared():
     assert slowdown.compared.ids == ("lib 1", "lib 2")
 
 
-@pytest.mark.parametrize(("step", "title"), [(("1.5", "1.6"), "demo 1.6: "), (("1.1", "1.2"), "demo 1.2: ")])
+@pytest.mark.parametrize(("step", "title"), [(("1.5", "1.6"), "since demo 1.6"), (("1.1", "1.2"), "since demo 1.2")])
 def test_a_report_leads_with_the_step_that_its_conclusion_names(step, title):
     record = finished(World(SMALL_THEN_LARGE))
-    assert document(findings_of(record, replace(record.finished, step=step)))[0].text.startswith(title)
+    assert document(findings_of(record, replace(record.finished, step=step)))[0].text.endswith(title)
 
 
 @pytest.mark.parametrize(
     ("factor", "confirmed", "words"),
-    [(4.0, True, "than its parent"), (1.5, True, "only a part of the step"), (4.0, False, "that runs before it")],
+    [(4.0, True, "nearly all of the step"), (1.5, True, "about 30% of the step"), (4.0, False, "that runs before it")],
 )
 def test_the_live_line_and_the_report_say_the_same_of_a_commit(factor, confirmed, words):
     record = finished(World([1, 4]))
@@ -50,5 +50,5 @@ def test_the_live_line_and_the_report_say_the_same_of_a_commit(factor, confirmed
     traced = events.Traced(0, ("1.0", "1.1"), "found" if confirmed else "narrowed", commit)
     record.add(0, traced)
     said = event_line(record, log_entry(record, 0, traced)).partition("commit")[2].strip()
-    assert said.endswith(words)
+    assert words in said
     assert any(said in part.text for part in document(findings_of(record)))

@@ -18,7 +18,9 @@ def test_reports_keep_text_as_text_and_come_out_the_same(user):
     assert user.call("report", done.folder).code == 0
     assert {name: (done.folder / name).read_bytes() for name in names} == first
     text, page = first["report.md"].decode(), first["report.html"].decode()
-    assert text.startswith("# demo 1.1 to 1.2: ")  # 1.1 could not be tested, and may be the slow one
+    assert text.startswith(
+        "# work.py is 3.00× worse since demo 1.1 to 1.2"
+    )  # 1.1 could not be tested, and may be the slow one
     outside_code = re.sub(r"(?s)(`{3,}).*?\1", "", text)
     assert "&lt;script&gt;x&lt;/script&gt; \\| \\*\\*b" in outside_code
     assert not any(raw in outside_code + page for raw in ("<script>", "\x1b", str(user.home)))

@@ -121,8 +121,8 @@ class Words:
 
 def roughly(number: float, digits: int = 1) -> int:
     """Rounded down, so that it still fits wherever the number did."""
-    unit = 10 ** max(len(str(int(abs(number)))) - digits, 0)
-    return int(math.copysign(abs(number) // unit * unit, number))
+    unit: int = 10 ** max(len(str(int(abs(number)))) - digits, 0)
+    return int(abs(number)) // unit * unit * (-1 if number < 0 else 1)
 
 
 @dataclass

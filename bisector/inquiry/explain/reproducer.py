@@ -12,7 +12,7 @@ from bisector.model.events import Reproduced
 from bisector.model.evidence import Ratio
 from bisector.model.profile import WAITING, Cause
 from bisector.model.question import PYTHON, Question
-from bisector.model.reproducer import METRICS, NAME, Reproducer, ScriptKind
+from bisector.model.reproducer import METRICS, NAME, Reproducer
 from bisector.search.compare import Comparison, Rule
 from bisector.search.stages import FLOOR, STEP_RISK
 from bisector.words import times
@@ -48,13 +48,12 @@ def _drafts(trials: Trials) -> DraftScripts | None:
     """None where there is no package to hand a script to."""
     bisection, metric = trials.bisection, trials.check.metric
     package = bisection.guilty_package(bisection.blamed) if bisection.blamed else None
-    kinds = (kind for kind, own in METRICS.items() if own.profiled == (metric.profiled or "calls"))
-    kind: ScriptKind = next(kinds)
-    if package in (None, PYTHON) or bisection.is_own_code([package]) or not metric.profiled:
+    kind = next((kind for kind, own in METRICS.items() if own.profiled == metric.profiled), None)
+    if kind is None or package is None or package == PYTHON or bisection.is_own_code([package]):
         return None
     slow = bisection.sides(trials.pair)[1]
     named = [slow.candidate.distribution] if slow.candidate.source.names_package else []
-    packages = tuple(dict.fromkeys((slow.distribution_of(package or ""), *named)))
+    packages = tuple(dict.fromkeys((slow.distribution_of(package), *named)))
     if slow.environment.own_projects.intersection(packages):
         return None
     is_endless = trials.check.plan.job is not None

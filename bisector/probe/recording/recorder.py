@@ -43,7 +43,7 @@ class _Running:
 
 
 class _Entered:
-    """A callback in its first run; or, with no name, in a later run whose calls must not count for the one around it."""
+    """A callback in its first run; or, with no name, in a later one, whose calls are not the outer callback's."""
 
     def __init__(self, function: str, frame: Any) -> None:
         self.function, self.frame, self.calls = function, frame, 0
