@@ -106,6 +106,11 @@ with np.errstate(divide="ignore"):
     np.log(zq_prices)
 zq_fit = np.polynomial.Polynomial([1, 2])
 zq_fit.deriv()(zq_prices)
+np.zq_helper = np.frompyfunc(abs, 1, 1)
+np.zq_helper(zq_ids)
+np.polynomial.Polynomial.zq_method = np.polynomial.Polynomial.deriv
+zq_fit.zq_method()
+type("ZqKind", (np.polynomial.Polynomial,), {"__module__": "numpy"})([1, 2]).deriv()
 np.save("zq_file.npy", zq_ids)
 np.load("zq_file.npy")
 """
@@ -149,7 +154,7 @@ def test_a_call_gets_arguments_of_the_same_kind_and_runs_at_each_size(notes, cal
 def test_no_script_has_a_name_or_a_value_of_the_users(notes, manner):
     written = list(scripts(notes, manner))
     assert len(written) > 25
-    assert [one.code for one in written if re.search("zq|7351|town|city", one.code + one.call)] == []
+    assert [one.code for one in written if re.search("(?i)zq|7351|town|city", one.code + one.call)] == []
 
 
 def test_a_run_of_calls_makes_the_arguments_as_the_program_did(notes):

@@ -74,7 +74,7 @@ def test_a_plain_slowdown_needs_no_long_block():
 def test_late_and_rare_work_fails_the_gate(cost):
     result = gate(steady, cost)
     assert result.verdict == "regression"
-    assert "judged on blocks of hundreds of calls" in warnings_of(result)["long-blocks"]
+    assert "judged on hundreds of calls in each process" in warnings_of(result)["long-blocks"]
 
 
 def test_one_stall_does_not():

@@ -15,12 +15,17 @@ def right_result(name, *options):
     return result
 
 
-def test_a_jax_loop_and_its_way_back():
-    assert right_result("jax-loop")["workarounds"][0]["setting"] == "XLA_FLAGS=--xla_cpu_use_thunk_runtime=false"
+def test_a_jax_loop_with_its_reason_its_script_and_its_way_back():
+    result = right_result("jax-loop")
+    assert result["workarounds"][0]["setting"] == "XLA_FLAGS=--xla_cpu_use_thunk_runtime=false"
+    assert result["explanation"][0]["compilation"]["differs"] in ("neither", "optimised")
+    assert result["reproducer"]["ratio"]["low"] > 3
 
 
 def test_a_package_without_a_recipe():
-    assert right_result("pandas-mask", "--no-explain")["package"] == "pandas"
+    result = right_result("pandas-mask")
+    assert result["package"] == "pandas"
+    assert result["reproducer"]["file"] == "repro.py"
 
 
 @pytest.mark.more_wheels  # of 750 MB each

@@ -4,10 +4,11 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from bisector.explain.reproducer.naming import call_name
 from bisector.explain.reproducer.notes import Grown, Notes, grown_calls
 from bisector.explain.reproducer.page import MOST_LINES, importing
-from bisector.explain.reproducer.private import Unwritable, Vocabulary
-from bisector.explain.reproducer.writer import Manner, call_name, script_for
+from bisector.explain.reproducer.private import Unwritable, Vocabulary, Words
+from bisector.explain.reproducer.writer import Manner, script_for
 from bisector.model.reproducer import Script, ScriptKind
 
 MOST_CALLS, MOST_DRAFTS = 3, 8
@@ -65,7 +66,7 @@ def drafts_of_calls(old: Notes, new: Notes, kind: ScriptKind, repeats: bool, voc
             written = True
         if not written:
             with contextlib.suppress(Unwritable):
-                why_not = f"{call_name(new, one.call, vocabulary)} grew, but {why_not}"
+                why_not = f"{call_name(new, one.call, Words(vocabulary, new.labels))} grew, but {why_not}"
             drafts.refused.append(why_not)
     for sizes in later:
         drafts.add(sizes)

@@ -3,14 +3,17 @@
 import math
 import re
 import string
+import sys
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from bisector.probe.protocol.recording import Text
+from bisector.probe.protocol.recording import Object, Public, Text
 
 SOURCES = (".py", ".pyi", ".pyx", ".pxi")
+LARGEST_EXTENSION = 100_000_000
+"""Bytes. A larger library holds kernels, and no names for Python."""
 EXAMPLE = re.compile(rb"\s*(>>>|\.\.\.)")
 """A docstring's example has names and values like anybody's."""
 OPTION = re.compile(r"\d{0,2}([A-Za-z][\w.-]{0,47})")
@@ -34,35 +37,37 @@ class Unwritable(Exception):
 
 
 class Vocabulary:
-    """The words of the packages' source, less their tests."""
+    """The words of the packages' own files."""
 
     def __init__(self, files: Iterable[Path]) -> None:
-        self._files, self._known = files, dict[bytes, bool]()
+        self._files, self._known = list(files), dict[bytes, bool]()
 
     @cached_property
-    def _texts(self) -> list[bytes]:
-        sources = (path for path in self._files if path.suffix in SOURCES and path.is_file())
-        return [path.read_bytes() for path in sources]
+    def _sources(self) -> list[bytes]:
+        return [path.read_bytes() for path in self._files if path.suffix in SOURCES and path.is_file()]
 
-    def _has(self, word: str, pattern: bytes) -> bool:
+    @cached_property
+    def _extensions(self) -> list[bytes]:
+        native = (path for path in self._files if path.suffix == ".so" and path.is_file())
+        return [path.read_bytes() for path in native if path.stat().st_size < LARGEST_EXTENSION]
+
+    def _has(self, word: str, around: bytes) -> bool:
+        pattern = around % re.escape(word.encode())
         if pattern not in self._known:
-            found = (
-                (text, match.start())
-                for text in self._texts
-                if word.encode() in text
-                for match in re.finditer(pattern, text)
-            )
-            self._known[pattern] = any(not EXAMPLE.match(text, text.rfind(b"\n", 0, at) + 1) for text, at in found)
+            texts = (text for text in self._sources if word.encode() in text)
+            places = ((text, found.start()) for text in texts for found in re.finditer(pattern, text))
+            self._known[pattern] = any(not EXAMPLE.match(text, text.rfind(b"\n", 0, at) + 1) for text, at in places)
         return self._known[pattern]
 
     def has_option(self, word: str) -> bool:
-        """In quotes. `pandas.set_option("mode.copy_on_write")` is spelt in parts there."""
-        return all(self._has(part, rb"""["'.]%s["'.]""" % re.escape(part.encode())) for part in word.split(".")) and (
-            "." in word or self._has(word, rb"""["']%s["']""" % re.escape(word.encode()))
-        )
+        return self._has(word, rb"""["']%s["']""")
 
     def has_name(self, word: str) -> bool:
-        return self._has(word, rb"\b%s\b" % re.escape(word.encode()))
+        return self._has(word, rb"\b%s\b")
+
+    def confirms(self, name: str) -> bool:
+        """A name that the probe found on a package's class or module. The user's code may have put it there."""
+        return not self._files or self.has_name(name) or any(name.encode() in one for one in self._extensions)
 
 
 @dataclass
@@ -108,15 +113,25 @@ class Words:
         text = name.text if isinstance(name, Text) else name
         if text.startswith("_") and not text.endswith("__"):
             raise Unwritable("a name that is not public")
-        if isinstance(name, Text) and (text in self.labels or not self.vocabulary.has_name(text)):
-            return self.label(text)
-        return text
+        if isinstance(name, Text):
+            return text if text not in self.labels and self.vocabulary.has_name(text) else self.label(text)
+        return text if self.vocabulary.confirms(text) else self.label(text)
 
     def keyword(self, name: str | Text) -> str:
         """A plain string is one that the package's function declares."""
         if isinstance(name, Text):
             return name.text if name.text.isidentifier() and self._is_an_option(name.text) else self.label(name.text)
+        return name if self.vocabulary.confirms(name) else self.label(name)
+
+    def public(self, name: Public) -> Public:
+        parts = filter(None, (*name.module.split(".")[1:], *name.path.split(".")))
+        if name.module not in sys.stdlib_module_names and not all(map(self.vocabulary.confirms, parts)):
+            raise Unwritable("a name that the program has added to the package")
         return name
+
+    def kind(self, value: Object) -> str:
+        """A package can make a class with a name that the user chose."""
+        return value.kind if self.vocabulary.confirms(value.kind) else "object"
 
 
 def roughly(number: float, digits: int = 1) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
 from bisector.explain.reproducer.made_up import MadeUp
+from bisector.explain.reproducer.naming import call_name, names_for
 from bisector.explain.reproducer.notes import Notes, operands_of, with_their_parts
 from bisector.explain.reproducer.page import LONGEST_LINE, MOST_LINES, Page, Section, indented, tidy
 from bisector.explain.reproducer.private import Numbers, Unwritable, Vocabulary, Words, roughly
@@ -72,40 +73,9 @@ def script_for(
         manner = replace(manner, keeps_columns_apart=False)
     numbers = Numbers(notes.sizes, max(first.numbers.used, default=0), shrink_by)
     second = _Writer(notes, call, manner, Words(vocabulary, notes.labels), numbers, first.uses)
-    page, name = second.write(), call_name(notes, call, vocabulary)
+    page, name = second.write(), call_name(notes, call, second.words)
     shown = sorted(versioned, key=lambda module: (module == "numpy", module))
     return Script(page.text(kind, shown), name, kind, tuple(sorted(page.packages)), manner=manner.words)
-
-
-def call_name(notes: Notes, call: Call, vocabulary: Vocabulary) -> str:
-    """As a maintainer would say it."""
-    if not call.operands:
-        raise Unwritable("an object that the package hands to a function of the program's")
-    first, operation = call.operands[0], call.operation
-    if operation == "call" and isinstance(first, Public):
-        if first.module == "builtins" and isinstance(call.operands[-1], Object):
-            return f"{first.path}({call.operands[-1].kind})"
-        return f"{first.module}.{first.path}"
-    if operation == "call" and isinstance(first, Object) and first.made:
-        maker = notes.calls[first.made.call]
-        given = [value.function for value in maker.operands if isinstance(value, Callback)]
-        if maker.operation == "getattr":
-            return call_name(notes, maker, vocabulary)
-        if not given:
-            return first.kind
-        inner = (one for one in notes.calls.values() if one.inside in given and one.operation == "call")
-        loop = next((one for one in inner if any(isinstance(value, Callback) for value in one.operands)), None)
-        what = call_name(notes, loop, vocabulary) if loop else "A function"
-        return f"{what} under {call_name(notes, maker, vocabulary)}"
-    owner = next((value for value in call.operands if isinstance(value, Object | Public)), None)
-    if owner is None:
-        raise Unwritable("an object whose making was not seen")
-    if isinstance(owner, Object) and owner.made and (owner.kind.startswith("_") or owner.kind == "object"):
-        return call_name(notes, notes.calls[owner.made.call], vocabulary)  # such as `DataFrame.loc`
-    name = owner.kind if isinstance(owner, Object) else f"{owner.module}.{owner.path}".rstrip(".")
-    if operation in ("getattr", "setattr"):
-        return f"{name}.{Words(vocabulary, notes.labels).attribute(call.operands[1])}"
-    return f"{name}.__{'iter' if operation == 'iterate' else operation.rstrip('_')}__"
 
 
 @dataclass
@@ -179,7 +149,7 @@ class _Writer:
             case Text():
                 return f"({self.words.text(value, may_be_an_option=not is_data)})"
             case Public():
-                return self.page.of(value)
+                return self.page.of(self.words.public(value))
             case Constant():
                 return self.page.public(*CONSTANTS[value.kind])
             case Unknown():
@@ -300,7 +270,7 @@ class _Writer:
         is_used_once = self.known_uses is not None and self.known_uses[call.number] == 1
         if call.operation == "getattr" or (is_used_once and home is section and len(tidy(code)) <= SHORT):
             return f"({code})"
-        home.names[call.number] = self._named(code, home, *_wishes(value, call))
+        home.names[call.number] = self._named(code, home, *names_for(value, call, self.words))
         return home.names[call.number]
 
     def _subject_of(self, call: Call) -> Object | None:
@@ -380,17 +350,3 @@ class _Writer:
 
 def _is_private(name: str | Text) -> bool:
     return (name.text if isinstance(name, Text) else name).startswith("_")
-
-
-def _wishes(value: Object, call: Call) -> tuple[str, ...]:
-    """Names for it."""
-    kind = value.kind if value.made and not value.made.path else "result"
-    if kind == "object" or kind.startswith("_"):
-        return ("result",)
-    if len(call.operands) == 2 and isinstance(call.operands[1], Callback) and "function" in kind.lower():
-        return ("wrapped",)
-    if kind in ("DataFrame", "Series"):
-        return ("df" if kind == "DataFrame" else "s",)
-    if value.like is not None or kind.endswith("Tracer"):
-        return "x", "y", "z", "u", "v", "w"
-    return (re.sub(r"(?<=[a-z])(?=[A-Z])", "_", kind).lower().strip("_"),)

@@ -123,9 +123,9 @@ def _about_cards(record: Record) -> Iterator[Notice]:
     used = [block.cards_used for block in record.blocks]
     if throttled := [cards for cards in used if any(card.throttled for card in cards)]:
         why = listed(sorted({reason for cards in throttled for card in cards for reason in card.throttled}))
-        yield Notice("gpu-throttled", f"The GPU was throttled ({why}) around {counted(len(throttled), 'block')}.")
+        yield Notice("gpu-throttled", f"The GPU was throttled ({why}) around {counted(len(throttled), 'comparison')}.")
     if shared := [cards for cards in used if any(card.other_users for card in cards)]:
-        found = f"Other processes were using the GPU around {counted(len(shared), 'block')}."
+        found = f"Other processes were using the GPU around {counted(len(shared), 'comparison')}."
         yield Notice("gpu-shared", f"{found} CUDA_VISIBLE_DEVICES chooses another card.")
 
 

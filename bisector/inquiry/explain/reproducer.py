@@ -31,7 +31,7 @@ BLOCKS_FOR_A_RATIO = 3
 
 def want(trials: Trials) -> Want | None:
     so_far = trials.so_far
-    if so_far.reproduced or (so_far.drafted is None and so_far.settings):  # the run is older than this stage
+    if so_far.reproduced:
         return None
     if so_far.drafted is None:
         return _drafts(trials)
@@ -52,8 +52,13 @@ def _drafts(trials: Trials) -> DraftScripts | None:
     if kind is None or package is None or package == PYTHON or bisection.is_own_code([package]):
         return None
     slow = bisection.sides(trials.pair)[1]
-    named = [slow.candidate.distribution] if slow.candidate.source.names_package else []
-    packages = tuple(dict.fromkeys((slow.distribution_of(package), *named)))
+    guilty = slow.distribution_of(package)
+    # A package's native half is used through the other, as jaxlib is through jax.
+    fronts = (item.name for item in slow.environment.installed if guilty.startswith(item.name))
+    needs_it = (
+        name for name in fronts if guilty in (one.name for one in slow.environment.with_what_they_require([name]))
+    )
+    packages = tuple(dict.fromkeys((guilty, *needs_it)))
     if slow.environment.own_projects.intersection(packages):
         return None
     is_endless = trials.check.plan.job is not None

@@ -115,7 +115,7 @@ def _lengthen_blocks(measured: CheckRecord) -> Planned | None:
         return None
     message = (
         f"Late or rare calls of {measured.check.workload.name} seemed slower than its first ones, so it was "
-        "judged on blocks of hundreds of calls."
+        "judged on hundreds of calls in each process."
     )
     return Planned(measured.check.number, replace(measured.plan, long=True), Notice("long-blocks", message))
 

@@ -8,6 +8,7 @@ import math
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bisector.model.candidate import Side
 from bisector.model.findings import Bisected, Explanation, Findings, FoundScript, Slowdown
@@ -65,11 +66,12 @@ class _Issue:
         is_of_another = self.package not in self._owners()
         since = f"{self.package} {self.slow}" if is_of_another else self.slow
         yield Part("title", f"{script.call} is {times(ratio.estimate)} {worse} since {since}")
+        python = " and ".join(dict.fromkeys(side.environment.minor for side in (self.found.good, self.found.slow)))
         before, after = map(self.metric.value_text, self.small.values)
         yield Part(
             "text",
             f"The script below takes {before} with {self.package} {self.good} and {after} with {self.slow}. That is "
-            f"{self.metric.change_text(ratio)}, on the {self.result.device.upper()}.",
+            f"{self.metric.change_text(ratio)}, on the {self.result.device.upper()} with Python {python}.",
         )
         yield Part("code", script.code, detail="python")
         yield Part("text", self._how_it_was_found())
@@ -108,7 +110,11 @@ class _Issue:
         causes = self.small.causes
         if causes:
             yield Part("text", f"Reason: {cause_text(causes[0])}.")
-        yield from explained.commit_and_way_back(self.found, self.bisected.metric, self.good, ", for that program")
+        found, trace = self.found, self.found.commit
+        if trace:
+            public = tuple(name for name in trace.suspect_packages if name in self._needed(found.slow))
+            found = replace(found, commit=replace(trace, suspect_packages=public))
+        yield from explained.commit_and_way_back(found, self.bisected.metric, self.good, ", for that program")
         yield from explained.links(self.bisected, self.found, causes)
 
     def _running(self) -> Iterator[Part]:
@@ -137,6 +143,6 @@ class _Issue:
             yield from compare_link(*refs_of(self.bisected.measured, self.found.good, self.found.slow))
 
     def _releases(self) -> Iterator[Part]:
-        if all(one.source.names_package and not one.code for one in self.bisected.axis):
+        if all(one.source.names_package and one.package == self.package and not one.code for one in self.bisected.axis):
             yield Part("text", "The releases were searched with the program in which the change was noticed:")
             yield Part("table", rows=tables.public_versions(self.bisected, self.result))

@@ -82,7 +82,9 @@ def _versions(found: Bisected, result: RunResult) -> Table:
 
 def public_versions(found: Bisected, result: RunResult) -> Table:
     """Without the ratios, which are the user's program's, and without what that printed as it failed."""
-    return [[*row[:3], row[-1].partition(":")[0]] for row in _versions(found, result)]
+    heading, *rows = ([*row[:3], row[-1].partition(":")[0]] for row in _versions(found, result))
+    releases = {candidate.id for candidate in found.axis}
+    return [heading, *(row for row in rows if row[0] in releases)]
 
 
 def _steps(found: Bisected, result: RunResult) -> dict[str, tuple[str, Ratio]]:
