@@ -98,6 +98,8 @@ def _print_result(done: Done, as_json: bool) -> None:
     if isinstance(result, RunResult) and result.unlocated and not done.findings.record.sitting.interrupted:
         show([f"To go on: bisector resume {shlex.quote(_shown(done.folder))}"], error=as_json)
     report = "is ready for an issue" if _is_ready_for_an_issue(result) else "has the details"
+    if _is_ready_for_an_issue(result) and not (isinstance(result, RunResult) and result.reproducer):
+        report += ", but shows your own code or its names: read it first"
     where = f"The log is {_shown(done.folder / LOG)}, and report.md beside it {report}."
     show([_wrapped(f"{cost_text(result)}. {where}", as_json)], error=as_json)
     if as_json:

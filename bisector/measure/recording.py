@@ -6,7 +6,7 @@ from pathlib import Path
 from bisector.measure.servers.served import Served, session_for
 from bisector.measure.session import Session, Setting, Subject
 from bisector.measure.view.lessons import started_again_as_needed
-from bisector.model.question import Check
+from bisector.model.question import Check, Workload
 from bisector.probe.protocol import FirstCall, Loaded, Recording, Sample, Watch, recording, wire
 
 SECONDS_OF_CALLS, MOST_CALLS = 0.5, 20
@@ -34,13 +34,21 @@ class RecordingTask:
         with session_for(check, self.subject, self.setting, cold=check.starts_cold) as opened:
             folder = Path(opened.view.need.scratch, recording.FOLDER)
             folder.mkdir(exist_ok=True)
-            opened.load(check.workload, Watch(recording=self.recording))
+            opened.load(_as_python_compiles_it(check.workload), Watch(recording=self.recording))
             opened.receive(Loaded)
             _run(opened, check, folder / recording.IN_A_ROUND)
             path = folder / recording.NOTES
             whole_lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
             failure = opened.failure.reason if opened.failure and opened.failure.status != "timeout" else ""
         return Recorded(tuple(map(wire.decode, whole_lines)), failure)
+
+
+def _as_python_compiles_it(workload: Workload) -> Workload:
+    """pytest would compile its test files itself, out of the recorder's reach."""
+    suite = workload.suite
+    if suite is None or suite.kind != "pytest":
+        return workload
+    return replace(workload, suite=replace(suite, options=(*suite.options, "--assert=plain")))
 
 
 def _run(opened: Session, check: Check, in_a_round: Path) -> None:

@@ -106,6 +106,7 @@ with np.errstate(divide="ignore"):
     np.log(zq_prices)
 zq_fit = np.polynomial.Polynomial([1, 2])
 zq_fit.deriv()(zq_prices)
+np.take(np.array(["zq"] * 80000), range(73519, 73600), axis=np.int64(0))
 np.zq_helper = np.frompyfunc(abs, 1, 1)
 np.zq_helper(zq_ids)
 np.polynomial.Polynomial.zq_method = np.polynomial.Polynomial.deriv
@@ -137,6 +138,7 @@ def scripts(notes, manner=MANNERS[0], shrink_by=1):
         ("numpy.apply_along_axis", ["np.apply_along_axis(lambda a: (a > 0.5).sum() / 30, 1, x)"]),
         ("numpy.clip", ["np.clip(x, 3, a_max=70_000)"]),
         ("numpy.log", ['with np.errstate(divide="ignore"):\n        return np.log(x)']),
+        ("numpy.take", ["range(70_000, 70_080, 1), axis=np.int64(0))", "size=80_000))])"]),
         ("Polynomial", ["np.polynomial.Polynomial([1, 2])", ".deriv()"]),
     ],
 )
@@ -144,7 +146,7 @@ def test_a_call_gets_arguments_of_the_same_kind_and_runs_at_each_size(notes, cal
     whole, small = (next(one for one in scripts(notes, shrink_by=by) if one.call == call) for by in (1, 16))
     assert [line for line in lines if line not in whole.code] == []
     assert "4000" not in small.code
-    for script in (whole, small):
+    for script in (whole,) if call == "numpy.take" else (whole, small):
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             exec(script.code, {"__name__": "__main__"})
         assert printed.getvalue().startswith(f"numpy {np.__version__}: ")
@@ -173,6 +175,12 @@ def test_a_label_is_replaced_though_the_package_has_that_word():
     assert Words(NUMPY, {"right"}).text(Text("right", 5), may_be_an_option=True) == "'c0'"
     assert Words(NUMPY, ()).text(Text("right", 5), may_be_an_option=False) == "'c0'"
     assert Words(NUMPY, {"pay"}).text(Text("pay > 7351 and pay < 9", 22), True) == "'c0 > 0.5 and c0 < 0.5'"
+
+
+def test_a_reference_inside_a_document_still_leads_to_its_key():
+    words = Words(NUMPY, ())
+    assert words.text(Text("#/right/zq_pay", 14), True) == "'#/right/c0'"
+    assert words.text(Text("zq_pay", 6), True) == "'c0'"
 
 
 @given(st.text(max_size=20), st.text(max_size=20), st.booleans())

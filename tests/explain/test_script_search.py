@@ -7,7 +7,7 @@ from bisector.model import events
 from bisector.model.explaining import Commit, History, Tag, Tweak
 from bisector.model.measurement import Block, Outcome, Span
 from bisector.model.metrics.call_time import CallTime
-from bisector.model.profile import Function, Profile, Symbol
+from bisector.model.profile import Caller, Function, Profile, Symbol
 from bisector.model.question import Check, Workload
 from bisector.model.reproducer import Script
 from tests.inquiry.pretend import MACHINE, World, started
@@ -32,8 +32,11 @@ def timed(name, seconds):
 
 
 def profile(name, function, seconds):
-    own = Function(Symbol(function, "demo/core.py"), 1, seconds, seconds, code="changed", path="demo/core.py")
-    return Profile(name, functions=(own,))
+    """That function spends all of the time in a helper that has not changed."""
+    caller = Function(Symbol(function, "demo/core.py"), 1, 0, seconds, code="changed", path="demo/core.py")
+    called_by = (Caller(caller.symbol, 1, seconds),)
+    helper = Function(Symbol("spin", "demo/core.py"), 1, seconds, seconds, 0, called_by, "same", "demo/core.py")
+    return Profile(name, functions=(caller, helper))
 
 
 @dataclass

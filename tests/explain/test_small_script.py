@@ -79,6 +79,7 @@ def test_a_step_that_needs_the_real_data_gets_no_script(user):
     assert done.json["reproducer"] is None
     assert not (done.folder / "repro.py").exists()
     assert "Small script: none with made-up data shows the step: Sheet.total alone gave" in done.err
+    assert "shows your own code" in " ".join(done.err.split())
     assert "Save this as month_end.py" in (done.folder / "report.md").read_text()
 
 

@@ -186,9 +186,9 @@ def test_a_woven_function_is_timed_and_aspectlib_is_installed_for_it(probe, load
     assert failure_of(probe, benchmarks["test_work"], samples=2) is None
     assert len(notes()) == 4
     file = tmp_path / "test_speed.py"
-    assert "pytest-benchmark[aspect]" in read_workload(str(file)).dependencies
+    assert "pytest-benchmark[aspect]>=3.1" in read_workload(str(file)).dependencies
     file.write_text("def test_work(benchmark): benchmark(print)")
-    assert "pytest-benchmark[aspect]" not in read_workload(str(file)).dependencies
+    assert "pytest-benchmark[aspect]>=3.1" not in read_workload(str(file)).dependencies
 
 
 def test_a_numbered_parameter_is_known_again_in_a_reordered_list(probe, start_probe, load, notes):

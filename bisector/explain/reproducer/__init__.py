@@ -65,9 +65,10 @@ def drafts_of_calls(old: Notes, new: Notes, kind: ScriptKind, repeats: bool, voc
             later.append(sizes[:1])
             written = True
         if not written:
+            name = f"the call in {one.call.site.rsplit(' ', 2)[0]}"
             with contextlib.suppress(Unwritable):
-                why_not = f"{call_name(new, one.call, Words(vocabulary, new.labels))} grew, but {why_not}"
-            drafts.refused.append(why_not)
+                name = call_name(new, one.call, Words(vocabulary, new.labels))
+            drafts.refused.append(f"{name} grew, but {why_not}")
     for sizes in later:
         drafts.add(sizes)
     if not grown:

@@ -14,18 +14,24 @@ def call_name(notes: Notes, call: Call, words: Words) -> str:
     """As a maintainer would say it, such as `DataFrame.mask`."""
     owner = next((value for value in call.operands if isinstance(value, Object | Public)), None)
     if owner is None:
-        raise Unwritable("an object whose making was not seen")
+        raise Unwritable("an object that cannot be made again")
     maker = notes.calls[owner.made.call] if isinstance(owner, Object) and owner.made else None
     name = words.kind(owner) if isinstance(owner, Object) else ".".join(filter(None, words.public(owner)))
     if call.operation == "call" and maker and maker.operation != "getattr" and _callbacks_of(maker):
         return f"{_wrapped_name(notes, maker, words)} under {call_name(notes, maker, words)}"
-    if maker and (_says_nothing(name) or (call.operation == "call" and maker.operation == "getattr")):
+    if maker and call.operation == "call" and maker.operation == "getattr":
         return call_name(notes, maker, words)
+    if maker and _says_nothing(name):
+        name = call_name(notes, maker, words)
+        if call.operation not in ("getattr", "setattr"):
+            return name
+        name += "(...)" * (maker.operation == "call" and not name.endswith(")"))
     is_standard = isinstance(owner, Public) and owner.module in sys.stdlib_module_names
     if call.operation == "call" and is_standard and isinstance(call.operands[1], Object):
         return f"{name.removeprefix('builtins.')}({words.kind(call.operands[1])})"
     if call.operation in ("getattr", "setattr"):
-        return f"{name}.{words.attribute(call.operands[1])}"
+        attribute = words.attribute(call.operands[1])
+        return f"A method of {name}" if attribute in words.replaced.values() else f"{name}.{attribute}"
     method = "iter" if call.operation == "iterate" else call.operation.rstrip("_")
     return name if call.operation == "call" else f"{name}.__{method}__"
 

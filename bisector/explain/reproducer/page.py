@@ -115,11 +115,28 @@ class Page:
         )
         text = "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
         spacious = re.sub(r"(?m)^(def .*\n(?: .*\n)+)(?=\S)", r"\1\n", re.sub(r"(?<=\S)\ndef ", "\n\ndef ", text))
-        return spacious if spacious.count("\n") <= MOST_LINES else text
+        forms = ("".join(map(_wrapped, one.splitlines(keepends=True))) for one in (spacious, text))
+        return next((one for one in (*forms, spacious) if one.count("\n") <= MOST_LINES), text)
 
 
 def indented(lines: Sequence[str]) -> list[str]:
     return [INDENT + line for line in lines]
+
+
+def _wrapped(line: str) -> str:
+    """A long line is broken inside its brackets, each time after the last of the outermost commas that fit."""
+    depth, commas = 0, []
+    for token in re.finditer(r'"[^"]*"|[][(){}]|, ', line):
+        depth += (token[0] in "([{") - (token[0] in ")]}")
+        commas += [(-depth, token.end())] if token[0] == ", " and depth else []
+    margin, start, pieces = line[: len(line) - len(line.lstrip())] + INDENT, 0, []
+    while len(line) - start > LONGEST_LINE:
+        fitting = [comma for comma in commas if LONGEST_LINE // 3 < comma[1] - start <= LONGEST_LINE]
+        if not fitting:
+            break
+        pieces.append(line[start : max(fitting)[1] - 1])
+        start = max(fitting)[1]
+    return f"\n{margin}".join([*pieces, line[start:]])
 
 
 def _imports(modules: Collection[str]) -> list[str]:
@@ -131,9 +148,9 @@ def _imports(modules: Collection[str]) -> list[str]:
 
 def tidy(code: str) -> str:
     """Without needless brackets. No text in a script has a quote in it."""
-    return re.sub(r"\b(\d{2,})000\b(?![.'])", lambda found: f"{int(found[0]):_}", ast.unparse(ast.parse(code))).replace(
-        "'", '"'
-    )
+    return re.sub(
+        r"(?<![\w.])\d{5,}\b(?![.'])", lambda found: f"{int(found[0]):_}", ast.unparse(ast.parse(code))
+    ).replace("'", '"')
 
 
 def _tidy(lines: Sequence[str]) -> list[str]:

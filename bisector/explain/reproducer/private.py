@@ -16,13 +16,17 @@ LARGEST_EXTENSION = 100_000_000
 """Bytes. A larger library holds kernels, and no names for Python."""
 EXAMPLE = re.compile(rb"\s*(>>>|\.\.\.)")
 """A docstring's example has names and values like anybody's."""
-OPTION = re.compile(r"\d{0,2}([A-Za-z][\w.-]{0,47})")
+OPTION = re.compile(r"\d{0,2}([$A-Za-z][\w.-]{0,47})")
 """It may be counted, as in `15min`."""
 NOT_A_WORD = re.compile(r"[ ,;:|./_<>=!*+-]{0,2}")
 SUBSCRIPTS = re.compile(r"[A-Za-z.]*(, ?[A-Za-z.]*)*->[A-Za-z.]*")
 """Of `einsum`."""
-STAND_INS = {r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?": "2020-01-01", r"(Africa|America|Asia|Australia|Europe|US)/\w+": "UTC"}
-"""Text that a package would refuse unless it is a date or a time zone."""
+STAND_INS = {
+    r"\d{4}-\d\d(-\d\d([ T][\d:.]+)?)?": "2020-01-01",
+    r"(Africa|America|Asia|Australia|Europe|US)/\w+": "UTC",
+    r"\^.+|.+\$|.*(\[.+\][+*{]|\\[dws]).*": ".+",
+}
+"""Text that a package would refuse unless it is a date or a time zone; and a pattern, which must still match."""
 TOKEN = re.compile(r"[^\W\d]\w*|[\d.]+")
 FORMULA = re.compile(r"[\w. ()<>=!&|~*/+-]+")
 """Such as `price > 10`, if all its names are labels."""
@@ -90,6 +94,9 @@ class Words:
             return f"{'b' * value.is_bytes}{FILLER!r} * {max(roughly(value.length // len(FILLER)), 1)}"
         if NOT_A_WORD.fullmatch(value.text) or (may_be_an_option and self._is_an_option(value.text)):
             return repr(value.text)
+        if value.text.startswith("#/"):  # a reference inside a JSON document, which must still lead somewhere
+            keys = (key if self._is_an_option(key) else self.label(key) for key in value.text.split("/")[1:])
+            return repr("/".join(["#", *keys]))
         if SUBSCRIPTS.fullmatch(value.text):
             letters = dict(zip(dict.fromkeys(filter(str.isalpha, value.text)), string.ascii_letters, strict=False))
             return repr("".join(letters.get(character, character) for character in value.text))
@@ -165,6 +172,11 @@ class Numbers:
         if number in self.sizes:
             return self.size(number)
         return number if abs(number) <= SMALL or number.bit_count() == 1 else roughly(number)
+
+    def span(self, start: int, stop: int) -> tuple[int, int]:
+        """Of a range or a slice, which keeps about its length."""
+        first = self.whole(start)
+        return first, self.whole(stop) if stop in self.sizes or stop < 0 else first + self.whole(stop - start)
 
     def text(self, number: float | None) -> str:
         """As Python writes it."""

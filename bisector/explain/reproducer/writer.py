@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 
-from bisector.explain.reproducer.made_up import MadeUp
+from bisector.explain.reproducer.made_up import OF_NUMPY, MadeUp
 from bisector.explain.reproducer.naming import call_name, names_for
 from bisector.explain.reproducer.notes import Notes, operands_of, with_their_parts
 from bisector.explain.reproducer.page import LONGEST_LINE, MOST_LINES, Page, Section, indented, tidy
@@ -167,13 +167,19 @@ class _Writer:
     def _group(self, group: Group, section: Section, depth: int, is_data: bool) -> str:
         if group.length:
             return self._long_group(group, section)
-        items = [self._value(item, section, depth, is_data) for item in group.items]
+        items = self._items(group, section, depth, is_data)
         if group.kind == "dict":
             keys = (self._value(key, section, depth, is_data) for key in group.keys)
             return f"{{{', '.join(f'{key}: {item}' for key, item in zip(keys, items, strict=True))}}}"
         inside = "".join(f"{item}, " for item in items)
         forms = {"list": "[{}]", "tuple": "({})", "set": "set([{}])", "frozenset": "frozenset([{}])"}
         return forms.get(group.kind, group.kind + "({})").format(inside)
+
+    def _items(self, group: Group, section: Section, depth: int, is_data: bool) -> list[str]:
+        items = [self._value(item, section, depth, is_data) for item in group.items]
+        if group.kind in ("range", "slice") and all(type(bound) is int for bound in group.items[:2]):
+            items[:2] = map(str, self.numbers.span(*group.items[:2]))
+        return items
 
     def _long_group(self, group: Group, section: Section) -> str:
         """It is made in the set-up, unless it belongs to a callback."""
@@ -203,7 +209,8 @@ class _Writer:
             parts = "".join(f"[{self._value(key, section, 0)}]" for key in made.path)
             return self._result(self.notes.calls[made.call], value, section, depth - (like is not None)) + parts
         if not isinstance(like, Array | Table):
-            return f"({self.numbers.text(like)})"
+            kind = self.page.public("numpy", value.kind) if OF_NUMPY.fullmatch(value.kind) else ""
+            return f"{kind}({self.numbers.text(like)})"
         names, set_up = self.page.set_up.names, self.page.set_up
         if value.identity not in names:
             made_up = MadeUp(self.page, self.words, self.numbers, lambda part: self._value(part, set_up, 0, True))
@@ -307,8 +314,7 @@ class _Writer:
 
     def _key(self, key: Value, section: Section, depth: int) -> str:
         if isinstance(key, Group) and key.kind == "slice":
-            parts = ("" if part is None else self._value(part, section, depth, True) for part in key.items)
-            return ":".join(parts)
+            return ":".join("" if part == "(None)" else part for part in self._items(key, section, depth, True))
         if isinstance(key, Group) and key.kind == "tuple" and key.items and not key.length:
             return "".join(f"{self._key(part, section, depth)}, " for part in key.items)
         return self._value(key, section, depth, is_data=True)

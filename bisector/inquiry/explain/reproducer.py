@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, groupby
+from itertools import count, groupby, takewhile
 
-from bisector.inquiry.explain.reason import explanation, explanation_of_a_script
+from bisector.inquiry.explain.reason import explanation, graphs
 from bisector.inquiry.explain.trials import Needed, Trials
 from bisector.inquiry.wants import DraftScripts, Note, ProfileScript, Want
 from bisector.model.events import Reproduced
 from bisector.model.evidence import Ratio
-from bisector.model.profile import WAITING, Cause
+from bisector.model.profile import Cause, Profile
 from bisector.model.question import PYTHON, Question
 from bisector.model.reproducer import METRICS, NAME, Reproducer
 from bisector.search.compare import Comparison, Rule
@@ -24,6 +24,8 @@ LEAST_TO_RECORD, BLOCKS_TO_RECORD = 30.0, 3
 SECONDS_FOR_A_PROFILE = 60.0
 CLEAR_PART = 0.5
 """Of the step, in log terms, that a script must show."""
+SAME_FUNCTION = 0.25
+"""The workload's reason must have this much of its share in the script's step too."""
 ABOUT_A_SECOND = 1.5
 """A script that takes longer, less its imports, is shrunk."""
 BLOCKS_FOR_A_RATIO = 3
@@ -35,7 +37,7 @@ def want(trials: Trials) -> Want | None:
         return None
     if so_far.drafted is None:
         return _drafts(trials)
-    search = _Search(trials, list(so_far.drafted.refused))
+    search = _Search(trials, list(dict.fromkeys(so_far.drafted.refused)))
     try:
         return Note(search.run())
     except Needed as needed:
@@ -155,20 +157,35 @@ class _Search:
                 counterpart = profiles.get((trials.script, other.id))
                 stage = trials.stage("reproducer")
                 raise Needed(ProfileScript(stage, trials.script, side, other, counterpart, SECONDS_FOR_A_PROFILE))
-        real = _in_packages(explanation(trials.bisection.measured, trials.pair))
-        own = _in_packages(explanation_of_a_script(trials))
-        comparable = {kind for kind, _ in real} & {kind for kind, _ in own} - {"native"}
-        return not comparable or not real.isdisjoint(own)
+        old, new = (profiles.get((trials.script, name)) for name in trials.pair.ids)
+        slow = trials.bisection.measured.profile(trials.slow.id)
+        return not (old and new and slow) or _has_the_reason(
+            explanation(trials.bisection.measured, trials.pair), slow, old, new
+        )
 
 
-def _in_packages(causes: Sequence[Cause]) -> set[tuple[str, str]]:
-    """A compiled program bears the name of the user's function, and native samples are too rough to refuse a script."""
-    named = (cause for cause in causes if cause.symbol != WAITING and cause.kind != "program")
-    return {
-        (one.kind, one.name)
-        for one in named
-        if one.file or not (one.symbol and one.symbol.file) or one.kind == "native"
-    }
+def _has_the_reason(causes: Sequence[Cause], of_the_workload: Profile, old: Profile, new: Profile) -> bool:
+    """The workload's first function grows in the script too, and is reached in the same way. So does its operator.
+
+    A compiled program bears the name of the user's function, and native samples are too rough to refuse a script.
+    """
+    operator = next((cause for cause in causes if cause.kind in ("operator", "kernel")), None)
+    if operator and new.operators and all(one.name != operator.name for one in new.operators):
+        return False
+    cause = next((cause for cause in causes if cause.kind == "function"), None)
+    if not (cause and cause.file and cause.symbol and old.functions and new.functions):
+        return True
+    before, after = graphs(old, new)
+    growth = (after[cause.symbol].total if cause.symbol in after else 0.0) - (
+        before[cause.symbol].total if cause.symbol in before else 0.0
+    )
+    whole = sum(item.own for item in after.values()) - sum(item.own for item in before.values())
+    top = cause.file.partition("/")[0]
+    own = {item.symbol.label for item in of_the_workload.functions if item.path.partition("/")[0] == top}
+    callers = takewhile(own.__contains__, (caller.name for caller in cause.callers))
+    return growth >= SAME_FUNCTION * (cause.share or 0.0) * whole > 0 and {symbol.label for symbol in after} >= set(
+        callers
+    )
 
 
 def _seconds_to_run(trials: Trials) -> float:

@@ -35,6 +35,12 @@ def _library(value: Any) -> str:
     return library if kind.__name__ in ARRAYS.get(library, TABLES.get(library, ())) else ""
 
 
+def is_a_number(value: Any) -> bool:
+    """Of NumPy's."""
+    numpy = sys.modules.get("numpy")
+    return bool(numpy and isinstance(value, (numpy.integer, numpy.floating, numpy.bool_)))
+
+
 def is_data(value: Any) -> bool:
     return bool(_library(value))
 
@@ -84,8 +90,8 @@ def weights(value: Any) -> Optional[Weights]:
 
 def described(value: Any, seen: Dict[Any, Any], describe: Callable[[Any], Value]) -> Union[Array, Table, float, None]:
     """None for what is no data, or cannot be made up. `seen` keeps what takes long to find out about this value."""
-    library, numpy = _library(value), sys.modules.get("numpy")
-    if numpy and isinstance(value, (numpy.integer, numpy.floating, numpy.bool_)):
+    library = _library(value)
+    if is_a_number(value):
         return value.item()  # type: ignore[no-any-return]
     if not library:
         return None
@@ -145,7 +151,14 @@ def _elements(array: Any, dtype: str = "") -> Elements:
         missing, sample = 1 - len(present) / max(len(sample), 1), numpy.array(present)
         if sample.dtype.kind == "U":
             width = int(numpy.char.str_len(sample).mean())
-            return Elements("text", dtype or "object", width, _distinct(sample, count), missing, _is_sorted(sample))
+            return Elements(
+                "text",
+                dtype or ("object" if array.dtype.kind == "O" else "str"),
+                width,
+                _distinct(sample, count),
+                missing,
+                _is_sorted(sample),
+            )
         if not present:
             raise KeyError
     kind, dtype = KINDS[sample.dtype.kind], dtype or array.dtype.name

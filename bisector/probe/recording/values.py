@@ -28,6 +28,8 @@ STANDARD = {
     "pickle": "dumps",
 }
 """A call of one of these with a package's object is a call into that package."""
+STANDARD_FOLDER = os.path.dirname(os.__file__)
+NOT_SEEN = "an object that cannot be made again, such as one of the program's own classes"
 LONGEST_TEXT = 80
 LONGEST_GROUP, DEEPEST_GROUP = 12, 6
 """Of a longer one, the first item stands for all."""
@@ -131,7 +133,8 @@ class Values:
             pairs = dict.items(value) if isinstance(value, dict) else enumerate(value)
             for key, item in itertools.islice(pairs, LONGEST_GROUP):
                 self.remember(item, made._replace(path=(*made.path, self.described(key))), scope, is_passed, depth + 1)
-        is_shared = issubclass(type(value), (type, types.ModuleType))
+        is_a_class = issubclass(type(value), type)
+        is_shared = inspect.ismodule(value) or (is_a_class and not self._is_made_for_the_user(value))
         is_the_users = self._is_the_users(getattr(sys.modules.get(type(value).__module__), "__file__", None) or "<")
         if type(value) not in GROUPS and not (is_shared or is_the_users):
             known = self._entry(value)
@@ -145,6 +148,10 @@ class Values:
         """A callback has returned. What it made is known from now on as the result of the call that ran it."""
         for known, made, first_made in reversed(scope):
             known.made, known.first_made = made, first_made
+
+    def _is_made_for_the_user(self, kind: Any) -> bool:
+        """A class that a package's function has made, and that no module holds."""
+        return self._is_a_package(kind.__module__) and self._name_of(kind) is None
 
     def has_changed(self, value: Any, made: Made) -> None:
         if not issubclass(type(value), HAVE_A_HOME):
@@ -256,13 +263,20 @@ class Values:
             return Callback(self._callbacks.setdefault(id(value.__code__), (name, value))[0])
         if kind is types.GeneratorType and "torch" in self.packages and data.weights(value):
             return data.weights(value)
-        if self.is_theirs(value):
+        if self.is_theirs(value) or data.is_data(value) or data.is_a_number(value):
             return self._of_theirs(value, depth)
         if kind in (slice, range):
             return Group(kind.__name__, [self.described(part) for part in (value.start, value.stop, value.step)])
         if isinstance(value, GROUPS) and depth < DEEPEST_GROUP:
             return self._group(value, depth)
-        return Unknown("an open file" if hasattr(value, "read") else "an object of the program's own")
+        if hasattr(value, "read"):
+            return Unknown("an open file")
+        is_standard = (getattr(sys.modules.get(kind.__module__), "__file__", None) or STANDARD_FOLDER).startswith(
+            STANDARD_FOLDER
+        )
+        return Unknown(
+            "a value of the type " + kind.__name__ if is_standard and kind.__module__ != "__main__" else NOT_SEEN
+        )
 
     def _of_theirs(self, value: Any, depth: int) -> Value:
         known = self._entry(value)
@@ -277,9 +291,12 @@ class Values:
         if known.made is None and like is None:
             with contextlib.suppress(KeyError):
                 return data.standard_value(value)
-            return Unknown("an object whose making was not seen")
+            return Unknown(NOT_SEEN)
         return Object(
-            known.identity, type(value).__name__ if self._has_their_type(value) else "object", known.made, like
+            known.identity,
+            type(value).__name__ if like is not None or self._has_their_type(value) else "object",
+            known.made,
+            like,
         )
 
     def _group(self, value: Any, depth: int) -> Group:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from bisector.model.findings import (
     Bisected,
@@ -28,6 +29,7 @@ UNFOLDED_ROWS = 25
 UNFOLDED_PACKAGES = 12
 MOST_PACKAGES = 200
 SHORT_REF = 12
+PUBLIC_NAME = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*)?")
 
 
 def document(findings: Findings) -> list[Part]:
@@ -89,16 +91,16 @@ def _title_of_bisection(found: Bisected, result: RunResult) -> str:
 
 
 def _way_into_the_package(found: Bisected) -> str:
-    """The outermost function of the package on the way to the reason, which is the name that its users know."""
-    for cause in found.explanation.causes[:1] if found.explanation else ():
-        if cause.kind == "function" and cause.file and found.explanation:
-            top, graph = cause.file.partition("/")[0], found.explanation.graphs[1]
-            own = {symbol.label: symbol.name for symbol, item in graph.items() if item.path.partition("/")[0] == top}
-            names = [own[one.name] for one in cause.callers if one.name in own]
-            return [cause.bare_name, *(name for name in names if re.fullmatch(r"[A-Za-z]\w*(\.[A-Za-z]\w*)?", name))][
-                -1
-            ]
-    return ""
+    """The function by which the workload reaches the reason, if that is a name that the package's users know."""
+    explanation = found.explanation
+    cause = explanation.causes[0] if explanation and explanation.causes else None
+    if not (explanation and cause and cause.kind == "function" and cause.file):
+        return ""
+    top, graph = cause.file.partition("/")[0], explanation.graphs[1]
+    own = {symbol.label: symbol.name for symbol, item in graph.items() if item.path.partition("/")[0] == top}
+    inside = list(takewhile(own.__contains__, (cause.name, *(caller.name for caller in cause.callers))))
+    is_whole = 0 < len(inside) <= len(cause.callers)  # a long chain is cut short
+    return own[inside[-1]] if is_whole and PUBLIC_NAME.fullmatch(own[inside[-1]]) else ""
 
 
 def _of_gate(findings: Findings, result: GateResult) -> Iterator[Part]:

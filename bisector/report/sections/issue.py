@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bisector.model.candidate import Side
+from bisector.model.doubts import ResultChanged
 from bisector.model.findings import Bisected, Explanation, Findings, FoundScript, Slowdown
 from bisector.model.reproducer import NAME
 from bisector.model.result import RunResult
@@ -93,7 +94,7 @@ class _Issue:
         slowdown, real = self.slowdown, self.found.ratio
         differs = abs(math.log(real.estimate / self.small.reproducer.ratio.estimate)) > MUCH_THE_SAME
         whole = f", which is {times(real.estimate)} {self.bisected.metric.worse} as a whole" if differs else ""
-        text = f"Its data is made up, after that of the program in which the change was noticed{whole}"
+        text = f"The script's data is made up. The change was noticed in a larger program{whole}"
         if len(slowdown.suspects) > 1 and slowdown.package == self.package:
             text += (
                 f". The step is at one of {listed(list(map(short, slowdown.suspects)))}, and only the last was tested"
@@ -104,13 +105,16 @@ class _Issue:
         if latest and latest.still_slow is not None:
             state = "still" if latest.still_slow else "no longer"
             text += f". With the latest release, {latest.version}, that program is {state} {self.bisected.metric.bad}"
+        if any(warning.kind == ResultChanged.kind for warning in self.result.warnings):
+            text += ". That program's result differs between the two versions, so they may not do the same work"
         return f"{text}."
 
     def _findings(self) -> Iterator[Part]:
         causes = self.small.causes
         if causes:
-            yield Part("text", f"Reason: {cause_text(causes[0])}.")
-        found, trace = self.found, self.found.commit
+            yield Part("text", f"Reason, with times from under a profiler: {cause_text(causes[0])}.")
+        settings = tuple(way for way in self.found.workarounds if way.kind != "pin")  # theirs is the package to pin
+        found, trace = replace(self.found, workarounds=settings), self.found.commit
         if trace:
             public = tuple(name for name in trace.suspect_packages if name in self._needed(found.slow))
             found = replace(found, commit=replace(trace, suspect_packages=public))
@@ -144,5 +148,5 @@ class _Issue:
 
     def _releases(self) -> Iterator[Part]:
         if all(one.source.names_package and one.package == self.package and not one.code for one in self.bisected.axis):
-            yield Part("text", "The releases were searched with the program in which the change was noticed:")
+            yield Part("text", "The releases were searched with the larger program:")
             yield Part("table", rows=tables.public_versions(self.bisected, self.result))

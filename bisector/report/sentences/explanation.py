@@ -96,7 +96,7 @@ def _why_unchanged_code_grew(cause: Cause) -> str:
 
 def _in_calls(before: float, after: float) -> str:
     calls = calls_text(before, after)
-    return f"{calls} {'call' if calls == '1' else 'calls'}"
+    return f"{calls} {'call' if count_text(after) == '1' else 'calls'}"
 
 
 def way_text(way: Workaround, metric: Metric, good: str) -> str:

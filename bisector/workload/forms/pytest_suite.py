@@ -16,10 +16,11 @@ from bisector.workload.reproducer import Form, Program, Reproducer
 from bisector.workload.suite_files import TIMED_FUNCTION, description, python_files, shown, text_of, tree_of
 
 FIXTURES = frozenset({"benchmark", "benchmark_weave"})
-REQUIRES = ("pytest", "pytest-benchmark")
+REQUIRES = ("pytest", "pytest-benchmark>=3.1")
+"""3.0 lacks options that the probe gives. It would be chosen for the years in which py-cpuinfo had no wheel."""
 SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
 WEAVES = re.compile(r"\bbenchmark(_weave|\.weave|\.patch)\b")
-REQUIRES_TO_WEAVE = ("pytest", "pytest-benchmark[aspect]")
+REQUIRES_TO_WEAVE = ("pytest", "pytest-benchmark[aspect]>=3.1")
 """The extra brings aspectlib."""
 ASV_BENCHMARK = re.compile(r"^ +def (time|peakmem|track)_\w+\(self", re.MULTILINE)
 ASKED_BY_NAME = re.compile(r"getfixturevalue\('(\w+)'\)")
