@@ -39,7 +39,7 @@ def drafted(
     old, new = (Notes(one.notes) for one in recorded)
     drafts = drafts_of_calls(old, new, want.kind, bool(want.check.plan.job), Vocabulary(_files(sides[1], packages)))
     if not drafts.scripts and (failure := recorded[1].failure or recorded[0].failure):
-        drafts.refused = [f"the workload failed while its calls were noted: {failure}"]
+        drafts.refused.append(f"the run in which calls were noted ended early: {failure}")
     return Drafted(*key, tuple(drafts.scripts), tuple(drafts.refused), round(want.seconds), processes=len(sides))
 
 

@@ -39,7 +39,8 @@ class RecordingTask:
             _run(opened, check, folder / recording.IN_A_ROUND)
             path = folder / recording.NOTES
             whole_lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-            failure = opened.failure.reason if opened.failure and opened.failure.status != "timeout" else ""
+            is_a_job_stopped = self.check.plan.job and opened.failure and opened.failure.status == "timeout"
+            failure = opened.failure.reason if opened.failure and not is_a_job_stopped else ""
         return Recorded(tuple(map(wire.decode, whole_lines)), failure)
 
 

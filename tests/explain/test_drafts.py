@@ -138,7 +138,7 @@ def scripts(notes, manner=MANNERS[0], shrink_by=1):
         ("numpy.apply_along_axis", ["np.apply_along_axis(lambda a: (a > 0.5).sum() / 30, 1, x)"]),
         ("numpy.clip", ["np.clip(x, 3, a_max=70_000)"]),
         ("numpy.log", ['with np.errstate(divide="ignore"):\n        return np.log(x)']),
-        ("numpy.take", ["range(70_000, 70_080, 1), axis=np.int64(0))", "size=80_000))])"]),
+        ("numpy.take", ["range(70_000, 70_081, 1), axis=np.int64(0))", "size=80_000))])"]),
         ("Polynomial", ["np.polynomial.Polynomial([1, 2])", ".deriv()"]),
     ],
 )

@@ -15,13 +15,14 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Set,
 from ..protocol import recording, wire
 from ..protocol.recording import Body, Call, Made, Public, Returned, Spent
 from . import data
-from .values import Scope, Values
+from .values import NOBODYS, Scope, Values
 
 MOST_AT_A_SITE, MOST_IN_A_CALLBACK, MOST_CALLS = 40, 100, 20000
 """That are described. Later ones at a site count as the last, unless their data is twice as large."""
 WORTH_A_NOTE = 1.1
 """A call's time is noted again once it has grown by this factor. So the notes hold even if the process is killed."""
 KIBIBYTE = 1024
+OPERATIONS = {**vars(operator), "getattr": getattr, "setattr": setattr}
 SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -99,8 +100,9 @@ class Recorder:
         return result
 
     def operate(self, site: str, name: str, *operands: Any) -> Any:
-        function = {"getattr": getattr, "setattr": setattr}.get(name) or getattr(operator, name)
-        if not any(map(self._values.is_theirs, operands)):
+        function = OPERATIONS[name]
+        is_plain = type(operands[0]) in NOBODYS and type(operands[-1]) in NOBODYS  # most are, so this is quick
+        if is_plain or not any(map(self._values.is_theirs, operands)):
             return function(*operands)
         if name == "getattr" and inspect.ismodule(operands[0]):
             return self._values.from_a_module(*operands)

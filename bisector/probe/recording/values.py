@@ -18,6 +18,8 @@ from ..protocol.recording import Callback, Constant, Group, Made, Object, Public
 from . import data
 
 PLAIN = (type(None), bool, int, float)
+NOBODYS = frozenset((*PLAIN, str, bytes, list, tuple, dict))
+"""A value of such a type is never a package's own, so it needs no closer look."""
 CONSTANTS = (datetime.datetime, datetime.date, datetime.timedelta, decimal.Decimal, complex, type(Ellipsis))
 GROUPS = (list, tuple, set, frozenset, dict)
 HAVE_A_HOME = (type, types.FunctionType, types.BuiltinFunctionType, types.MethodType, types.ModuleType)
@@ -78,7 +80,7 @@ class Values:
         return self._is_a_package(type(value).__module__)
 
     def is_theirs(self, value: Any) -> bool:
-        if type(value) in PLAIN or type(value) is str:
+        if type(value) in NOBODYS:
             return False
         if id(value) in self._known:
             return True

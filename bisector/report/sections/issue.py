@@ -94,7 +94,7 @@ class _Issue:
         slowdown, real = self.slowdown, self.found.ratio
         differs = abs(math.log(real.estimate / self.small.reproducer.ratio.estimate)) > MUCH_THE_SAME
         whole = f", which is {times(real.estimate)} {self.bisected.metric.worse} as a whole" if differs else ""
-        text = f"The script's data is made up. The change was noticed in a larger program{whole}"
+        text = f"The script's data is made up. The change was noticed in another program{whole}"
         if len(slowdown.suspects) > 1 and slowdown.package == self.package:
             text += (
                 f". The step is at one of {listed(list(map(short, slowdown.suspects)))}, and only the last was tested"
@@ -148,5 +148,5 @@ class _Issue:
 
     def _releases(self) -> Iterator[Part]:
         if all(one.source.names_package and one.package == self.package and not one.code for one in self.bisected.axis):
-            yield Part("text", "The releases were searched with the larger program:")
+            yield Part("text", "The releases were searched with the other program:")
             yield Part("table", rows=tables.public_versions(self.bisected, self.result))
