@@ -12,14 +12,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bisector.explain.reproducer import MANNERS
+from bisector.explain.reproducer import MANNERS, drafts_of_calls
 from bisector.explain.reproducer.made_up import MadeUp
 from bisector.explain.reproducer.notes import Notes, grown_calls
 from bisector.explain.reproducer.page import Page
 from bisector.explain.reproducer.private import Numbers, Unwritable, Vocabulary, Words
 from bisector.explain.reproducer.writer import script_for
 from bisector.probe.protocol import recording, wire
-from bisector.probe.protocol.recording import Array, Call, Elements, Spent, Text
+from bisector.probe.protocol.recording import Array, Call, Elements, Made, Object, Public, Spent, Text
 
 NUMPY = Vocabulary([path for path in Path(np.__file__).parent.rglob("*.py*") if "tests" not in path.parts])
 RECORDS = """import runpy, sys
@@ -217,3 +217,15 @@ def test_calls_are_ranked_by_their_growth_though_a_side_was_cut_short():
     new = spent(load=(1, 5.5), step=(20, 0.05), log=(20, 0.003), other=(20, 0.02))
     assert [one.call.site for one in grown_calls(old, new, False, repeats=False)] == ["step", "load"]
     assert [one.call.site for one in grown_calls(old, new, False, repeats=True)] == ["step"]
+
+
+def test_a_graph_with_countless_paths_is_refused_at_once():
+    def node(number):
+        return Object(str(number), "Tensor", Made(str(number)), None)
+
+    add = Public("numpy", "add")
+    calls = [Call(str(n), "main.py 9 1", "call", (add, node(n - 1), node(n - 1)) if n else (add,)) for n in range(3000)]
+    old, new = (Notes([*calls, Spent("2999", 1, 1, seconds, seconds, 0)]) for seconds in (1, 5))
+    drafts = drafts_of_calls(old, new, "time", False, NUMPY)
+    assert drafts.scripts == []
+    assert drafts.refused[0].startswith("numpy.add grew, but ")

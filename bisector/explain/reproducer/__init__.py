@@ -19,6 +19,8 @@ MANNERS = (
     Manner("with its function left empty", empty_callbacks=True),
 )
 SHRINK_BY = (1, 4, 16, 64, 256)
+NO_SCRIPT_FITS = (SyntaxError, LookupError, ValueError, RecursionError)
+"""A program can pass values that no code here foresees. That must not cost the run its answer."""
 LONG_CALL = 3.0
 """Seconds. A longer call is first tried on less data."""
 
@@ -57,6 +59,9 @@ def drafts_of_calls(old: Notes, new: Notes, kind: ScriptKind, repeats: bool, voc
             except Unwritable as error:
                 why_not = why_not or f"it needs {error}"
                 continue
+            except NO_SCRIPT_FITS:
+                why_not = why_not or "its arguments could not be written down"
+                continue
             if len(sizes[0].code.splitlines()) > MOST_LINES:
                 why_not = why_not or f"it takes more than {MOST_LINES} lines"
                 continue
@@ -66,7 +71,7 @@ def drafts_of_calls(old: Notes, new: Notes, kind: ScriptKind, repeats: bool, voc
             written = True
         if not written:
             name = f"the call in {one.call.site.rsplit(' ', 2)[0]}"
-            with contextlib.suppress(Unwritable):
+            with contextlib.suppress(Unwritable, *NO_SCRIPT_FITS):
                 name = call_name(new, one.call, Words(vocabulary, new.labels))
             drafts.refused.append(f"{name} grew, but {why_not}")
     for sizes in later:

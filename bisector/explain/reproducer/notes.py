@@ -3,17 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from bisector.probe.protocol.recording import (
     Array,
     Body,
     Call,
+    Callback,
     Group,
     Object,
     Returned,
     Spent,
     Table,
     Text,
+    Unknown,
     Value,
     Versioned,
 )
@@ -77,6 +80,26 @@ class Notes:
                 self.sizes.update((like.rows, len(like.columns)))
                 labels = with_their_parts(label for label, _ in (*like.columns, *like.levels))
                 self.labels.update(label.text for label in labels if isinstance(label, Text))
+
+    @cached_property
+    def from_other_data(self) -> set[str]:
+        """The calls that a script can make again, and that take data. One that takes none may have no seed."""
+        can_be_made, takes_data = set[str](), set[str]()
+        for number, call in self.calls.items():
+            values = list(with_their_parts(operands_of(call)))
+            objects = [value for value in values if isinstance(value, Object)]
+            if any(
+                isinstance(one.like, Array | Table) or (one.made and one.made.call in takes_data) for one in objects
+            ):
+                takes_data.add(number)
+            lacks_a_value = any(
+                isinstance(value, Unknown) or (isinstance(value, Callback) and value.function not in self.bodies)
+                for value in values
+            )
+            has_its_objects = all(one.made.call in can_be_made for one in objects if one.made and one.like is None)
+            if call.operation != "parameter" and has_its_objects and not lacks_a_value:
+                can_be_made.add(number)
+        return can_be_made & takes_data
 
     def cost(self, number: str) -> Cost:
         return self.spent.get(number, Cost())

@@ -1,5 +1,6 @@
 """Writes one recorded call as a script. Its data is made up, and its other objects are made again by their calls."""
 
+import contextlib
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -17,7 +18,6 @@ from bisector.probe.protocol.recording import (
     Callback,
     Constant,
     Group,
-    Made,
     Object,
     Public,
     Table,
@@ -124,10 +124,11 @@ class _Writer:
                 return
             if call.number in self.notes.changing and self._is_global(call):
                 apart = _Writer(self.notes, call, self.manner, Words(self.words.vocabulary, ()), self.numbers)
-                code = apart._code(call, apart.page.set_up, 0)
-                if SETTING.search(code) and not NO_SETTING.search(code) and not apart.words.replaced:
-                    self.page.imports |= apart.page.imports
-                    yield code
+                with contextlib.suppress(Unwritable):
+                    code = apart._code(call, apart.page.set_up, 0)
+                    if SETTING.search(code) and not NO_SETTING.search(code) and not apart.words.replaced:
+                        self.page.imports |= apart.page.imports
+                        yield code
 
     def _is_global(self, call: Call) -> bool:
         """It has only plain values, and is reached from a module by attributes alone."""
@@ -205,7 +206,8 @@ class _Writer:
 
     def _object(self, value: Object, section: Section, depth: int) -> str:
         made, like = value.made, value.like
-        if made and (like is None or self._needs_a_parameter(made.call) or self._is_worth_making(made, depth)):
+        is_of_a_callback = made and self.notes.calls[made.call].inside in self._callbacks
+        if made and (like is None or is_of_a_callback or (depth > 0 and made.call in self.notes.from_other_data)):
             parts = "".join(f"[{self._value(key, section, 0)}]" for key in made.path)
             return self._result(self.notes.calls[made.call], value, section, depth - (like is not None)) + parts
         if not isinstance(like, Array | Table):
@@ -220,34 +222,6 @@ class _Writer:
     def _makers(self, number: str) -> list[str]:
         values = with_their_parts(operands_of(self.notes.calls[number]))
         return [value.made.call for value in values if isinstance(value, Object) and value.made]
-
-    def _needs_a_parameter(self, number: str) -> bool:
-        """Whether a callback that is being written made it."""
-        return self.notes.calls[number].inside in self._callbacks
-
-    def _is_worth_making(self, made: Made, depth: int) -> bool:
-        """By its own call, from other data. A call that takes none may read a file, or have no seed."""
-        return depth > 0 and self._takes_data(made.call) and self._can_be_made(made.call)
-
-    def _takes_data(self, number: str) -> bool:
-        values = [one for one in with_their_parts(operands_of(self.notes.calls[number])) if isinstance(one, Object)]
-        return any(
-            isinstance(one.like, Array | Table) or (one.made and self._takes_data(one.made.call)) for one in values
-        )
-
-    def _can_be_made(self, number: str) -> bool:
-        call = self.notes.calls[number]
-        for value in with_their_parts(operands_of(call)):
-            if isinstance(value, Unknown) or (isinstance(value, Callback) and value.function not in self.notes.bodies):
-                return False
-            if (
-                isinstance(value, Object)
-                and value.like is None
-                and value.made
-                and not self._can_be_made(value.made.call)
-            ):
-                return False
-        return call.operation != "parameter"
 
     # Calls
 
