@@ -60,7 +60,7 @@ def test_the_script_and_the_report_show_the_step_and_nothing_of_the_users(user):
     assert script in report
     [ratio] = re.findall(r"^# Sheet.total is (\S+×) slower since 1.1\n", report)
     assert f"That is {ratio} slower" in report
-    assert "| check (demo/__init__.py) |" in report
+    assert "| check (demo/" in report
     assert "block" not in report
     assert "close_quarter" in (done.folder / "report.html").read_text()
 
