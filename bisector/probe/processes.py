@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import signal
 import sys
 import time
@@ -166,3 +167,8 @@ def servers(root: int) -> Dict[int, Set[int]]:
 
 def listening(root: int) -> List[int]:
     return sorted({port for ports in servers(root).values() for port in ports})
+
+
+def own_peak() -> int:
+    """The most bytes that this process has held in memory."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * KIBIBYTE

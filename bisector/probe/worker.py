@@ -98,9 +98,9 @@ class Worker:
 
     def _prepare_for_a_job(self) -> None:
         if self.watch.scouting:
-            from . import jobs
+            from . import announcing, jobs
 
-            jobs.announce(guard.SCOUTING, self.watch.scouting)
+            announcing.announce(jobs.folder(), guard.SCOUTING, self.watch.scouting)
             guard.await_the_scout(jobs.folder())
         if self.program.loop:
             from .jobs.marks import Marks

@@ -4,10 +4,9 @@ Any Python of the workload may be the one with the loop. Each learns its part fr
 """
 
 import os
-from typing import Any
 
+from ..announcing import beside_the_notes
 from ..environment import guard
-from ..protocol import wire
 
 FOUND, LEADER = "found", "leader"
 """Files in the folder. The first process that makes one has it."""
@@ -15,19 +14,7 @@ FOUND, LEADER = "found", "leader"
 
 def folder() -> str:
     """In the worker."""
-    return os.path.join(os.path.dirname(os.environ[guard.VARIABLE].partition("\n")[0]), guard.JOB)
-
-
-def announce(name: str, message: object) -> None:
-    """To every Python that starts from now on."""
-    os.makedirs(folder(), exist_ok=True)
-    with open(os.path.join(folder(), name), "wb") as file:
-        file.write(os.fsencode(os.path.dirname(os.path.dirname(__file__))) + b"\n" + wire.encode(message))
-
-
-def announced(place: str, name: str) -> Any:
-    with open(os.path.join(place, name), "rb") as file:
-        return wire.decode(file.read().partition(b"\n")[2])
+    return beside_the_notes(guard.JOB)
 
 
 def claim(place: str, name: str, content: bytes = b"") -> bool:

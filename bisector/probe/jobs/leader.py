@@ -6,7 +6,6 @@ carried out by a generator, which yields the number of steps that the job is to 
 
 import builtins
 import contextlib
-import inspect
 import math
 import os
 import signal
@@ -16,11 +15,12 @@ from _thread import get_ident
 from typing import TYPE_CHECKING, Any, Generator, Iterator, List, Optional, Tuple
 
 from .. import clock, processes, protocol
+from ..announcing import announce, announced
 from ..environment import guard
 from ..progress import Progress
 from ..protocol import Called, Ended, Round, Samples, Span
 from ..runners import exiting, timing
-from . import LEADER, announce, announced, claim, folder, holding, lengths, syntax
+from . import LEADER, claim, folder, holding, lengths, syntax
 from .marks import MARK, Marks
 
 if TYPE_CHECKING:
@@ -28,14 +28,14 @@ if TYPE_CHECKING:
 
 RANKS = ("RANK", "LOCAL_RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
 """Where a launcher numbers its workers, the same one leads on both sides."""
-MAY_BE_SUSPENDED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-"""Such a frame leaves the stack without having ended."""
 
 
 def run_the_job(worker: "Worker", load: protocol.Load, marks: Marks) -> Ended:
     """The leader answers this command and the later ones, so the worker's reply is to the one in which it ends."""
     load = load._replace(program=load.program._replace(source=""))
-    announce(guard.MARKED, (load, time.monotonic(), os.getpid(), worker.supervisor, worker.conversation.pipes))
+    announce(
+        folder(), guard.MARKED, (load, time.monotonic(), os.getpid(), worker.supervisor, worker.conversation.pipes)
+    )
     marks.begin()
     Leader(folder(), worker)
     worker.call()
@@ -104,7 +104,7 @@ class Leader:
     def _first_step(self, start_up: Span) -> Generator[int, None, Called]:
         frames, supervisor = syntax.frames_down_to(sys._getframe()), self._worker.supervisor
         loops = syntax.loops_around(frames)
-        self._outermost = [pair for pair in loops[:1] if not pair[0].f_code.co_flags & MAY_BE_SUSPENDED]
+        self._outermost = [pair for pair in loops[:1] if not pair[0].f_code.co_flags & syntax.MAY_BE_SUSPENDED]
         with contextlib.suppress(ValueError):  # it is not the main thread
             signal.signal(guard.LOOK, self._look)
             signal.siginterrupt(guard.LOOK, False)

@@ -15,9 +15,10 @@ import sys
 import time
 from typing import Any, DefaultDict, Dict, List, Optional, Tuple
 
+from ..announcing import announced
 from ..environment import guard
 from ..protocol import Loop, Scouted, Scouting, wire
-from . import FOUND, announced, claim, lengths, syntax
+from . import FOUND, claim, lengths, syntax
 
 QUICK, TOO_SLOW = 0.25, 5.0
 """Seconds for a round. Under the first, a loop will do as the step. Over the second, any loop inside it is better."""

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import inspect
 import linecache
 import os
 import re
@@ -17,6 +18,8 @@ COMPREHENSIONS = {
 STATEMENTS = (ast.For, ast.AsyncFor, ast.While)
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 IN_A_PACKAGE = re.compile(r".*/(?:site|dist)-packages/(.*)")
+MAY_BE_SUSPENDED = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+"""Flags of code whose frame leaves the stack without having ended."""
 STANDARD = os.path.dirname(os.__file__) + os.sep
 PROBE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 

@@ -5,19 +5,18 @@ rise in the process's peak that tracemalloc does not account for. That is put do
 """
 
 import itertools
-import resource
 import sys
 import traceback
 import tracemalloc
 from typing import Any, Callable, List, Optional
 
+from ..processes import own_peak
 from ..protocol import Allocation
 
 FRAMES = 8
 """Of each allocation: enough to get out of a library's helpers. More would slow every allocation."""
 HIGHER, LEAST_RISE = 1.1, 1 << 20
 """A snapshot is slow, so the next one waits for a tenth more memory, and at least this many bytes."""
-KIBIBYTE = 1024
 KEPT = 300
 """Places in the reply, the largest first."""
 
@@ -71,5 +70,4 @@ class Allocations:
 
 def _unseen() -> int:
     """Bytes of the process's peak beyond tracemalloc's peak and its own records."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * KIBIBYTE
-    return peak - tracemalloc.get_traced_memory()[1] - tracemalloc.get_tracemalloc_memory()
+    return own_peak() - tracemalloc.get_traced_memory()[1] - tracemalloc.get_tracemalloc_memory()

@@ -6,6 +6,7 @@ import sys
 from typing import TYPE_CHECKING, ContextManager, List
 
 from .. import processes
+from ..announcing import beside_the_notes
 from ..environment import guard
 from ..protocol import Peak, Round, Trace, files
 
@@ -69,8 +70,7 @@ def _children_profiled() -> "Children":
     if hasattr(sys, OWN):  # it is such a Python, and has come to lead a job
         own: Children = getattr(sys, OWN)
         return own
-    notes = os.environ[guard.VARIABLE].partition("\n")[0]
-    folder = os.path.join(os.path.dirname(notes), guard.PROFILES[0])
+    folder = beside_the_notes(guard.PROFILES[0])
     os.makedirs(folder, exist_ok=True)
     with open(os.path.join(folder, guard.PROFILES[1]), "wb") as file:
         file.write(os.fsencode(os.path.dirname(__file__)))
@@ -81,6 +81,6 @@ def _have_xla_dump() -> None:
     """The programs that it compiles from now on, also in the processes that this one starts."""
     flags = os.environ.get("XLA_FLAGS", "")
     if "jax" not in sys.modules and "xla_dump" not in flags and importlib.util.find_spec("jax"):
-        folder = os.path.join(os.path.dirname(os.environ[guard.VARIABLE].partition("\n")[0]), files.XLA_DUMPS)
+        folder = beside_the_notes(files.XLA_DUMPS)
         if len(folder.split()) == 1:  # its flags are parted by spaces
             os.environ["XLA_FLAGS"] = "{} --xla_dump_to={} --xla_dump_hlo_as_text".format(flags, folder).strip()

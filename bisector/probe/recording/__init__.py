@@ -5,27 +5,22 @@ files as they are compiled, and `recorder` is what the rewritten code calls. Suc
 """
 
 import builtins
-import os
 
-from ..environment import guard
-from ..protocol import recording, wire
+from ..announcing import announce, announced, beside_the_notes
+from ..protocol import recording
 from .hooks import RECORDER, Hooks
 from .recorder import Recorder
 
 
 def in_the_worker(settings: recording.Recording) -> Hooks:
     """The guard of each Python that starts from now on finds the file that this writes."""
-    folder = os.path.join(os.path.dirname(os.environ[guard.VARIABLE].partition("\n")[0]), recording.FOLDER)
-    os.makedirs(folder, exist_ok=True)
-    with open(os.path.join(folder, recording.SETTINGS), "wb") as file:
-        file.write(os.fsencode(os.path.dirname(os.path.dirname(__file__))) + b"\n" + wire.encode(settings))
+    folder = beside_the_notes(recording.FOLDER)
+    announce(folder, recording.SETTINGS, settings)
     return _begin(folder, settings)
 
 
 def in_a_child(folder: str) -> None:
-    with open(os.path.join(folder, recording.SETTINGS), "rb") as file:
-        settings = wire.decode(file.read().partition(b"\n")[2])
-    _begin(folder, settings).restart_if_for_the_main_script()
+    _begin(folder, announced(folder, recording.SETTINGS)).restart_if_for_the_main_script()
 
 
 def _begin(folder: str, settings: recording.Recording) -> Hooks:

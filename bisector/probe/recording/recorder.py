@@ -6,12 +6,13 @@ import inspect
 import itertools
 import operator
 import os
-import resource
 import sys
 import threading
 import time
 from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
+from ..jobs.syntax import MAY_BE_SUSPENDED
+from ..processes import own_peak
 from ..protocol import recording, wire
 from ..protocol.recording import Body, Call, Made, Public, Returned, Spent
 from . import data
@@ -21,9 +22,7 @@ MOST_AT_A_SITE, MOST_IN_A_CALLBACK, MOST_CALLS = 40, 100, 20000
 """That are described. Later ones at a site count as the last, unless their data is twice as large."""
 WORTH_A_NOTE = 1.1
 """A call's time is noted again once it has grown by this factor. So the notes hold even if the process is killed."""
-KIBIBYTE = 1024
 OPERATIONS = {**vars(operator), "getattr": getattr, "setattr": setattr}
-SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 class _Tally:
@@ -144,7 +143,7 @@ class Recorder:
     def enter(self) -> None:
         frame = sys._getframe(1)
         name, function = self._values.callback_of(frame.f_code)
-        if not name or frame.f_code.co_flags & SUSPENDS:
+        if not name or frame.f_code.co_flags & MAY_BE_SUSPENDED:
             return
         if name in self._with_a_body:
             self._thread.entered += [_Entered("", frame)] if self._thread.entered else []
@@ -247,7 +246,7 @@ class Recorder:
             self._note(Spent(tally.number, tally.process, tally.times, tally.seconds, tally.first, tally.memory))
 
     def _peak(self) -> int:
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * KIBIBYTE if self._of_memory else 0
+        return own_peak() if self._of_memory else 0
 
     def _number(self) -> str:
         """A forked process goes on from its parent's count."""
