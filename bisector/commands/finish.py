@@ -89,7 +89,7 @@ def write_reports(folder: RunFolder, findings: Findings, with_plot: bool = True)
     if findings.conclusion.gate:
         folder.write("junit.xml", junit(findings.conclusion.gate, findings.record.question.inconclusive == "pass"))
     parts, picture = document(findings), b""
-    folder.write("report.md", markdown(for_an_issue(findings)))
+    folder.write("report.md", markdown(for_an_issue(findings) or parts))
     for found in findings.bisected.values():
         if small := found.explanation and found.explanation.script:
             folder.write(small.reproducer.file, small.script.code)

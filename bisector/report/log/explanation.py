@@ -18,7 +18,6 @@ from bisector.words import counted, times
 
 def label_and_text(record: Record, event: events.OfAStep, found: Shown | None) -> tuple[str, str] | None:
     metric = record.check_of(event.check).metric
-    scripts = record.scripts_as_of(event)
     match event:
         case events.SettingsListed():
             return "settings", f"{len(event.tweaks)} to try on {event.step[1]}, for at most {event.seconds:.0f} s"
@@ -26,11 +25,12 @@ def label_and_text(record: Record, event: events.OfAStep, found: Shown | None) -
             drafts = counted(len({script.draft for script in event.scripts}), "draft")
             return ("script", f"{drafts} to try, for at most {event.seconds:.0f} s") if event.scripts else None
         case events.Reproduced(script=int(place), reproducer=Reproducer() as reproducer):
-            return "script", script_text(reproducer, scripts[place])
+            return "script", script_text(reproducer, record.scripts_as_of(event)[place])
         case events.Reproduced():
             return "script", no_script_text(event.tried)
         case events.Trialled(script=int(place)):
-            return event.block.purpose, f"script {place + 1}, {_trial(scripts[place].metric, event)}"
+            script = record.scripts_as_of(event)[place]
+            return event.block.purpose, f"script {place + 1}, {_trial(script.metric, event)}"
         case events.Trialled():
             return event.block.purpose, _trial(metric, event)
         case events.WayFound():

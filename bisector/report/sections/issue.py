@@ -18,7 +18,7 @@ from bisector.model.result import RunResult
 from bisector.report.links import refs_of
 from bisector.report.sections import explanation as explained
 from bisector.report.sections import tables
-from bisector.report.sections.document import compare_link, document
+from bisector.report.sections.document import compare_link
 from bisector.report.sections.method import machine_and_method
 from bisector.report.sections.part import Part
 from bisector.report.sections.reproduce import installing_lines
@@ -32,12 +32,13 @@ SWITCHES = re.compile(r"[\d,]+|true|false|(--\w+(=(\d+|true|false))? ?)+", re.I)
 """Of `--env`, a variable is shown only with such a name, or the package's, and with such a value."""
 
 
-def for_an_issue(findings: Findings) -> list[Part]:
+def for_an_issue(findings: Findings) -> list[Part] | None:
+    """None without such a script."""
     result = findings.result
     slowdown = findings.followed.largest if isinstance(result, RunResult) and not result.doubt else None
     found = slowdown.explanation if slowdown else None
     if not (isinstance(result, RunResult) and slowdown and found and found.script):
-        return document(findings)
+        return None
     return list(_Issue(findings, result, slowdown, found, found.script).parts())
 
 
