@@ -17,7 +17,7 @@ from oncard.needs import PACK, ROOT
 
 SETTINGS = "BISECTOR_GPU_TESTS"
 """The variable by which the options reach tests/oncard/conftest.py."""
-PARTS = ("timing", "jobs", "diagnose")
+PARTS = ("timing", "jobs", "programs", "diagnose")
 """Each is a file in tests/oncard/. The most telling comes first."""
 PYTEST = ("-m", "gpu", "-v", "--capture=no", "--tb=short", "--no-header", "-p", "no:cacheprovider")
 

@@ -18,28 +18,10 @@ from bisector.explain.reproducer.notes import Notes, grown_calls
 from bisector.explain.reproducer.page import Page
 from bisector.explain.reproducer.private import Numbers, Unwritable, Vocabulary, Words
 from bisector.explain.reproducer.writer import script_for
-from bisector.probe.protocol import recording, wire
 from bisector.probe.protocol.recording import Array, Call, Elements, Made, Object, Public, Spent, Text
+from tests.explain.recorded import recorded
 
 NUMPY = Vocabulary([path for path in Path(np.__file__).parent.rglob("*.py*") if "tests" not in path.parts])
-RECORDS = """import runpy, sys
-from bisector.probe import recording
-from bisector.probe.protocol import Recording
-recording.in_the_worker(Recording(["numpy"]))
-runpy.run_path(sys.argv[1], run_name="__main__")
-"""
-
-
-def recorded(folder, source):
-    """What the program printed, and the notes."""
-    (folder / recording.FOLDER).mkdir()
-    (folder / recording.FOLDER / recording.IN_A_ROUND).touch()
-    (folder / "program.py").write_text(source)
-    words, variables = [sys.executable, "-c", RECORDS, "program.py"], {"BISECTOR_GUARD": f"{folder}/imports"}
-    printed = subprocess.run(words, cwd=folder, env=variables, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return printed, Notes(map(wire.decode, (folder / recording.FOLDER / recording.NOTES).read_bytes().splitlines()))
-
-
 EVERY_KIND_OF_SYNTAX = '''"""A docstring."""
 from __future__ import annotations
 import asyncio, contextlib, dataclasses, functools, sys, typing
@@ -168,6 +150,21 @@ def test_a_run_of_calls_makes_the_arguments_as_the_program_did(notes):
 def test_a_call_that_reads_a_file_gets_no_script(notes):
     with pytest.raises(Unwritable, match="a file"):
         script_for(notes, list(notes.calls.values())[-1], MANNERS[0], "time", NUMPY, (), 1)
+
+
+@pytest.mark.parametrize(
+    ("library", "device", "last_line"),
+    [
+        ("torch", "cuda", "torch.cuda.synchronize()"),
+        ("torch", "cpu", "return np.sum(x)"),
+        ("cupy", "cuda", "cp.cuda.Device().synchronize()"),
+    ],
+)
+def test_a_scripts_stopwatch_waits_for_a_card(library, device, last_line):
+    like = Array(library, Elements("float", "float32"), (40, 30), device=device)
+    call = Call("1", "main.py 9 1", "call", (Public("numpy", "sum"), Object("7", "Tensor", None, like)))
+    script = script_for(Notes([call]), call, MANNERS[0], "time", NUMPY, (), 1)
+    assert f"    {last_line}\n\nif __name__" in script.code
 
 
 def test_a_label_is_replaced_though_the_package_has_that_word():

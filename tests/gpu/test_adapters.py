@@ -8,6 +8,7 @@ from bisector.measure.block import BlockTask
 from bisector.measure.gpu.causes import DRIVER_TOO_OLD
 from bisector.model.measurement import CPU_ONLY_BUILD
 from bisector.model.question import Check
+from tests.explain.recorded import recorded
 from tests.gpu.tasks import SUBJECTS, driver_notes, on_the_gpu, outcome, workload, write
 
 FILES = {f"{name}.py": f"{name}.py" for name in ("torch", "jax", "onnxruntime", "cupy")}
@@ -124,3 +125,16 @@ def test_counting_leaves_the_script_to_choose_its_card(tmp_path):
     found = outcome(tmp_path, f"{choice}\ndef workload(): pass", metric="compiles")
     assert found.status == "ok", found.reason
     assert {card for card, _ in driver_notes(tmp_path, "contexts")} == {2}
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_a_recorded_call_is_charged_with_the_work_that_it_queued(tmp_path, library):
+    """The first call returns no array of the card's. The second is made during a capture, which a wait would spoil."""
+    source = f"""import card, numpy, {library}
+{library}.allocate(1)
+numpy.apply_along_axis(lambda row: card.launch(0.2) or 0, 0, numpy.ones(1))
+with card.capture():
+    numpy.ones(1)
+"""
+    _, notes = recorded(tmp_path, source)
+    assert max(cost.seconds for cost in notes.spent.values()) > 0.18

@@ -101,10 +101,10 @@ class Bench:
             code += f"    return kernel({work}, {on_card})\n"
             self.user.house.add("demo", f"1.{minor}", code, requires=requires)
 
-    def command(self, *words, device=None, budget=LONGEST_RUN):
+    def command(self, *words, device=None, budget=LONGEST_RUN, explain=False):
         where = "--base-env", sys.executable, "--device", device or self.scale.device
         self.user.explains = True
-        words += ("--no-explain",) if words[0] == "run" else ()
+        words += ("--no-explain",) if words[0] == "run" and not explain else ()
         done = self.user.measure(*words, *where, "--budget", f"{allowed(self.settings, budget)}s")
         self.last, self.figures["exit"] = done, done.code
         if done.out:

@@ -65,7 +65,6 @@ class MadeUp:
     def weights(self, weights: Weights) -> str:
         """With gradients, since an optimizer skips those that have none."""
         self.page.seed("torch")
-        self.page.waits_for_a_card |= weights.device == "cuda"
         name, count = self.page.new_name("weights"), len(weights.shapes)
         usual = max(roughly(sum(map(math.prod, weights.shapes)) / count, 2), 1)
         shapes = repr(list(map(tuple, weights.shapes))) if count <= MOST_GROUPS else f"[{usual}] * {count}"
@@ -155,7 +154,6 @@ class MadeUp:
             code = f"({code} < {_share(elements)})"
         if _dtype(elements) not in ("", "float32", "int64", "bool"):
             code += f".to(torch.{_dtype(elements)})"
-        self.page.waits_for_a_card |= like.device == "cuda"
         return code + (".cuda()" if like.device == "cuda" else "")
 
     def _sparse(self, like: Array) -> str:

@@ -70,7 +70,6 @@ class Page:
     timed: Section = field(default_factory=Section)
     imports: set[str] = field(default_factory=set)
     seeded: set[str] = field(default_factory=set)
-    waits_for_a_card: bool = False
     _names: set[str] = field(default_factory=set)
 
     def public(self, module: str, path: str = "") -> str:

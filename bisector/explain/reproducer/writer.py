@@ -105,8 +105,12 @@ class _Writer:
         return page
 
     def _last_lines(self, code: str) -> list[str]:
-        if self.page.waits_for_a_card:
-            return [code, "torch.cuda.synchronize()"]
+        """The script's own stopwatch has to wait for work that is only queued."""
+        lines = *self.page.set_up.lines, *self.page.timed.lines, code
+        if "torch" in self.page.packages and any("cuda" in line for line in lines):
+            return [code, self.page.public("torch", "cuda.synchronize()")]
+        if "cupy" in self.page.packages:
+            return [code, self.page.public("cupy", "cuda.Device().synchronize()")]
         if self.culprit.number in self.notes.changing:
             return [code]
         is_queued = "jax" in self.page.packages

@@ -1,6 +1,5 @@
 """Describes arrays and tables by their shapes, types and layout. It imports nothing that the workload has not."""
 
-import itertools
 import sys
 from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple, Union
 
@@ -29,7 +28,7 @@ COLUMNS_LOOKED_AT = 40
 """Each later column is taken to be like the last one of its type."""
 
 
-def _library(value: Any) -> str:
+def library_of(value: Any) -> str:
     kind = type(value)
     library = str(kind.__module__).partition(".")[0]
     return library if kind.__name__ in ARRAYS.get(library, TABLES.get(library, ())) else ""
@@ -42,7 +41,7 @@ def is_a_number(value: Any) -> bool:
 
 
 def is_data(value: Any) -> bool:
-    return bool(_library(value))
+    return bool(library_of(value))
 
 
 def shape_of(value: Any) -> Tuple[int, ...]:
@@ -57,20 +56,6 @@ def size_of(value: Any) -> int:
     for length in shape_of(value):
         size *= length
     return len(value) if type(value) in (list, tuple, dict, str) else size
-
-
-def wait_for(result: Any) -> None:
-    """So that work on a device is counted for the call that queued it."""
-    if type(result) in (tuple, list, dict):
-        for item in itertools.islice(result.values() if type(result) is dict else result, 4):
-            wait_for(item)
-    elif _library(result) in ("jax", "jaxlib"):
-        if not getattr(result, "is_deleted", bool)():
-            result.block_until_ready()
-    elif _library(result) == "torch" and result.is_cuda:
-        cuda = sys.modules["torch"].cuda
-        if not getattr(cuda, "is_current_stream_capturing", bool)():
-            cuda.synchronize()
 
 
 def standard_value(value: Any) -> Public:
@@ -90,7 +75,7 @@ def weights(value: Any) -> Optional[Weights]:
 
 def described(value: Any, seen: Dict[Any, Any], describe: Callable[[Any], Value]) -> Union[Array, Table, float, None]:
     """None for what is no data, or cannot be made up. `seen` keeps what takes long to find out about this value."""
-    library = _library(value)
+    library = library_of(value)
     if is_a_number(value):
         return value.item()  # type: ignore[no-any-return]
     if not library:

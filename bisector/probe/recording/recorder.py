@@ -17,6 +17,7 @@ from ..protocol import recording, wire
 from ..protocol.recording import Body, Call, Made, Public, Returned, Spent
 from . import data
 from .values import NOBODYS, Scope, Values
+from .waiting import Waiting
 
 MOST_AT_A_SITE, MOST_IN_A_CALLBACK, MOST_CALLS = 40, 100, 20000
 """That are described. Later ones at a site count as the last, unless their data is twice as large."""
@@ -70,7 +71,7 @@ class Recorder:
         self._sites: Dict[str, Dict[Any, _Tally]] = {}
         self._largest: Dict[str, Tuple[int, _Tally]] = {}
         self._with_a_body: Set[str] = set()
-        self._numbers = itertools.count()
+        self._numbers, self._waiting = itertools.count(), Waiting()
 
     # The hooks
 
@@ -218,7 +219,7 @@ class Recorder:
             return result
         while len(thread.entered) > running.callbacks:  # they raised
             self._values.forget(thread.entered.pop().scope)
-        data.wait_for(result)
+        self._waiting.after_a_call(result)
         ended = time.perf_counter()
         self._count_it(tally, ended - thread.describing - running.began, self._peak() - running.memory)
         has_changed = self._values.is_theirs(running.subject) and (result is None or result is running.subject)
