@@ -45,7 +45,6 @@ class CacheHunt:
         return f"{workload.path if workload.suite else workload.name}\n"
 
     def among(self, plain: Seen, side: Watching) -> None:
-        assert plain.files
         suspects = [path for path in plain.files.suspects(plain.began) if path not in self.check.plan.hidden]
         self._suspects += suspects
         judged = self._judged()
@@ -70,7 +69,6 @@ class CacheHunt:
 
 def _caches_among(hidden: Sequence[str], plain: Seen, tried: Seen) -> list[str]:
     """A file that was only asked for may be a log that gets its heading again, so it has to have saved work too."""
-    assert plain.files and tried.files
     files, written = plain.files, set(tried.files.written)
     same_path = [path for path in hidden if path in written or any(is_under(one, path) for one in written)]
     if not _does_more(plain, tried):
@@ -93,7 +91,6 @@ def _does_less(plain: Seen, tried: Seen) -> bool:
     """As with an empty folder of inputs. It then never came to the caches of those."""
 
     def amounts(seen: Seen) -> tuple[int, ...]:
-        assert seen.files
         paths = {look.path for look in seen.files.looks}
         return seen.testimony.calls, sum(line.runs for line in seen.testimony.lines), len(paths)
 
@@ -101,7 +98,6 @@ def _does_less(plain: Seen, tried: Seen) -> bool:
 
 
 def _by_kind(paths: Sequence[str], plain: Seen) -> list[list[str]]:
-    assert plain.files
     kinds: dict[object, list[str]] = defaultdict(list)
     for path in paths:
         kinds[plain.files.group_of(path)].append(path)
@@ -115,7 +111,7 @@ def _parted(hidden: Sequence[str], plain: Seen) -> list[list[str]]:
 
 def _less_an_input(hidden: Sequence[str], plain: Seen, tried: Seen) -> list[str]:
     """A failure comes of the last file that was missed."""
-    missed = [path for path in tried.files.missed() if path in hidden] if tried.files else []
+    missed = [path for path in tried.files.missed() if path in hidden]
     blamed = missed[-1] if missed else hidden[0]
     its_kind = next(kind for kind in _by_kind(hidden, plain) if blamed in kind)
     needed = set(its_kind if len(its_kind) > FEW else [blamed])

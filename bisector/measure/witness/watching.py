@@ -31,7 +31,7 @@ MOST_STEPS = 1000
 @dataclass(frozen=True)
 class Seen:
     testimony: Testimony
-    files: Files | None = None
+    files: Files
     began: float = 0.0
     """When the timed span did, by the clock of the looks."""
     uses_the_network: bool = False
