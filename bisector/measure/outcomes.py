@@ -33,7 +33,7 @@ class Reader:
 
     def result_folder(self, opened: Session) -> str:
         """Where the process is to keep its result. Empty when it need not."""
-        return str(results.folder_of(opened)) if isinstance(self.metric, Result) else ""
+        return opened.view.need.scratch if isinstance(self.metric, Result) else ""
 
     def outcome(self, opened: Session, facts: Facts, spans: Sequence[protocol.Span]) -> Outcome:
         name, log, process, frameworks = opened.subject.candidate, opened.last_words, facts.process, facts.frameworks

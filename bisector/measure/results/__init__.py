@@ -34,14 +34,9 @@ class Kept:
     files: written.Written = field(default_factory=dict)
 
 
-def folder_of(opened: Session) -> Path:
-    """That of the socket: the process can write there, also from a container, and it goes when the session ends."""
-    return Path(opened.listener.getsockname()).parent
-
-
 def read(opened: Session, metric: Result) -> Kept | None:
     """None if the process kept none."""
-    folder, environment = folder_of(opened), opened.subject.environment
+    folder, environment = Path(opened.view.need.scratch), opened.subject.environment
     if not (folder / files.RESULT_PRINTED).exists():
         return None
     with (folder / files.RESULT_PRINTED).open("rb") as file:
