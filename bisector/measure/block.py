@@ -305,8 +305,7 @@ class BlockTask:
         return list(map(self._sampled_outcome, samplers, facts, firsts))
 
     def _sampled_outcome(self, sampler: Sampler, facts: Facts | None, first: Called | None) -> Outcome:
-        spans = [span for turn in sampler.turns for span in turn]
-        outcome = with_samples(self._outcome(sampler.session, facts, spans), sampler)
+        outcome = with_samples(self._outcome(sampler.session, facts, sampler.spans), sampler)
         return jobs.of_a_job(outcome, sampler, first) if self.check.plan.job else outcome
 
     def _alone(self, subject: Subject, is_repeat: bool = False) -> Outcome:

@@ -93,11 +93,6 @@ class InStep:
             sampler.end_turn(each_is_a_turn=True)
         self._rounds += 1
 
-    def _discard(self) -> None:
-        for sampler in self._samplers:
-            sampler.warmup += [span for turn in sampler.turns for span in turn]
-            sampler.turns, sampler.levels = [], []
-
     def _samples_in_a_turn(self, left: int) -> int:
         return min(left, SAMPLES_IN_A_LONE_TURN if len(self._samplers) == 1 else 1)
 
@@ -125,7 +120,8 @@ class InStep:
             fitting = min(tidy_count(target / min(paces)), MOST_BATCH_GROWTH * stride)
             ends_the_warmup = self._rounds == LEADING_CALLS and max(paces) < LONG_CALL
             if (ends_the_warmup or fitting >= LATE_BATCH_GROWTH * stride) and self._has_room(job, CYCLE * fitting):
-                self._discard()
+                for sampler in self._samplers:
+                    sampler.count_as_warmup(len(sampler.turns))
                 stride = fitting
 
     def _has_room(self, job: Job, steps: int) -> bool:

@@ -172,6 +172,16 @@ class Sampler:
             self.turns.append(turn)
             self.levels.append(_level(turn))
 
+    @property
+    def spans(self) -> list[Span]:
+        """The samples of all its turns."""
+        return _joined(self.turns)
+
+    def count_as_warmup(self, turns: int) -> None:
+        """Its first so many."""
+        self.warmup += _joined(self.turns[:turns])
+        self.turns, self.levels = self.turns[turns:], self.levels[turns:]
+
     def threaded(self) -> bool:
         spans = _joined(self.turns[-TURNS_TO_SEE_THREADS:])
         return sum(span.others for span in spans) > THREADED * sum(span.running for span in spans)
@@ -251,8 +261,7 @@ def _grow_batch(sampler: Sampler, pace: float, early: bool) -> None:
     """When the calls prove quicker than they seemed, what was timed so far was warm-up."""
     calls = min(tidy_count(SAMPLE / pace), MOST_BATCH_GROWTH * sampler.calls)
     if calls > sampler.calls and (early or calls >= LATE_BATCH_GROWTH * sampler.calls):
-        sampler.warmup += _joined(sampler.turns)
-        sampler.turns, sampler.levels = [], []
+        sampler.count_as_warmup(len(sampler.turns))
         sampler.calls = calls
 
 
@@ -288,7 +297,7 @@ def _precise(samplers: Sequence[Sampler], precision: float) -> bool:
 
 
 def _past_known_warmup(samplers: Sequence[Sampler], effort: Effort) -> bool:
-    taken = min(len(sampler.warmup) + len(_joined(sampler.turns)) for sampler in samplers)
+    taken = min(len(sampler.warmup) + len(sampler.spans) for sampler in samplers)
     return not effort.warmup or taken >= effort.warmup + SAMPLES_PAST_WARMUP
 
 
@@ -377,6 +386,4 @@ def _drop_warmup(samplers: Sequence[Sampler]) -> None:
     """Move the turns that were warm-up on either side out of `turns`, but always keep the last."""
     cold = _cold_turns(samplers) if samplers else 0
     for sampler in samplers:
-        dropped = min(max(cold, _leading_turns(sampler)), len(sampler.turns) - 1)
-        sampler.warmup += _joined(sampler.turns[:dropped])
-        sampler.turns, sampler.levels = sampler.turns[dropped:], sampler.levels[dropped:]
+        sampler.count_as_warmup(min(max(cold, _leading_turns(sampler)), len(sampler.turns) - 1))

@@ -157,6 +157,5 @@ def _unfinished(opened: Session) -> Outcome:
 
 def _outcome(sampler: Sampler, check: Check, facts: Facts | None) -> Outcome:
     assert facts
-    spans = [span for turn in sampler.turns for span in turn]
-    outcome = Reader(check.metric, None).outcome(sampler.session, facts, spans)
+    outcome = Reader(check.metric, None).outcome(sampler.session, facts, sampler.spans)
     return with_samples(outcome, sampler, kept_warmup=0)
