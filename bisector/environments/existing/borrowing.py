@@ -4,11 +4,11 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from bisector.environments.existing.environment import ExistingEnvironment, unchanged_environment
 from bisector.environments.existing.layer import Layer
-from bisector.environments.existing.links import keep_bytecode_out, link_layer
+from bisector.environments.existing.links import keep_bytecode_out, link_layer, with_parents
 from bisector.environments.existing.parts import Part
 from bisector.model.candidate import Candidate, Environment, Installed
 from bisector.packages.installed.editable import PATH_LINE, folders_named_in
@@ -45,10 +45,9 @@ def lay_over(venv: Path, layers: Sequence[Layer], bytecode: Path) -> None:
     _put_editables_first(site, taken)
 
 
-def _folders(parts: Iterable[Part]) -> set[PurePosixPath]:
+def _folders(parts: Iterable[Part]) -> set[str]:
     paths = (path for part in parts for path in part.files if is_content(path) and not path.startswith(("..", "/")))
-    deepest = {PurePosixPath(folder) for folder in set(map(os.path.dirname, paths))}
-    return deepest.union(*(folder.parents for folder in deepest))
+    return with_parents(map(os.path.dirname, paths))
 
 
 def _is_pytest_plugin(part: Part) -> bool:

@@ -51,8 +51,8 @@ class Links:
             path = f"{inside}{name}"
             if path in self.left_out or name == "__pycache__":
                 continue
-            is_ours = (target / name).is_dir() and not (target / name).is_symlink()
-            if (source / name).is_dir() and (is_ours or path in self.opened) and not (target / name).is_symlink():
+            is_opened = path in self.opened or (target / name).is_dir()
+            if (source / name).is_dir() and is_opened and not (target / name).is_symlink():
                 (target / name).mkdir(exist_ok=True)
                 self.make(source / name, target / name, f"{path}/")
             else:
