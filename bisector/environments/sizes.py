@@ -90,16 +90,16 @@ def _request(candidate: Candidate, era: Era, venvs: VenvBuilder, with_the_packag
 def _resolved(uv: Uv, request: Request, python: str, cutoff: str) -> list[Weight] | None:
     """None where it does not resolve. The build will then try other days, and say why."""
     with contextlib.suppress(Unusable, BisectorError):
-        return list(_weights(tomllib.loads(resolve(uv, request, python, cutoff, as_pylock=True)), python, request))
+        return list(_weights(tomllib.loads(resolve(uv, request, python, cutoff, as_pylock=True)), python))
     return None
 
 
-def _weights(table: dict[str, Any], python: str, request: Request) -> Iterator[Weight]:
+def _weights(table: dict[str, Any], python: str) -> Iterator[Weight]:
     for package in table.get("packages", []):
         files = [
             _file(entry) for entry in package.get("wheels") or [package.get("sdist") or package.get("archive")] if entry
         ]
-        if file := best_file(files, python, request.glibc):
+        if file := best_file(files, python):
             yield Weight(file.size, local_path(file.url) is None, f"{package['name']}=={package.get('version')}")
 
 

@@ -55,7 +55,7 @@ def gist(output: str) -> str:
     return " ".join((raised[-1] if raised else explanation).split())[:LONGEST_GIST]
 
 
-def settings(default_index: bool = True, mended: Sequence[Mended] = ()) -> str:
+def settings(default_index: bool, mended: Sequence[Mended]) -> str:
     index = {"url": pypi_simple.PYPI_SIMPLE_ENDPOINT.rstrip("/"), "default": True, "cache-control": HOW_LONG_IT_HOLDS}
     tables = {"index": [index] if default_index else [], "dependency-metadata": [one.as_a_setting() for one in mended]}
     return tomli_w.dumps({key: rows for key, rows in tables.items() if rows})

@@ -33,7 +33,7 @@ def _left_shared(file: os.DirEntry[str], venv: Path) -> bool:
     return (file.name.endswith((".so", ".a")) or ".so." in file.name) and file.stat().st_size > LARGE
 
 
-def unshare(venv: Path, check: Callable[[], None] = lambda: None) -> None:
+def unshare(venv: Path, check: Callable[[], None]) -> None:
     """uv installs hard links into its cache. Give the venv its own copy of each file, or make that read-only."""
     for file in list(files_under(venv)):
         check()

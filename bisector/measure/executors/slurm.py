@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from bisector import privacy
 from bisector.errors import BisectorError, CannotMeasure
+from bisector.measure.executors import run_one
 from bisector.measure.gpu.visible import Variables
 from bisector.measure.machine import describe_machine
 from bisector.model.measurement import Machine
@@ -83,8 +84,7 @@ class SlurmExecutor:
         self._submitit, self.options, self.folder, self._say = submitit, options, folder, say
 
     def machine(self, folders: Sequence[str], variables: Variables = ()) -> Machine:
-        [machine] = self.run([("machine", partial(_look_around, folders, tuple(variables)))])
-        return machine
+        return run_one(self, "machine", partial(_look_around, folders, tuple(variables)))
 
     def _submit(self, name: str, task: Callable[[], Any], tries: int = 1) -> Job:
         folder, options = self.folder / f"{name}.{uuid.uuid4().hex[:8]}", self.options
