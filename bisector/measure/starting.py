@@ -50,7 +50,7 @@ def session(
     programs: Sequence[str] = (),
     kind: type[Session] = Session,
 ) -> Iterator[Session]:
-    """Start a probe. With no workload, it is only there to try the new environment's imports.
+    """Start a probe. With no workload, it only tries a new environment's imports, or asks a library for its flags.
 
     A `cold` one finds nothing that its candidate has cached on disk before. Where the `watched` modules of
     other packages come from is noted. A `port` is a server's, for itself or for its client. `programs` are further

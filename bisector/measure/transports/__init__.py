@@ -38,7 +38,7 @@ class Launch:
     """The candidate's own folder for what it compiles."""
     cards: visible.Given | None = None
     building: bool = False
-    """The environment is still being made, so it may be written to."""
+    """It runs no workload, and may write to the environment, as a first import does with its bytecode."""
     tweaks: Sequence[Tweak] = ()
     port: int = 0
     """Of this machine's loopback, on which a server and its client meet."""

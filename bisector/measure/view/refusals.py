@@ -75,10 +75,10 @@ def look_for_refusals(view: View, words: str, has_failed: bool, workload: str) -
 
     A workload that goes on after a refused write is stopped too, since it may have skipped the work to be timed.
     """
+    if view.views.offline or view.need.tried_without:
+        return
     signs = {"overlay": UNDER_AN_OVERLAY, "landlock": UNDER_LANDLOCK, "copy": IN_A_COPY}[view.means]
-    for refusal in (
-        () if view.views.offline or view.need.tried_without else _refusals_in(words, signs, workload, view.need.cwd)
-    ):
+    for refusal in _refusals_in(words, signs, workload, view.need.cwd):
         if refusal.kind == "write":
             if (path := _refused(view, refusal)) and (has_failed or not CODE.search(path)):
                 _writing_failed(view, refusal, path)
