@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import tempfile
 from collections import defaultdict
 
 from bisector.measure.view import View
@@ -22,11 +21,10 @@ Written = dict[str, list[tuple[int, str]]]
 def read(view: View) -> Written:
     """Less hidden and temporary files, which are the packages' own."""
     found: Written = defaultdict(list)
-    temporary = os.path.realpath(tempfile.gettempdir())
     for path, facts in sorted(view.layer.written().items()):
         top = next((top for top in view.need.working if is_under(path, top)), "")
         name = os.path.relpath(path, top) if top else path
-        if (top or not is_under(path, temporary)) and not re.search(r"(^|/)(\.|__pycache__/)", name):
+        if (top or not is_under(path, view.temporary)) and not re.search(r"(^|/)(\.|__pycache__/)", name):
             with open(view.layer.tree + path, "rb") as file:
                 found[IN_A_NAME.sub("#", name)].append((facts.st_size, hashlib.file_digest(file, "sha256").hexdigest()))
     return dict(found)

@@ -111,6 +111,11 @@ class View:
         return "" if self.means == "overlay" or self.in_a_container else self.layer.tree
 
     @property
+    def temporary(self) -> str:
+        """The process's folder for temporary files, by its path in the layer."""
+        return f"{CONTAINERS_OWN}/tmp" if self.in_a_container else os.path.realpath(tempfile.gettempdir())
+
+    @property
     def writable(self) -> list[str]:
         """Under Landlock."""
         return [self.layer.tree, *self.need.own, *self.need.shared, *FOR_DEVICES]
@@ -219,7 +224,7 @@ class View:
         for path in filter(os.path.exists, places):
             put(plan, path, FOLDER if os.path.isdir(path) else Entry("copy", path))
         if self.in_a_container:  # the engine would make its mount points as root
-            for path in (f"{CONTAINERS_OWN}/home", f"{CONTAINERS_OWN}/tmp", *need.own, *need.shared):
+            for path in (f"{CONTAINERS_OWN}/home", self.temporary, *need.own, *need.shared):
                 put(plan, path, Entry("empty") if os.path.isfile(path) else FOLDER)
         return plan
 
@@ -235,12 +240,12 @@ class View:
 
     def own_variables(self) -> dict[str, str]:
         if self.in_a_container:
-            return {"HOME": f"{CONTAINERS_OWN}/home", "TMPDIR": f"{CONTAINERS_OWN}/tmp"}
+            return {"HOME": f"{CONTAINERS_OWN}/home", "TMPDIR": self.temporary}
         if not self.prefix:
             return {}
         short = Path(self.need.scratch, "tmp")  # sockets are made there, and their paths hold only 108 bytes
         short.unlink(missing_ok=True)
-        short.symlink_to(self.prefix + os.path.realpath(tempfile.gettempdir()))
+        short.symlink_to(self.prefix + self.temporary)
         return {"HOME": self.prefix + self._home, "TMPDIR": str(short)}
 
     def seen(self, path: str) -> str:
