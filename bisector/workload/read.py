@@ -31,7 +31,7 @@ from bisector.workload.shell.uses import Uses, remember_secrets
 from bisector.workload.suite_files import suite_imports
 
 RELATIVE_PATH = re.compile(r"\w[\w ./-]{0,100}")
-"""A string that may name a data file. It is kept short, since asking for a name over 255 bytes is an error."""
+"""A string that may name a data file."""
 LARGEST_HASHED = 16 * MEGABYTE
 """A data set may hold gigabytes, and hashing it would hold up every start and every resume."""
 HASH_DIGITS = 16
@@ -247,12 +247,12 @@ def _programs(reproducer: Reproducer, typed: str) -> list[Program]:
 
 
 def _data_files(texts: Iterable[str], folder: Path) -> list[str]:
-    """The files in the folder that these name."""
-    return [name for name in set(texts) if RELATIVE_PATH.fullmatch(name) and (folder / name).is_file()]
+    """The files in the folder that these name. `Path.is_file` would raise for a text that is too long for a name."""
+    return [name for name in set(texts) if RELATIVE_PATH.fullmatch(name) and os.path.isfile(folder / name)]
 
 
 def _working_folder(script: Path, data_files: Sequence[str], args: Sequence[str]) -> Path:
     """The current folder, as under Python itself, unless the script's data is only found from its own."""
     data_is_here = all(Path(name).exists() for name in data_files)
-    an_argument_is_here = any(Path(arg).exists() for arg in args)
+    an_argument_is_here = any(map(os.path.exists, args))
     return Path.cwd() if data_is_here or an_argument_is_here else script.parent

@@ -39,6 +39,13 @@ def test_it_runs_in_the_current_folder_unless_its_data_is_only_beside_it(user, m
     assert read_workload("bench/w.py").cwd == str(user.home)
 
 
+def test_an_argument_or_a_string_that_is_too_long_to_name_a_file(user):
+    prompt = "長" * 100
+    file = user.write("w.py", f"import demo\ndemo.say('{prompt}')")
+    assert read_workload(str(file)).siblings == ()
+    assert read_workload("feed_dict.py", args=[prompt]).args == (prompt,)
+
+
 def test_a_fingerprint_follows_the_contents_or_a_large_files_size(user):
     assert fingerprint(user.write("data", "1")) != fingerprint(user.write("data", "2"))
     assert fingerprint(user.write("data", bytes(LARGEST_HASHED + 1))) == f"{LARGEST_HASHED + 1} bytes"
