@@ -31,6 +31,22 @@ def test_a_day_against_today_with_a_bound_that_was_raised_since(user, index):
     assert "demo<2,>=1.3 and young" in done.warnings()["too-new"]
 
 
+@pytest.mark.parametrize("key", ["constraint-dependencies", "override-dependencies"])
+def test_a_day_keeps_to_the_limits_that_the_project_gives_uv(user, index, key):
+    user.house.add("demo", "1.0", costing(1), day="2024-01-10")
+    user.house.add("demo", "2.0", costing(9), day="2024-02-01")
+    user.house.add("demo", "1.1", costing(3), day="2024-06-01")
+    user.house.add("other", "1.0", day="2024-01-10")
+    user.house.add("other", "2.0", day="2024-06-01")
+    project = '[project]\nname = "app"\nversion = "1"\ndependencies = ["demo", "other"]'
+    user.write("pyproject.toml", f'{project}\n[tool.uv]\n{key} = ["demo<2", "other>=2"]')
+    user.write("app.py", app())
+    user.write("work.py", WORK)
+    done = user.bisect("2024-03-01", "latest", sources=index.options)
+    assert done.json["culprit"] == {"package": "demo", "from": "1.0", "to": "1.1"}
+    assert "other>=2" in done.warnings()["too-new"]
+
+
 def test_a_lock_against_latest_and_an_index_with_no_dates(user, team):
     assert ratio(gate(user, good="requirements.txt", bad="latest")) == 3
     user.write("pins/base.in", "demo<1.2")

@@ -1,6 +1,6 @@
 """A day, or `latest`, with no single package: all that the project requires, as it resolved then."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
@@ -130,7 +130,7 @@ class DaySupplier(Supplier):
         for end in ends:
             day = _day_of(end)
             since = moment(datetime.combine(day, time(), UTC) if day else datetime.now(UTC))
-            then = Wanted(tuple(self._of_the_day(needed, day, indexes, notices))) if day else needed
+            then = self._of_the_day(needed, day, indexes, notices) if day else needed
             candidate = Candidate(end.text, package, end.text, FromDay(), python, since, since, pins=(), by_day=True)
             try:
                 cutoff = _end_of(day) if day else ""
@@ -140,7 +140,7 @@ class DaySupplier(Supplier):
             candidates.append(replace(candidate, pins=tuple(pins), indexes=indexes, image=self.base_image(package)))
         return Axis(candidates, notices=notices)
 
-    def _of_the_day(self, needed: Wanted, day: date, indexes: IndexOptions, notices: list[Notice]) -> Iterator[str]:
+    def _of_the_day(self, needed: Wanted, day: date, indexes: IndexOptions, notices: list[Notice]) -> Wanted:
         index = self.uv.index.with_places(indexes)
         names = [name_of(line) for line in needed.requirements if not Requirement(line).url]
         undated = [name for name in names if not any(file.uploaded for file in index.files(name))]
@@ -151,13 +151,18 @@ class DaySupplier(Supplier):
         if undated:
             message = f"The index gives no upload times for {listed(undated, MOST_NAMED)}, so {day} has today's."
             notices.append(Notice("no-upload-times", message))
-        lines = list(as_they_could_be(needed.requirements, _end_of(day), index))
-        if too_new := [line for line, then in lines if then != line]:
+        lines = (*needed.requirements, *needed.constraints, *needed.overrides)
+        then = dict(as_they_could_be(lines, _end_of(day), index))
+        if too_new := [line for line in then if then[line] != line]:
             message = (
                 f"Nothing met {listed(too_new, MOST_NAMED)} on {day}, so that side has what there was, if anything."
             )
             notices.append(Notice("too-new", message))
-        return (then for _, then in lines if then)
+        return Wanted(
+            tuple(filter(None, map(then.get, needed.requirements))),
+            tuple(line for line in needed.constraints if line not in too_new),
+            tuple(line for line in needed.overrides if line not in too_new),
+        )
 
     def between(self, package: str, good: End, bad: End) -> Axis:
         """As between two locks, the blame finds what lies between them."""
