@@ -9,10 +9,9 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from bisector.errors import InputError
-from bisector.text import decode, read_bytes
 from bisector.workload.python.imports import Imports, find_imports
 from bisector.workload.python.syntax import Function, outline, parse
-from bisector.workload.reproducer import CODING_LINE
+from bisector.workload.reproducer import Reproducer
 
 NOT_SOURCE = {"__pycache__", "site-packages", "node_modules", "build", "dist", "bisect-runs"}
 OF_A_SUITE = re.compile(r"(test|bench|asv|perf)", re.IGNORECASE)
@@ -36,9 +35,7 @@ def python_files(folder: Path) -> list[Path]:
 def text_of(file: Path) -> str:
     """Empty for a file that is no text."""
     try:
-        data = read_bytes(file)
-        declared = CODING_LINE.match(data)
-        return decode(data, declared[1].decode() if declared else "utf-8")
+        return Reproducer(file).text
     except InputError:
         return ""
 
@@ -72,7 +69,7 @@ def description(tool: str, root: Path, files: Collection[Path]) -> str:
     return f"# A suite for {tool}. Its benchmarks are in:\n" + "".join(f"#   {name}\n" for name in names)
 
 
-def suite_imports(path: Path, files: Collection[Path], under_test: Collection[str] = ()) -> Imports:
+def suite_imports(path: Path, files: Collection[Path], under_test: Collection[str]) -> Imports:
     """`path` is what the user pointed at. A module that lies with these files is the suite's own, and is read too.
 
     The checkout that they may lie in is not, so its package is installed as any other.

@@ -13,7 +13,7 @@ from bisector.model.suite import Suite
 from bisector.probe.protocol import ASV_KIND
 from bisector.workload.forms.function import USUAL_NAME
 from bisector.workload.python.idle import never_used
-from bisector.workload.python.syntax import Function, top_level
+from bisector.workload.python.syntax import Function, is_main_guard, top_level
 from bisector.workload.reproducer import Form, Program, Reproducer
 from bisector.workload.suite_files import (
     OF_A_SUITE,
@@ -140,8 +140,7 @@ def _sets_an_attribute(node: ast.stmt) -> bool:
 
 def _does_work(node: ast.stmt) -> bool:
     is_a_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) and "seed" not in ast.unparse(node)
-    is_main = isinstance(node, ast.If) and "__main__" in ast.unparse(node.test)
-    return is_a_call or is_main or isinstance(node, SCRIPT_STATEMENTS)
+    return is_a_call or is_main_guard(node) or isinstance(node, SCRIPT_STATEMENTS)
 
 
 def _narrowed(files: list[Path], root: Path, part: str) -> list[Path]:

@@ -11,7 +11,7 @@ from bisector.model.suite import Suite
 from bisector.probe.protocol import kept_pytest_options
 from bisector.workload.forms.function import USUAL_NAME
 from bisector.workload.python.idle import never_used
-from bisector.workload.python.syntax import Function, required_parameters, top_level
+from bisector.workload.python.syntax import Function, is_main_guard, required_parameters, top_level
 from bisector.workload.reproducer import Form, Program, Reproducer
 from bisector.workload.suite_files import TIMED_FUNCTION, description, python_files, shown, text_of, tree_of
 
@@ -140,7 +140,7 @@ def _refuse_plain_tests(tree: ast.Module, reproducer: Reproducer) -> None:
     tests = [node for node in never_used(tree) if node.name.startswith(("test", "Test"))]
     imports = {alias.name for node in tree.body if isinstance(node, ast.Import) for alias in node.names}
     imports |= {node.module for node in tree.body if isinstance(node, ast.ImportFrom) and node.module}
-    runs_itself = any(isinstance(node, ast.If) and "__main__" in ast.unparse(node.test) for node in tree.body)
+    runs_itself = any(map(is_main_guard, tree.body))
     is_for_pytest = "pytest" in imports or TEST_FILE.fullmatch(reproducer.path.name)
     definitions = [node for node in tree.body if isinstance(node, Function | ast.ClassDef)]
     is_one_function = len(definitions) == 1 and "pytest" not in imports  # the usual rules then find it, or refuse

@@ -45,7 +45,7 @@ def _relative_files(tree: ast.Module, path: Path) -> list[Path]:
         if isinstance(node, ast.ImportFrom) and 0 < node.level <= len(path.parents):
             place = path.parents[node.level - 1]
             places = [place]
-            for name in (node.module or "").split(".") if node.module else ():
+            for name in node.module.split(".") if node.module else ():
                 places.append(place := place / name)
             places += [place / alias.name for alias in node.names]
             found += [file for each in places for file in (each / "__init__.py", Path(f"{each}.py"))]

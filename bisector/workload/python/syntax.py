@@ -82,11 +82,11 @@ def top_level(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
     """The statements that run on import, those inside `if`, `with` and `try` too."""
     for node in body:
         yield node
-        if isinstance(node, ast.With | ast.Try | ast.If) and not _is_main_guard(node):
+        if isinstance(node, ast.With | ast.Try | ast.If) and not is_main_guard(node):
             yield from top_level([*node.body, *getattr(node, "orelse", [])])
 
 
-def _is_main_guard(node: ast.stmt) -> bool:
+def is_main_guard(node: ast.stmt) -> bool:
     parts = ast.walk(node.test) if isinstance(node, ast.If) else ()
     return any(isinstance(part, ast.Constant) and part.value == "__main__" for part in parts)
 

@@ -88,7 +88,7 @@ class Uses:
             pieces = [call.target]
         elif call.kind == "-m":
             # The standard library's modules and pyperf take code, or another module, among their arguments.
-            modules = [call.target, *(name for flag, name in zip(call.args, call.args[1:]) if flag == "-m")]  # noqa: B905
+            modules = [call.target, *(name for flag, name in pairwise(call.args) if flag == "-m")]
             pieces = [*(f"import {name}" for name in modules if name != "pip"), *call.args]
         self.code += filter(is_python, pieces)
 
