@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from packaging.requirements import Requirement
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from bisector.environments.recipes import Recipe, Recipes
 from bisector.environments.requirements import name_of
@@ -14,7 +14,7 @@ from bisector.model.question import PYTHON
 from bisector.packages.lockfiles import pins_of
 from bisector.versions.ordering import mixtures
 from bisector.versions.ordering.catalogue import Catalogue, Release
-from bisector.versions.ordering.partners import with_its_partners
+from bisector.versions.ordering.partners import range_of, with_its_partners
 from bisector.words import listed, short
 
 Packages = Mapping[str, Installed]
@@ -186,10 +186,9 @@ def dependency_axis(before: Side, after: Side, catalogue: Catalogue, partners: C
     Empty when there are none.
     """
     name = catalogue.package
-    try:
-        start, end = Version(before.environment.versions()[name]), Version(after.environment.versions()[name])
-    except (KeyError, InvalidVersion):
+    if not (versions := range_of(name, before, after)):
         return []
+    start, end = versions
     low, high = sorted((start, end))
     inner = [release for release in catalogue.releases if low < release.version < high]
     ends = before.candidate, after.candidate

@@ -12,7 +12,7 @@ from bisector.versions.ordering import mixtures
 from bisector.versions.ordering.catalogue import Catalogue, Release
 
 
-def _range_of(name: str, before: Side, after: Side) -> tuple[Version, Version] | None:
+def range_of(name: str, before: Side, after: Side) -> tuple[Version, Version] | None:
     """None unless both sides have a release of it."""
     try:
         old, new = (Version(side.environment.versions()[name]) for side in (before, after))
@@ -29,7 +29,7 @@ def with_its_partners(
         return candidate
     own_builds = {item.name for side in (before, after) for item in side.environment.installed if item.build}
     free = set(partners) - own_builds
-    ranges = {name: found for name in sorted(free) if (found := _range_of(name, before, after))}
+    ranges = {name: found for name in sorted(free) if (found := range_of(name, before, after))}
     candidate = mixtures.without(candidate, free)
     return replace(
         candidate,
@@ -46,7 +46,7 @@ def partners_axis(
     before: Side, after: Side, leader: str, catalogue: Catalogue, pins_of: Callable[[Side], dict[str, str]]
 ) -> list[Candidate]:
     """Between two neighbouring releases of the leader: a partner's own, each beside the one that allows it."""
-    name, ends = catalogue.package, _range_of(catalogue.package, before, after)
+    name, ends = catalogue.package, range_of(catalogue.package, before, after)
     inner = [one for one in catalogue.releases if ends and min(ends) < one.version < max(ends) and one.is_final]
     inner = inner[::-1] if ends and ends[0] > ends[1] else inner
 

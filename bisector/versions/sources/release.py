@@ -110,7 +110,7 @@ class ReleaseSupplier(Supplier):
         catalogue = self.catalogue(package)
         [last] = self.releases_of(catalogue, [bad])
         before = [one for one in catalogue.releases if one.is_final and Version(one.version.public) <= last.version]
-        numbers = (one.version.public for one in reversed(before) if one.is_published and catalogue.support(one).runs)
+        numbers = (one.version.public for one in reversed(before) if catalogue.support(one).runs)
         return [
             End(ReleaseSupplier, number)
             for number in dict.fromkeys(numbers)
