@@ -18,7 +18,7 @@ class Explained:
 
     drafted: events.Drafted | None = None
     scripts_end_at: float = 0.0
-    """An age of the run, like the two below."""
+    """An age of the run, in seconds. So are `ways_end_at` and `commit_ends_at`."""
     script_trials: dict[int, list[Block]] = field(default_factory=dict)
     script_profiles: dict[tuple[int, str], Profile] = field(default_factory=dict)
     """By the script and the candidate."""

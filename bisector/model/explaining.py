@@ -1,4 +1,4 @@
-"""The values of the two searches that follow the answer: for a way back, and for the commit."""
+"""The values of two of the searches that follow the answer: for a way back, and for the commit."""
 
 import shlex
 from dataclasses import dataclass

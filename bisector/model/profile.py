@@ -160,7 +160,7 @@ class Cause:
     line_before: int | None = None
     line_after: int | None = None
     share: float | None = None
-    """Of the step, that its growth makes up. A run that was finished by an early release has none."""
+    """The part of the step that its growth makes up. None in a result that an older bisector wrote."""
     compilation: Compilation | None = None
     symbol: Symbol | None = None
     """What `name` is the label of. None for an import or an operator. Not part of the JSON."""

@@ -205,7 +205,7 @@ class Question:
     latest: bool = True
     profile: bool = True
     explain: bool = False
-    """Look for a way back and for the commit. A new run does, and one whose journal is older than this does not."""
+    """Look for a small script, a way back and the commit. Off here, for journals that lack the field."""
     source_repo: str | None = None
     """From `--source`."""
     backend: Literal["venv", "docker"] = "venv"

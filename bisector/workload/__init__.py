@@ -1,1 +1,1 @@
-"""Reads a workload without running it: its form, its imports, and the package that it is about."""
+"""Reads a workload without running it: its form, what it times, and what it imports."""

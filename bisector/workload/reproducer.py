@@ -22,7 +22,7 @@ class Reproducer:
     """What the user pointed at."""
 
     path: Path
-    """A file or a folder that exists."""
+    """A file or a folder. For a command it names no file, and only gives the folder that the command runs in."""
     part: str = ""
     """What follows `::`, such as a function's name."""
     keywords: Sequence[str] = ()
@@ -43,7 +43,7 @@ class Reproducer:
 
 @dataclass(frozen=True)
 class Program:
-    """The Python that is run for a reproducer."""
+    """The Python or the shell text that is run for a reproducer."""
 
     source: str
     function: str | None = None

@@ -28,7 +28,7 @@ class Dependencies:
         return [name for name in having if (ends := self._ends(name)) and self._bring(ends[-1], on_the_day_of=ends[-1])]
 
     def pins_to_reach(self, package: str) -> tuple[str, ...]:
-        """None where the importers of each end's own day require the package.
+        """Empty where the importers of each end's own day require the package.
 
         The earlier ones may not, as when they had a copy of it inside. Both ends then get the later importers.
         """

@@ -105,7 +105,7 @@ class Timings:
         return [sources[counts[one.reach]] for one in timed]
 
     def __iter__(self) -> Iterator[Timed]:
-        """None for a line in a function that is never called."""
+        """It leaves out a line in a function that is never called."""
         for place, stretch in enumerate(self._stretches):
             for index in sorted(_marks(parse(stretch, "The code")) if MARK in stretch else ()):
                 yield from self._of_one(index, place)

@@ -34,7 +34,6 @@ def of_script(reproducer: Reproducer, shell: tuple[str, ...]) -> list[Program]:
 
 
 def of_command(line: str, reproducer: Reproducer) -> list[Program]:
-    """The reproducer's path is a file that does not exist, in the folder that the command runs in."""
     text, notes = _cleaned(line.replace("\r\n", "\n"), "the command")
     if timeits := timeits_in(text, reproducer):
         return [replace(program, notes=notes) for program in timeits]
