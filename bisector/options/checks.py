@@ -62,7 +62,7 @@ def _entry(given: object) -> WorkloadEntry:
     """From `FILE`, `FILE,threshold=10%,metric=memory`, or a table with those keys."""
     table: dict[str, object]
     if isinstance(given, Mapping):
-        table = {"file" if key == "path" else key: value for key, value in given.items()}
+        table = dict(given)
     elif isinstance(given, SPELT_OUT):
         file, *parts = COMMA_BEFORE_A_KEY.split(os.fsdecode(given))
         table = {"file": file}

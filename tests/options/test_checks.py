@@ -13,7 +13,7 @@ RATE = r"output:(\d{1,4})/s"
         ("work.py,threshold=10%,metric=memory", metric_named("memory"), 0.1),
         ("work.py,higher-is-better=no", metric_named(RATE, False), 0.02),
         (f"work.py,metric={RATE},higher-is-better", metric_named(RATE, True), 0.02),
-        ({"path": "work.py", "metric": RATE, "higher_is_better": False}, metric_named(RATE, False), 0.02),
+        ({"file": "work.py", "metric": RATE, "higher_is_better": False}, metric_named(RATE, False), 0.02),
     ],
 )
 def test_a_workloads_own_word_wins(ask, entry, metric, threshold):

@@ -234,8 +234,12 @@ class _Container:
         return None if self._state()["Running"] else str(self.container.logs(tail=LAST_LINES).decode(errors="replace"))
 
     def host_pid(self, pid: int) -> int | None:
+        """A process's status lists its id in each namespace, the container's last."""
         with contextlib.suppress(psutil.Error):
-            return next((child.pid for child in psutil.Process(self._state()["Pid"]).children()), None)
+            for child in psutil.Process(self._state()["Pid"]).children(recursive=True):
+                with contextlib.suppress(OSError):  # it has ended
+                    if re.search(rf"(?m)^NSpid:.*\s{pid}$".encode(), Path(f"/proc/{child.pid}/status").read_bytes()):
+                        return child.pid
         return None
 
     def out_of_memory(self) -> bool:
