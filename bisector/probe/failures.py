@@ -1,11 +1,11 @@
-"""From an exception in the workload to the failure that is reported."""
+"""From an exception in the workload, or the end of its process, to the failure that is reported."""
 
 import contextlib
 import os
 import sys
 import traceback
 
-from .protocol import CalledExit, Failure, Raised, Skipped
+from .protocol import CalledExit, Exited, Failure, Killed, Raised, Skipped
 
 LONGEST_REASON = 2000
 """Characters of an error's message in a reply. The log has the whole of it."""
@@ -35,6 +35,11 @@ def failure_from(error: BaseException, path: str = "") -> Failure:
     while len(str(error).splitlines()) > MOST_REASON_LINES and (error.__cause__ or error.__context__):
         error = error.__cause__ or error.__context__ or error
     return Raised("{}: {}".format(type(error).__name__, str(error).strip()[:LONGEST_REASON]), line)
+
+
+def failure_from_status(status: int) -> Failure:
+    """For a process that ended without an answer. `status` is from `os.waitpid`."""
+    return Killed(os.WTERMSIG(status)) if os.WIFSIGNALED(status) else Exited(os.WEXITSTATUS(status))
 
 
 def _print_traceback(error: BaseException) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Dict, Optional, Tuple, Union
 
 from . import clock, processes, protocol
 from .environment import guard
+from .failures import failure_from_status
 from .gpu.mappings import Children, use_of_a_card
 from .output import Output
 from .progress import Progress
@@ -350,10 +351,8 @@ class Supervisor:
                 children.look_if_due()
             ended, status = os.waitpid(self.pid, os.WNOHANG)
             self.is_busy = not ended
-            if ended and os.WIFSIGNALED(status):
-                return protocol.Killed(os.WTERMSIG(status))
             if ended:
-                return protocol.Exited(os.WEXITSTATUS(status))
+                return failure_from_status(status)
 
 
 def _end_descendants(worker: int) -> None:

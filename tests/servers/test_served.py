@@ -82,6 +82,12 @@ def test_failures_are_never_speed(tmp_path, how, reason):
     assert reason in outcome.reason
 
 
+def test_a_client_that_becomes_another_program_is_told_by_its_status(tmp_path):
+    (tmp_path / "other.py").write_text("import os\nos.execvp('sh', ['sh', '-c', 'exit 3'])\n")
+    outcome = block(tmp_path, client="python other.py").block.outcomes[0]
+    assert "exited with status 3" in outcome.reason
+
+
 def test_another_programs_listener_is_not_measured(tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as other:
         monkeypatch.setattr(socket, "create_server", lambda *_: socket.socket(fileno=os.dup(other.fileno())))

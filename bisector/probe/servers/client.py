@@ -5,9 +5,9 @@ import sys
 import tempfile
 from typing import TYPE_CHECKING, List, Optional, Tuple, Union
 
-from ..failures import failure_from
+from ..failures import failure_from, failure_from_status
 from ..output import Output
-from ..protocol import Called, ClientRun, Ending, Failure, FirstCall, Killed, Readings, Sample, Samples, wire
+from ..protocol import Called, ClientRun, Ending, Failure, FirstCall, Readings, Sample, Samples, wire
 
 if TYPE_CHECKING:
     from ..worker import Worker
@@ -51,7 +51,7 @@ class Client:
             result.seek(0)
             reply = result.read()
         if not reply:
-            return Killed(os.WTERMSIG(status))
+            return failure_from_status(status)
         found = wire.decode(reply)
         if hasattr(found, "_fields"):
             failure: Failure = found
