@@ -167,6 +167,18 @@ def test_a_scripts_stopwatch_waits_for_a_card(library, device, last_line):
     assert f"    {last_line}\n\nif __name__" in script.code
 
 
+def test_a_class_of_the_users_is_not_named_though_its_module_is_not_imported(tmp_path):
+    (tmp_path / "settings.py").write_text("class ZqKind: pass\n")
+    source = """import fractions, runpy
+import numpy as np
+np.shape(fractions.Fraction(1, 2))
+np.shape(runpy.run_path("settings.py")["ZqKind"]())
+"""
+    standard, own = (call.operands[1].what for call in recorded(tmp_path, source)[1].calls.values())
+    assert standard == "a value of the type Fraction"
+    assert "Zq" not in own
+
+
 def test_a_label_is_replaced_though_the_package_has_that_word():
     assert Words(NUMPY, ()).text(Text("right", 5), may_be_an_option=True) == "'right'"
     assert Words(NUMPY, {"right"}).text(Text("right", 5), may_be_an_option=True) == "'c0'"

@@ -14,6 +14,7 @@ import types
 import weakref
 from typing import Any, Callable, DefaultDict, Dict, List, Optional, Sequence, Set, Tuple
 
+from ..jobs import syntax
 from ..protocol.recording import Callback, Constant, Group, Made, Object, Public, Text, Unknown, Value, Versioned
 from . import data
 
@@ -30,7 +31,6 @@ STANDARD = {
     "pickle": "dumps",
 }
 """A call of one of these with a package's object is a call into that package."""
-STANDARD_FOLDER = os.path.dirname(os.__file__)
 NOT_SEEN = "an object that cannot be made again, such as one of the program's own classes"
 LONGEST_TEXT = 80
 LONGEST_GROUP, DEEPEST_GROUP = 12, 6
@@ -52,6 +52,12 @@ class _Known:
 
 Scope = List[Tuple[_Known, Optional[Made], Optional[Made]]]
 """The objects that a callback was passed or has made, each with where it came from before."""
+
+
+def _is_standard(module: str) -> bool:
+    """Outside a venv, site-packages lies in the standard library's folder."""
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    return module in sys.builtin_module_names or (file.startswith(syntax.STANDARD) and not syntax.package_path(file))
 
 
 class Values:
@@ -273,12 +279,7 @@ class Values:
             return self._group(value, depth)
         if hasattr(value, "read"):
             return Unknown("an open file")
-        is_standard = (getattr(sys.modules.get(kind.__module__), "__file__", None) or STANDARD_FOLDER).startswith(
-            STANDARD_FOLDER
-        )
-        return Unknown(
-            "a value of the type " + kind.__name__ if is_standard and kind.__module__ != "__main__" else NOT_SEEN
-        )
+        return Unknown("a value of the type " + kind.__name__ if _is_standard(kind.__module__) else NOT_SEEN)
 
     def _of_theirs(self, value: Any, depth: int) -> Value:
         known = self._entry(value)
