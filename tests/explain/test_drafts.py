@@ -17,7 +17,7 @@ from bisector.explain.reproducer.made_up import MadeUp
 from bisector.explain.reproducer.notes import Notes, grown_calls
 from bisector.explain.reproducer.page import Page
 from bisector.explain.reproducer.private import Numbers, Unwritable, Vocabulary, Words
-from bisector.explain.reproducer.writer import script_for
+from bisector.explain.reproducer.writer import scripts_for
 from bisector.probe.protocol.recording import Array, Call, Elements, Made, Object, Public, Spent, Text
 from tests.explain.recorded import recorded
 
@@ -107,7 +107,7 @@ def notes(tmp_path_factory):
 def scripts(notes, manner=MANNERS[0], shrink_by=1):
     for call in (call for call in notes.calls.values() if call.number in notes.spent):
         with contextlib.suppress(Unwritable):
-            yield script_for(notes, call, manner, "first call", NUMPY, notes.versioned, shrink_by)
+            yield from scripts_for(notes, call, manner, "first call", NUMPY, notes.versioned, [shrink_by])
 
 
 @pytest.mark.parametrize(
@@ -149,7 +149,7 @@ def test_a_run_of_calls_makes_the_arguments_as_the_program_did(notes):
 
 def test_a_call_that_reads_a_file_gets_no_script(notes):
     with pytest.raises(Unwritable, match="a file"):
-        script_for(notes, list(notes.calls.values())[-1], MANNERS[0], "time", NUMPY, (), 1)
+        scripts_for(notes, list(notes.calls.values())[-1], MANNERS[0], "time", NUMPY, (), [1])
 
 
 @pytest.mark.parametrize(
@@ -163,7 +163,7 @@ def test_a_call_that_reads_a_file_gets_no_script(notes):
 def test_a_scripts_stopwatch_waits_for_a_card(library, device, last_line):
     like = Array(library, Elements("float", "float32"), (40, 30), device=device)
     call = Call("1", "main.py 9 1", "call", (Public("numpy", "sum"), Object("7", "Tensor", None, like)))
-    script = script_for(Notes([call]), call, MANNERS[0], "time", NUMPY, (), 1)
+    [script] = scripts_for(Notes([call]), call, MANNERS[0], "time", NUMPY, (), [1])
     assert f"    {last_line}\n\nif __name__" in script.code
 
 

@@ -8,7 +8,7 @@ from bisector.explain.reproducer.naming import call_name
 from bisector.explain.reproducer.notes import Grown, Notes, grown_calls
 from bisector.explain.reproducer.page import MOST_LINES, importing
 from bisector.explain.reproducer.private import Unwritable, Vocabulary, Words
-from bisector.explain.reproducer.writer import Manner, script_for
+from bisector.explain.reproducer.writer import Manner, scripts_for
 from bisector.model.reproducer import Script, ScriptKind
 
 MOST_CALLS, MOST_DRAFTS = 3, 8
@@ -55,7 +55,7 @@ def drafts_of_calls(old: Notes, new: Notes, kind: ScriptKind, repeats: bool, voc
         written, why_not = False, ""
         for manner, its_kind in _ways_to_write(one, kind):
             try:
-                sizes = [script_for(new, one.call, manner, its_kind, vocabulary, versioned, by) for by in SHRINK_BY]
+                sizes = scripts_for(new, one.call, manner, its_kind, vocabulary, versioned, SHRINK_BY)
             except Unwritable as error:
                 why_not = why_not or f"it needs {error}"
                 continue

@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from bisector.explain.reproducer.made_up import OF_NUMPY, MadeUp
@@ -58,24 +58,29 @@ class Manner:
     """Otherwise all of one type are made alike, which takes fewer lines."""
 
 
-def script_for(
+def scripts_for(
     notes: Notes,
     call: Call,
     manner: Manner,
     kind: ScriptKind,
     vocabulary: Vocabulary,
     versioned: Collection[str],
-    shrink_by: int,
-) -> Script:
-    """It is written twice: the first time shows the longest dimension, and which results are used only once."""
+    shrink_by: Iterable[int],
+) -> list[Script]:
+    """One for each size. A first pass shows the longest dimension, and which results are used only once."""
     first = _Writer(notes, call, manner, Words(vocabulary, notes.labels), Numbers(notes.sizes))
     if len(first.write().text(kind, ()).splitlines()) > MOST_LINES:
         manner = replace(manner, keeps_columns_apart=False)
-    numbers = Numbers(notes.sizes, max(first.numbers.used, default=0), shrink_by)
-    second = _Writer(notes, call, manner, Words(vocabulary, notes.labels), numbers, first.uses)
-    page, name = second.write(), call_name(notes, call, second.words)
+    longest = max(first.numbers.used, default=0)
     shown = sorted(versioned, key=lambda module: (module == "numpy", module))
-    return Script(page.text(kind, shown), name, kind, tuple(sorted(page.packages)), manner=manner.words)
+
+    def script(by: int) -> Script:
+        words = Words(vocabulary, notes.labels)
+        page = _Writer(notes, call, manner, words, Numbers(notes.sizes, longest, by), first.uses).write()
+        name = call_name(notes, call, words)
+        return Script(page.text(kind, shown), name, kind, tuple(sorted(page.packages)), manner=manner.words)
+
+    return list(map(script, shrink_by))
 
 
 @dataclass
