@@ -1,1 +1,1 @@
-"""What there is to try after the answer: settings that may bring the speed back, and the package's commits."""
+"""What there is to try after the answer: a small script, settings that may help, and the package's commits."""

@@ -119,9 +119,10 @@ def keep_secrets_in(text: str, is_code: bool = True) -> None:
 
 def _tell(name: str, value: str) -> None:
     """A second value of one name gets a number."""
-    names = (name if count == 1 else f"{name}_{count}" for count in itertools.count(1))
-    if any(_told_variables.setdefault(free, value) == value for free in names):
-        _told_passwords.update("".join(parts) for parts in SECRET_IN_A_VALUE.findall(value))
+    for count in itertools.count(1):
+        if _told_variables.setdefault(name if count == 1 else f"{name}_{count}", value) == value:
+            break
+    _told_passwords.update("".join(parts) for parts in SECRET_IN_A_VALUE.findall(value))
 
 
 Told = tuple[dict[str, str], set[str]]

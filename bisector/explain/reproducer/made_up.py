@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from bisector.explain.reproducer.naming import OF_ARRAYS, OF_TABLES
 from bisector.explain.reproducer.page import LONGEST_LINE, Page
 from bisector.explain.reproducer.private import Numbers, Words, roughly
 from bisector.probe.protocol.recording import Array, Elements, Table, Text, Value, Weights
@@ -51,9 +52,9 @@ class MadeUp:
     def add(self, like: Array | Table, keeps_columns_apart: bool) -> str:
         """To the set-up. Returns its name."""
         if isinstance(like, Array):
-            name, code = self.page.new_name("x", "y", "z", "u", "v", "w"), self._array(like)
+            name, code = self.page.new_name(*OF_ARRAYS), self._array(like)
         else:
-            wish = {"DataFrame": "df", "Series": "s"}.get(like.kind, like.kind.lower())
+            wish = OF_TABLES.get(like.kind, like.kind.lower())
             name, code = self.page.new_name(wish), self._table(like, MOST_GROUPS if keeps_columns_apart else 1)
         self.page.set_up.lines.append(f"{name} = {code}")
         if isinstance(like, Table) and like.levels:
@@ -83,18 +84,13 @@ class MadeUp:
         count = math.prod(real)
         if len(real) == 1 and elements.distinct >= count > 1:
             return f"np.arange({shape[0]})" if elements.is_sorted else f"rng.permutation({shape[0]})"
-        if elements.kind == "int" and not (elements.distinct and 2 * elements.distinct < elements.above):
+        fill_a_length = elements.above in self.numbers.sizes and 2 * elements.distinct >= elements.above
+        if elements.kind == "int" and (fill_a_length or not elements.distinct):
             above = max(self.numbers.whole(elements.above), 1)
-            above = (
-                above if elements.above in self.numbers.sizes or not elements.distinct else self._fewer(elements, real)
-            )
         else:
-            above = self._fewer(elements, real)
+            above = self.numbers.count(elements.distinct, max(real, default=1))
         code = f"rng.randint({above}, size={_size(shape)})"
         return f"np.sort({code})" if elements.is_sorted else code
-
-    def _fewer(self, elements: Elements, real: Sequence[int]) -> int:
-        return self.numbers.count(elements.distinct, max(real, default=1))
 
     def _elements(self, elements: Elements, real: Sequence[int], step: int = 1) -> str:
         """A NumPy array of the widest type of their kind; or, for texts, a list."""
@@ -126,7 +122,7 @@ class MadeUp:
         if like.sparse:
             return self._sparse(like)
         real = [like.shape[axis] for axis in like.order] or list(like.shape)
-        step = min(like.step, 2) if like.step > 1 and like.shape else 1
+        step = 2 if like.step > 1 and like.shape else 1
         code = self._tensor(like, real, step) if like.library == "torch" else self._typed(like.elements, real, step)
         if like.elements.kind == "text":
             shape = _size([self.numbers.size(length) for length in real])

@@ -8,6 +8,7 @@ from bisector.explain.reproducer.private import Unwritable, Words
 from bisector.probe.protocol.recording import Call, Callback, Object, Public
 
 OF_ARRAYS = "x", "y", "z", "u", "v", "w"
+OF_TABLES = {"DataFrame": "df", "Series": "s"}
 
 
 def call_name(notes: Notes, call: Call, words: Words) -> str:
@@ -54,8 +55,8 @@ def _wrapped_name(notes: Notes, wrapping: Call, words: Words) -> str:
 def names_for(value: Object, call: Call, words: Words) -> tuple[str, ...]:
     """For the variable that holds that call's result, the best first."""
     kind = words.kind(value) if value.made and not value.made.path else "object"
-    if kind in ("DataFrame", "Series"):
-        return ("df" if kind == "DataFrame" else "s",)
+    if kind in OF_TABLES:
+        return (OF_TABLES[kind],)
     if kind.endswith("Tracer") or (value.like is not None and not _says_nothing(kind)):
         return OF_ARRAYS
     if len(call.operands) == 2 and _callbacks_of(call) and (_says_nothing(kind) or "function" in kind.lower()):

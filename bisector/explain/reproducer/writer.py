@@ -228,10 +228,6 @@ class _Writer:
             names[value.identity] = made_up.add(like, self.manner.keeps_columns_apart)
         return names[value.identity]
 
-    def _makers(self, number: str) -> list[str]:
-        values = with_their_parts(operands_of(self.notes.calls[number]))
-        return [value.made.call for value in values if isinstance(value, Object) and value.made]
-
     # Calls
 
     def _home(self, call: Call, wanted_in: Section) -> Section:
@@ -331,10 +327,10 @@ class _Writer:
     def _stands_alone(self, call: Call) -> bool:
         """No later call of its callback takes its result, so it is a statement. A mere look is left out."""
         is_a_look = call.operation in ("getattr", "parameter") or call.operands[0] == Public("builtins", "len")
-        result = with_their_parts([self.notes.bodies[call.inside].result])
-        used = {value.made.call for value in result if isinstance(value, Object) and value.made}
-        later = (number for number, other in self.notes.calls.items() if other.inside)
-        return not is_a_look and call.number not in used and not any(call.number in self._makers(one) for one in later)
+        operands = (value for other in self.notes.calls.values() if other.inside for value in operands_of(other))
+        taken = with_their_parts([self.notes.bodies[call.inside].result, *operands])
+        makers = (value.made.call for value in taken if isinstance(value, Object) and value.made)
+        return not is_a_look and call.number not in makers
 
 
 def _is_private(name: str | Text) -> bool:

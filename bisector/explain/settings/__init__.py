@@ -50,9 +50,8 @@ def _guessed(
 ) -> list[Tweak]:
     old, new = (_files(side, moved) for side in sides)
     modules = {module for item in sides[1].environment.installed if item.name in moved for module in item.main_modules}
-    of_the_moved = [
-        table for table in tables if any(module.startswith(table.module) for module in modules)
-    ]  # as jaxlib
+    # By the name's beginning, so that jax's table is also jaxlib's.
+    of_the_moved = [table for table in tables if any(module.startswith(table.module) for module in modules)]
 
     found = python_source.suggested(old, new, [table.option_prefix for table in of_the_moved if table.option_prefix])
     for listing in (table.flags for table in of_the_moved if table.flags):
