@@ -1,8 +1,8 @@
 """Makes every Python of a venv import the package under test from that venv, and notes that it did.
 
 It also notes the variables that the workload sets, which may be secrets. In an environment's first process, it
-loads the parts of the probe that watch for the view's sake. In a child of the witness's process, it starts the witness.
-In a child of a profiled process, it starts a profile. In a long job or a recording, it starts that process's part.
+loads the parts of the probe that watch for the view's sake. And it starts a child's part of the witness, a profile, a
+long job or a recording, if the worker has left a file for that beside the notes.
 
 A copy of this file is in each venv and each ready-made image, where `guard.pth` loads it, so it also acts in the
 workload's children. It does nothing outside a measurement. It imports only what a bare interpreter has loaded already.
@@ -29,14 +29,16 @@ MOST_VALUES = 3
 """Of one variable, that one Python notes. A timed call may set it each time."""
 RECEIVED, PROBE = "BISECTOR_RECEIVED", "BISECTOR_PROBE"
 """In a process that is watched for downloads: the folder for what it receives, and the probe's own."""
-WITNESS = "witness", "settings"
-"""As in `witness/tracing/ledger.py`."""
-PROFILES = "profiles", "profiler"
-"""A folder beside the notes, which only a profiled process makes. The file in it names the probe's `profiling`."""
 JOB, SCOUTING, MARKED = "job", "scouting", "marked"
-"""A folder beside the notes, and two files that it may hold. The first line of each names the probe's folder."""
-RECORDING = "recording", "settings"
-"""As in `protocol/recording.py`. The file's first line names the probe's folder."""
+"""A folder beside the notes, and two files that it may hold."""
+PROFILES = "profiles", "profiler"
+PARTS = (
+    ("witness", "settings", "witness.tracing.begin"),  # as in `witness/tracing/ledger.py`
+    (*PROFILES, "profiling.children"),
+    (JOB, MARKED, "jobs.leader"),
+    ("recording", "settings", "recording"),  # as in `protocol/recording.py`
+)
+"""A folder beside the notes, a file in it, and a module of the probe. If the file is there, its `in_a_child` runs."""
 LOOK = 47
 """A real-time signal, far from those that the C library and others take. `jobs/` looks at the stack on it."""
 
@@ -126,27 +128,8 @@ def _witness(name):  # type: (str) -> Any
     return module
 
 
-def _load(package, place, name):  # type: (str, str, str) -> Any
-    """A module of the probe's folder `place`, which becomes a package of its own so that relative imports work."""
-    parent = sys.modules[package] = type(sys)(package)
-    parent.__path__ = [place]
-    return getattr(__import__(package + "." + name), name)
-
-
-def _begin_tracing(folder):  # type: (str) -> None
-    with open(os.path.join(folder, *WITNESS), "rb") as file:
-        settings = os.fsdecode(file.read()).split("\n")
-    begin = _load("_bisector_tracing", os.path.join(settings[0], "witness", "tracing"), "begin")
-    begin.in_a_child(os.path.join(folder, WITNESS[0]), *settings)
-
-
-def _begin_profiling(folder):  # type: (str) -> None
-    with open(os.path.join(folder, *PROFILES), "rb") as file:
-        place = os.fsdecode(file.read())
-    _load("_bisector_profiling", place, "children").Children(os.path.join(folder, PROFILES[0])).be_one()
-
-
 def _of_the_probe(path, name):  # type: (str, str) -> Any
+    """One of its modules. The first line of the file at `path` names the probe's folder."""
     if "_bisector_probe" not in sys.modules:
         with open(path, "rb") as file:
             place = os.fsdecode(file.readline())[:-1]
@@ -181,17 +164,12 @@ def watch_this_python():  # type: () -> None
         if _witness("receiving").watch():
             _witness("package_calls").watch(os.environ[RECEIVED], compared)
         _witness("opening").watch(lambda name, line: _append(os.path.join(folder, name), line), compared)
-    if os.path.exists(os.path.join(folder, *WITNESS)):
-        _begin_tracing(folder)
-    if os.path.exists(os.path.join(folder, *PROFILES)):
-        _begin_profiling(folder)
-    job = os.path.join(folder, JOB)
-    if os.path.exists(os.path.join(job, SCOUTING)):
-        await_the_scout(job)
-    if os.path.exists(os.path.join(job, MARKED)):
-        _of_the_probe(os.path.join(job, MARKED), "jobs.leader").in_a_child(job)
-    if os.path.exists(os.path.join(folder, *RECORDING)):
-        _of_the_probe(os.path.join(folder, *RECORDING), "recording").in_a_child(os.path.join(folder, RECORDING[0]))
+    if os.path.exists(os.path.join(folder, JOB, SCOUTING)):
+        await_the_scout(os.path.join(folder, JOB))
+    for part, name, module in PARTS:
+        path = os.path.join(folder, part, name)
+        if os.path.exists(path):
+            _of_the_probe(path, module).in_a_child(os.path.dirname(path))
 
 
 def install():  # type: () -> None

@@ -29,16 +29,21 @@ READ_BY_EVERY_PYTHON = 2
 """A version of `marshal`'s format."""
 TIME_TO_ANSWER = 1.0
 """Seconds. A child answers only between two steps of Python, so one that stays in native code is left out."""
-OWN = "_bisector_children"
-"""The attribute of `sys` that holds this process's `Children`, under whichever name this module was loaded."""
+
+own = None  # type: Children | None
+"""This process's, once it has been made."""
+
+
+def in_a_child(folder):  # type: (str) -> None
+    Children(folder).be_one()
 
 
 class Children:
     """Each process has one, for the children that it forks or kills."""
 
     def __init__(self, folder):  # type: (str) -> None
-        self._folder, self.profilers = folder, Profilers()
-        setattr(sys, OWN, self)
+        global own
+        own, self._folder, self.profilers = self, folder, Profilers()
         self._kill, os.kill = os.kill, self._ask_and_kill
         if hasattr(os, "register_at_fork"):  # from Python 3.7
             os.register_at_fork(after_in_child=self.be_one)

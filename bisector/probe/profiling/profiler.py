@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING, ContextManager, List
 
 from .. import processes
-from ..announcing import beside_the_notes
+from ..announcing import announce, beside_the_notes
 from ..environment import guard
 from ..protocol import Peak, Round, Trace, files
 
@@ -65,16 +65,13 @@ class Profiler:
 
 def _children_profiled() -> "Children":
     """The guard of each Python that starts from now on finds the file that this writes."""
-    from .children import OWN, Children
+    from . import children
 
-    if hasattr(sys, OWN):  # it is such a Python, and has come to lead a job
-        own: Children = getattr(sys, OWN)
-        return own
+    if children.own:  # it is such a Python, and has come to lead a job
+        return children.own
     folder = beside_the_notes(guard.PROFILES[0])
-    os.makedirs(folder, exist_ok=True)
-    with open(os.path.join(folder, guard.PROFILES[1]), "wb") as file:
-        file.write(os.fsencode(os.path.dirname(__file__)))
-    return Children(folder)
+    announce(folder, guard.PROFILES[1], None)
+    return children.Children(folder)
 
 
 def _have_xla_dump() -> None:

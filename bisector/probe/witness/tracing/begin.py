@@ -16,7 +16,9 @@ def in_the_worker(folder: str, settings: Settings) -> Lines:
     return _begin(folder, settings)
 
 
-def in_a_child(folder: str, probe: str, slowed: str, *compared: str) -> None:
+def in_a_child(folder: str) -> None:
+    with open(os.path.join(folder, SETTINGS), "rb") as file:
+        probe, slowed, *compared = os.fsdecode(file.read()).split("\n")
     _begin(folder, Settings(probe, compared, slowed))
 
 
