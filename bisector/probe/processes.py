@@ -9,7 +9,7 @@ import time
 from typing import Dict, List, Set
 
 KIBIBYTE = 1024
-"""The unit of the sizes in /proc."""
+"""The unit of the sizes in /proc, and of `ru_maxrss`."""
 TIME_TO_FALL_IDLE = 0.005
 """Seconds that a pool's worker gets, after it has handed over its result, to go back to waiting."""
 LOOK_EVERY = 0.01

@@ -87,7 +87,7 @@ def main(address: str) -> None:
 class Deadline:
     """The time limit of one command, which starts afresh at each call."""
 
-    def __init__(self, limit: float, progress: Progress, worker: int = 0, cut_after: float = 0.0) -> None:
+    def __init__(self, limit: float, progress: Progress, worker: int, cut_after: float) -> None:
         self._progress, self._limit, self._worker, self._cut_after = progress, limit, worker, cut_after
         self._phase: "Phase" = "setup"
         self._restart(progress.read().position)

@@ -31,8 +31,6 @@ if TYPE_CHECKING:
 _FOLDER = os.path.dirname(__file__)
 LONGEST_TURN = 1.0
 """Seconds. Batches that were planned for quick calls can prove slow, as when a loader's queue runs empty."""
-KIBIBYTE = 1024
-"""The unit of `ru_maxrss` on Linux."""
 BUSY_SHARE = 0.7
 """Of a script's time, less its waits for a core, that is CPU time if it only computes. A virtual machine's host may
 take the rest."""
@@ -339,5 +337,4 @@ class Worker:
 
 
 def _peak_memory() -> int:
-    usage = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return max(usage) * KIBIBYTE
+    return max(processes.own_peak(), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * processes.KIBIBYTE)

@@ -1,7 +1,7 @@
 """Puts one call into a job's loop as its file is compiled. Nothing else is traced or changed, so steps keep their pace.
 
-The user's loop is known by its line. A package's may move, and be written in
-other words. Where it is, the loop around the call that does its work stands in, such as `training_step`.
+The user's loop is known by its line. A package's may move between releases, and is known by its first line's text. If
+that has changed too, it is the loop around the call that does its work, such as `training_step`.
 """
 
 import ast

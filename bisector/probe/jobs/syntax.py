@@ -73,7 +73,7 @@ def is_the_users(file: str) -> bool:
 
 
 def loops_of(code: Any) -> List[Found]:
-    """None for the standard library's, whose loops serve others."""
+    """Empty for the standard library's, whose loops serve others."""
     file = code.co_filename
     if file.startswith(PROBE) or not (is_the_users(file) or package_path(file)):
         return []

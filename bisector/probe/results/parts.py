@@ -10,7 +10,7 @@ import types
 from typing import Any, BinaryIO, List, Optional, Sequence
 
 from ..protocol import ResultPart
-from .returned import Unread
+from .returned import Unread, is_a
 
 MOST_PARTS = 200000
 """An array, or a list of numbers or of texts, is one part however long it is."""
@@ -57,10 +57,6 @@ def _key_text(key: Any) -> Optional[str]:
         ordered = known if isinstance(key, tuple) else sorted(known)
         return "({})".format(", ".join(ordered)) if len(known) == len(texts) else None
     return key.__name__ if isinstance(key, type) else _text_of(key)
-
-
-def _is_a(value: Any, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def parts_of(value: Any, file: BinaryIO) -> List[ResultPart]:
@@ -153,7 +149,7 @@ class _Walk:
         self._file.write(data)
 
     def _add_table(self, value: Any, at: str, depth: int) -> bool:
-        if _is_a(value, "pandas", "DataFrame"):
+        if is_a(value, "pandas", "DataFrame"):
             names = [_key_text(name) or str(name) for name in value.columns]
             self.parts.append(ResultPart(at + ".columns", "texts", items=names, shape=[len(names)]))
             self._add_index(value.index, at, depth)
@@ -161,11 +157,11 @@ class _Walk:
             for position, name in enumerate(names):
                 place = "[{}]".format(name) if counts[name] == 1 else ".iloc[:, {}]".format(position)
                 self._add_tensor(value.iloc[:, position], at + place, depth)
-        elif _is_a(value, "pandas", "Series"):
+        elif is_a(value, "pandas", "Series"):
             self._add_tensor(value, at, depth)
             self._add_index(value.index, at, depth)
             self._add(value.name, at + ".name", depth)
-        elif _is_a(value, "polars", "DataFrame"):
+        elif is_a(value, "polars", "DataFrame"):
             self._add(list(value.columns), at + ".columns", depth)
             self._add({name: value[name].to_list() for name in value.columns}, at, depth)
         elif hasattr(type(value), "to_pydict"):  # Arrow's tables
@@ -186,7 +182,7 @@ class _Walk:
             self._add_tensor(index.get_level_values(level), at + place, depth)
 
     def _add_tensor(self, value: Any, at: str, depth: int) -> bool:
-        if _is_a(value, "torch", "Tensor"):
+        if is_a(value, "torch", "Tensor"):
             value = (value.to_dense() if value.is_sparse else value).detach().cpu()
             value = value.float() if "bfloat" in str(value.dtype) else value
             try:
@@ -194,13 +190,13 @@ class _Walk:
             except Exception:  # NumPy is not installed, or lacks this type
                 self._add(value.tolist(), at, depth)
                 return True
-        elif _is_a(value, "cupy", "ndarray"):
+        elif is_a(value, "cupy", "ndarray"):
             value = value.get()
         if not hasattr(type(value), "__array__"):
             return False
         import numpy
 
-        if _is_a(value, "numpy.ma", "MaskedArray"):
+        if is_a(value, "numpy.ma", "MaskedArray"):
             self._add(numpy.ma.getmaskarray(value), at + ".mask", depth)
             value = value.filled()
         self._add_array(numpy.asarray(value), at, depth)

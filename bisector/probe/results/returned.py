@@ -31,6 +31,11 @@ class Unread:
         self.last = last
 
 
+def is_a(value: Any, module: str, name: str) -> bool:
+    """Without importing anything, which would do some of the workload's importing."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
 def arrays_in(value: Any) -> List[Any]:
     """The arrays inside lists, dicts and objects, the outermost first, as far as `MOST_NODES` reaches."""
     nodes, arrays = [value], []

@@ -23,7 +23,7 @@ LONGEST_AFTER_A_FIRST_CALL = 2.0
 
 
 class Background:
-    def __init__(self, leftovers: Optional["Leftovers"] = None) -> None:
+    def __init__(self, leftovers: Optional["Leftovers"]) -> None:
         """With `leftovers`, it also waits for all else that goes on working: daemons, pools and any child."""
         self._leftovers = leftovers
         self.watching = False

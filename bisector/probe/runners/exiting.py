@@ -7,6 +7,7 @@ import io
 import os
 import signal
 import sys
+from _thread import get_ident
 from typing import Any, Iterator
 
 from ..protocol import Ending
@@ -39,8 +40,6 @@ def was_abrupt() -> bool:
 @contextlib.contextmanager
 def watched() -> Iterator[None]:
     """Around a script's top level."""
-    from _thread import get_ident
-
     really_exit, owner = os._exit, (os.getpid(), get_ident())
 
     def exit_at_once(status: int) -> Any:

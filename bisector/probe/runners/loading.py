@@ -21,9 +21,7 @@ def _shadows(folder: str, modules: Sequence[str]) -> bool:
     return any(os.path.exists(os.path.join(folder, name)) for name in names)
 
 
-def prepare(
-    program: Program, stopwatch: Optional["Stopwatch"], rewriter: Optional["Rewriter"] = None
-) -> Callable[[], Any]:
+def prepare(program: Program, stopwatch: Optional["Stopwatch"], rewriter: Optional["Rewriter"]) -> Callable[[], Any]:
     """Set the scene, and return a function that runs the file's top level."""
     path, source = program.path, program.source
     if program.shell:

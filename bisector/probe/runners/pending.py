@@ -11,7 +11,7 @@ import warnings
 from typing import Any, Callable, List, Optional, Set
 
 from ..protocol import AWAIT
-from ..results.returned import MOST_NODES, Unread
+from ..results.returned import MOST_NODES, Unread, is_a
 
 CONTAINERS: Any = (list, tuple, set, frozenset, dict, collections.deque, type({}.values()))
 """Only these are looked into. An object's own iterators and futures are its package's business."""
@@ -28,11 +28,6 @@ STARTERS = ("collect", "fetchall")
 """A value with such a method is a plan whose work has not begun, as in Polars, Spark, DuckDB and SQLite."""
 SIGNS_OF_A_FUTURE = ("done", "future")
 """An awaitable with such a method stands for work that is under way, as a call of gRPC and a reference of Ray do."""
-
-
-def _is_a(value: Any, module: str, name: str) -> bool:
-    """Without importing anything, which would do some of the workload's importing."""
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
 def _items(container: Any) -> Any:
@@ -61,7 +56,7 @@ def _starter(value: Any) -> str:
 
 
 class Finisher:
-    def __init__(self, runs_plans: bool = False) -> None:
+    def __init__(self, runs_plans: bool) -> None:
         self._runs_plans = runs_plans
         self.only_planned = ""
         """What would start the work of a value that was left as it was, such as `.collect()`."""
@@ -90,9 +85,9 @@ class Finisher:
             return lambda future: future.wait()
         if hasattr(kind, "ready") and hasattr(kind, "successful"):  # multiprocessing's and Celery's
             return lambda future: future.get()
-        if _is_a(value, "threading", "Thread") or _is_a(value, "multiprocessing.process", "BaseProcess"):
+        if is_a(value, "threading", "Thread") or is_a(value, "multiprocessing.process", "BaseProcess"):
             return _join
-        if _is_a(value, "subprocess", "Popen"):
+        if is_a(value, "subprocess", "Popen"):
             return _communicate
         return None
 

@@ -11,7 +11,7 @@ from .background import Background
 class Function:
     """`call` is the user's own function unless that has left work unfinished, so most pay nothing for this."""
 
-    def __init__(self, function: Callable[[], Any], background: Background, runs_plans: bool = False) -> None:
+    def __init__(self, function: Callable[[], Any], background: Background, runs_plans: bool) -> None:
         self._function, self._background = function, background
         self.finisher = pending.Finisher(runs_plans)
         self.call: Callable[[], Any] = self._first_call

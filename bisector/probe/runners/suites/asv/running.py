@@ -8,19 +8,17 @@ import inspect
 import math
 import os
 import pickle
-import resource
 import shutil
 import tempfile
 from typing import Any, Callable, Dict, Iterator, Optional, Sequence
 
 from .... import protocol
 from ....failures import failure_from
+from ....processes import own_peak
 from ..benchmark import Benchmark, Failed, NotLoaded, Ready, Skipped, Timed, Use, without_collector
 from . import raw
 from .finding import Case, attribute, hooks
 
-KIBIBYTE = 1024
-"""The unit of `ru_maxrss` on Linux."""
 CACHE_FILE = "cache.pickle"
 
 
@@ -226,7 +224,7 @@ def _peak_memory(state: State, apart: bool) -> Ready:
         state.set_up()
         try:
             state.call()
-            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * KIBIBYTE
+            return own_peak()
         finally:
             state.tear_down()
 
