@@ -10,9 +10,10 @@ import threading
 import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import psutil
 import pytest
 
-from bisector.measure.transports.docker import engine
+from bisector.measure.transports.docker import _Container, engine
 from bisector.versions.ordering.tags import registry_tags
 from tests.conftest import unavailable, wait_until
 from tests.images import archive, containers_of, make_image, remove_images
@@ -193,6 +194,18 @@ def test_a_stopped_run_leaves_no_container(user, base_image, repository, number)
     if number == signal.SIGKILL:
         user.call(*words, *user.house.options, "--dry-run")
     assert not containers_of(process.pid)
+
+
+@pytest.mark.docker
+def test_a_profiler_gets_the_hosts_id_of_any_process_in_a_container(base_image):
+    script = "sleep 70 & sh -c 'sleep 80 & echo $!; wait'"
+    container = engine().containers.run(base_image, ["sh", "-c", script], detach=True)
+    try:
+        wait_until(container.logs)
+        found = psutil.Process(_Container(container).host_pid(int(container.logs())))
+        assert found.parent().cmdline()[-1] == "sleep 80 & echo $!; wait"
+    finally:
+        container.remove(force=True)
 
 
 def test_no_engine(user):
