@@ -186,6 +186,10 @@ def test_a_label_is_replaced_though_the_package_has_that_word():
     assert Words(NUMPY, {"pay"}).text(Text("pay > 7351 and pay < 9", 22), True) == "'c0 > 0.5 and c0 < 0.5'"
 
 
+def test_empty_bytes_stay_bytes():
+    assert Words(NUMPY, ()).text(Text("", 0, is_bytes=True), True) == "b''"
+
+
 def test_a_reference_inside_a_document_still_leads_to_its_key():
     words = Words(NUMPY, ())
     assert words.text(Text("#/right/zq_pay", 14), True) == "'#/right/c0'"

@@ -93,7 +93,7 @@ class Words:
         if value.length > len(value.text):
             return f"{'b' * value.is_bytes}{FILLER!r} * {max(roughly(value.length // len(FILLER)), 1)}"
         if NOT_A_WORD.fullmatch(value.text) or (may_be_an_option and self._is_an_option(value.text)):
-            return repr(value.text)
+            return "b" * value.is_bytes + repr(value.text)
         if value.text.startswith("#/"):  # a reference inside a JSON document, which must still lead somewhere
             keys = (key if self._is_an_option(key) else self.label(key) for key in value.text.split("/")[1:])
             return repr("/".join(["#", *keys]))
