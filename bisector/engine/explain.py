@@ -107,8 +107,7 @@ class Explainer:
 
     def _runs_offline(self, key: tuple[int, tuple[str, str]]) -> bool:
         """Whether the slow side can run as it must for a guessed setting."""
-        check = next(check for check in self.record.checks if check.number == key[0])
-        task = OfflineTask(self.builds.ready[key[1][1]], check, self.setting())
+        task = OfflineTask(self.builds.ready[key[1][1]], self.record.check_of(key[0]), self.setting())
         return run_one(self.executor, digest("cut off", key), task)
 
     def _flags(self, side: Side, flags: Flags) -> str:

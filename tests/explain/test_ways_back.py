@@ -104,3 +104,12 @@ def test_a_setting_that_skips_the_export_changes_the_result(user):
     user.house.history([f"{exports}IS_DRY = False\n{costing(1)}", exports + new])
     user.write("work.py", ANSWER)
     assert ways(user.bisect("1.0", "1.1", "--no-profile")) == [("DEMO_DRY_RUN=1", 1.0, False)]
+
+
+def test_a_guessed_setting_is_tried_on_a_script_whose_exit_status_is_normal_for_it(user):
+    by_engine = "import os\ndef cost(): return 1 if os.environ.get('DEMO_ENGINE', {!r}) == 'classic' else 6"
+    user.house.history([by_engine.format("classic"), by_engine.format("modern")])
+    user.write("work.py", "import demo\nprint('cost', demo.cost())\nraise SystemExit(3)\n")
+    done = user.bisect("1.0", "1.1", "--no-profile")
+    assert "exit-status" in done.warnings()
+    assert [way["setting"] for way in done.json["workarounds"]] == ["DEMO_ENGINE=classic"]
