@@ -9,6 +9,7 @@ from bisector.activity import Activity
 from bisector.cache import Cache, digest
 from bisector.engine.building import Builds
 from bisector.engine.drafts import drafted
+from bisector.engine.profile import profile_task
 from bisector.environments.recipes import Recipes
 from bisector.errors import Unusable
 from bisector.explain.history import PackageHistory
@@ -18,7 +19,6 @@ from bisector.inquiry import wants
 from bisector.journal.folder import RunFolder
 from bisector.measure.block import BlockTask
 from bisector.measure.executors import Executor, run_one
-from bisector.measure.profile import ProfileTask
 from bisector.measure.session import Setting, Subject
 from bisector.measure.settings.flags import FlagsTask
 from bisector.measure.settings.offline import OfflineTask, offline
@@ -91,15 +91,7 @@ class Explainer:
         return self.record.explained[key].scripts[script].as_a_check(self.record.check_of(key[0]), str(folder))
 
     def _profile(self, want: wants.ProfileScript, key: tuple[int, tuple[str, str]]) -> events.Event:
-        check, ready, setting = self._check_of(want.script, key), self.builds.ready, self.setting()
-        task = ProfileTask(
-            ready[want.candidate.id],
-            check,
-            replace(setting, timeout=min(setting.timeout, want.timeout)),
-            check.metric.profiled or "calls",
-            ready[want.other.id].environment,
-            want.counterpart,
-        )
+        task = profile_task(want, self._check_of(want.script, key), self.builds.ready, self.setting())
         with self.activity.doing(f"profiling the small script with {want.candidate.id}"):
             profile = run_one(self.executor, digest("profile", want.candidate.id, key, want.script), task)
         self.cache.verify()

@@ -13,6 +13,7 @@ from bisector.engine.diagnose import experiment_task
 from bisector.engine.explain import Explainer
 from bisector.engine.haste import Haste, may_put_off_imports, settled_builds
 from bisector.engine.listing import Lister, with_unique_ids
+from bisector.engine.profile import profile_task
 from bisector.engine.progress import SearchProgress, search_progress
 from bisector.engine.suites import chosen_benchmarks
 from bisector.engine.view_notices import notices_of
@@ -25,7 +26,6 @@ from bisector.journal.lines import Line
 from bisector.measure.block import BlockTask
 from bisector.measure.executors import Executor, run_one
 from bisector.measure.glance import GlanceTask
-from bisector.measure.profile import ProfileTask
 from bisector.measure.session import OutOfTime, Setting
 from bisector.measure.suites.benchmarks import DiscoveryTask
 from bisector.measure.suites.screen import ScreenTask
@@ -333,11 +333,8 @@ class Scheduler:
     def _profile(self, want: wants.TakeProfile) -> None:
         name = want.candidate.id
         if self._prepare([want.candidate, want.other]):
-            timeout, ready = min(self.setting.timeout, want.timeout), self.builds.ready
-            setting = replace(self._setting_now(), timeout=timeout)
-            kind, other = want.check.metric.profiled or "calls", ready[want.other.id].environment
-            task = ProfileTask(ready[name], want.check, setting, kind, other, want.counterpart)
-            with self.activity.doing(f"profiling {name}, with at most {timeout:.0f} s for a call"):
+            task = profile_task(want, want.check, self.builds.ready, self._setting_now())
+            with self.activity.doing(f"profiling {name}, with at most {task.setting.timeout:.0f} s for a call"):
                 profile = run_one(self.executor, digest("profile", name, want.check.number), task)
             self.cache.verify()
             self.note(events.Profiled(want.check.number, profile))
