@@ -128,9 +128,6 @@ class Scheduler:
 
     def note(self, event: events.Event) -> None:
         self.on_line(self.journal.append(event))
-        if isinstance(event, events.Reproduced) and event.reproducer and event.script is not None:
-            scripts = self.record.explained[event.check, event.step].scripts
-            self.folder.write(event.reproducer.file, scripts[event.script].code)
         for notice in notices_of(event):
             self.warn(notice)
 
