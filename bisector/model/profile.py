@@ -1,7 +1,8 @@
 """Where one candidate's time or memory went, and how two such profiles differ."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Literal
 
 ProfileKind = Literal["calls", "first call", "imports", "allocations"]
@@ -168,3 +169,9 @@ class Cause:
     @property
     def bare_name(self) -> str:
         return self.symbol.name if self.symbol else self.name
+
+    def callers_in_its_package(self, functions: Iterable[Function]) -> list[Symbol]:
+        """The nearest first, until the chain leaves the package. `functions` are those of the slow side's profile."""
+        top = self.file and self.file.partition("/")[0]
+        own = {item.symbol.label: item.symbol for item in functions if item.path.partition("/")[0] == top}
+        return [own[name] for name in takewhile(own.__contains__, (caller.name for caller in self.callers))]

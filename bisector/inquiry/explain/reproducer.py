@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count, groupby, takewhile
+from itertools import count, groupby
 
 from bisector.inquiry.explain.reason import explanation, graphs
 from bisector.inquiry.explain.trials import Needed, Trials
@@ -180,12 +180,8 @@ def _has_the_reason(causes: Sequence[Cause], of_the_workload: Profile, old: Prof
         before[cause.symbol].total if cause.symbol in before else 0.0
     )
     whole = sum(item.own for item in after.values()) - sum(item.own for item in before.values())
-    top = cause.file.partition("/")[0]
-    own = {item.symbol.label for item in of_the_workload.functions if item.path.partition("/")[0] == top}
-    callers = takewhile(own.__contains__, (caller.name for caller in cause.callers))
-    return growth >= SAME_FUNCTION * (cause.share or 0.0) * whole > 0 and {symbol.label for symbol in after} >= set(
-        callers
-    )
+    is_reached_alike = all(caller in after for caller in cause.callers_in_its_package(of_the_workload.functions))
+    return growth >= SAME_FUNCTION * (cause.share or 0.0) * whole > 0 and is_reached_alike
 
 
 def _seconds_to_run(trials: Trials) -> float:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 
 from bisector.model.findings import (
     Bisected,
@@ -96,11 +95,10 @@ def _way_into_the_package(found: Bisected) -> str:
     cause = explanation.causes[0] if explanation and explanation.causes else None
     if not (explanation and cause and cause.kind == "function" and cause.file):
         return ""
-    top, graph = cause.file.partition("/")[0], explanation.graphs[1]
-    own = {symbol.label: symbol.name for symbol, item in graph.items() if item.path.partition("/")[0] == top}
-    inside = list(takewhile(own.__contains__, (cause.name, *(caller.name for caller in cause.callers))))
-    is_whole = 0 < len(inside) <= len(cause.callers)  # a long chain is cut short
-    return own[inside[-1]] if is_whole and PUBLIC_NAME.fullmatch(own[inside[-1]]) else ""
+    inside = cause.callers_in_its_package(explanation.graphs[1].values())
+    outermost = inside[-1].name if inside else cause.bare_name
+    is_whole = len(inside) < len(cause.callers)  # a long chain is cut short
+    return outermost if is_whole and PUBLIC_NAME.fullmatch(outermost) else ""
 
 
 def _of_gate(findings: Findings, result: GateResult) -> Iterator[Part]:
