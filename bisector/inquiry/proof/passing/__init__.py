@@ -11,7 +11,7 @@ Each yields its doubts, and may ask for another way to measure: a mend, which la
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bisector.inquiry.proof.passing import amount, caches, detours, ran, rest, so_far
 from bisector.inquiry.proof.passing.evidence import Evidence
@@ -42,12 +42,11 @@ def standing(measured: CheckRecord, verdict: Verdict) -> Standing:
     """The only way from a verdict of the blocks to a pass."""
     if not so_far.needs_proof(measured, verdict):
         return Standing(verdict.answer)
-    if barring := doubt(measured):
-        return Standing("inconclusive", barring)
-    evidence = Evidence.of(measured)
-    is_proved = evidence and not (_witness(measured) or detours.is_on_one(measured) or next(_detours(evidence), None))
-    if is_proved:
-        return Standing(verdict.answer)
+    if evidence := Evidence.of(measured):
+        if barring := _barring(evidence):
+            return Standing("inconclusive", barring[0])
+        if not (_another_witness(evidence, barring) or detours.is_on_one(measured) or next(_detours(evidence), None)):
+            return Standing(verdict.answer)
     was_cut_short = measured.record.sitting.out_of_time and (not verdict.is_open or detours.is_on_one(measured))
     if was_cut_short and Unjudged.kind not in measured.record.question.accept:
         seen = f"{measured.check.workload.name} showed no slowdown, and the time ran out before the rest of the proof"
@@ -55,21 +54,14 @@ def standing(measured: CheckRecord, verdict: Verdict) -> Standing:
     return Standing("inconclusive")
 
 
-def doubt(measured: CheckRecord) -> Doubt | None:
-    """The first that bars a pass."""
-    evidence = Evidence.of(measured)
-    return next(_barring(evidence), None) if evidence else None
-
-
-def _barring(evidence: Evidence) -> Iterator[Doubt]:
-    accepted = evidence.measured.record.question.accept
-    failed = [one for one in evidence.account.testimonies if one.failure]
-    found: Iterator[Doubt] = (doubt for proof in PROOFS for doubt in proof(evidence))
-    if failed:
-        found = iter(
-            [Unwitnessed(f"{evidence.name} could not be watched with {failed[0].candidate} ({failed[0].failure})")]
-        )
-    return (doubt for doubt in found if not doubt.allows_a_pass and doubt.kind not in accepted)
+def _barring(evidence: Evidence) -> list[Doubt]:
+    """The doubts that bar a pass."""
+    found: list[Doubt]
+    if failed := next((one for one in evidence.account.testimonies if one.failure), None):
+        found = [Unwitnessed(f"{evidence.name} could not be watched with {failed.candidate} ({failed.failure})")]
+    else:
+        found = [doubt for proof in PROOFS for doubt in proof(evidence)]
+    return [doubt for doubt in found if not (doubt.allows_a_pass or evidence.accepts(doubt.kind))]
 
 
 def _detours(evidence: Evidence) -> Iterator[detours.Detour]:
@@ -90,16 +82,18 @@ def next_want(measured: CheckRecord, is_early: bool = True) -> Want | None:
         return None
     if verdict is None and not (is_early and so_far.is_time_to_watch(measured)):
         return None
-    if want := _witness(measured):
-        return want
     evidence = Evidence.of(measured)
-    assert evidence
+    if evidence is None:
+        return Witness((measured.check,), measured.record.ends(), _together(measured))
+    barring = _barring(evidence)
+    if want := _another_witness(evidence, barring):
+        return want
     is_level = so_far.shows_nothing(measured) and not measured.record.question.scan
     if evidence.is_whole and (is_level or (verdict and not verdict.is_open)):
         for mend in MENDS:
             if planned := mend(evidence):
                 return Note(planned)
-    if doubt(measured):
+    if barring:
         is_pointless = verdict is None and is_level  # further blocks could neither pass nor fail it
         return (
             Note(Decided(so_far.stage(measured), measured.check.number, Verdict("inconclusive")))
@@ -119,17 +113,15 @@ def of_a_suite(passed: Sequence[CheckRecord]) -> Want | None:
     return Witness(checks, unseen[0].record.ends(), MemoryNeed(2 * max(one.memory for one in unseen[0].ran)))
 
 
-def _witness(measured: CheckRecord) -> Witness | None:
-    evidence, ends = Evidence.of(measured), measured.record.ends()
+def _another_witness(evidence: Evidence, barring: Sequence[Doubt]) -> Witness | None:
+    measured, ends = evidence.measured, evidence.measured.record.ends()
     again = Witness((measured.check,), ends)
-    if evidence is None:
-        return replace(again, together=_together(measured))
     if not evidence.is_whole:
         return again if len(measured.accounts) < MOST_TURNS else None
     if key := amount.to_slow(evidence):
         return Witness((measured.check,), ends[:1], slowed=key)
     mended = ran.MENDED + caches.MENDED if any(mend(evidence) for mend in MENDS) else ()
-    is_in_doubt = amount.is_unclear(evidence) or any(doubt.kind not in mended for doubt in _barring(evidence))
+    is_in_doubt = amount.is_unclear(evidence) or any(doubt.kind not in mended for doubt in barring)
     return again if is_in_doubt and not evidence.account.is_alone else None
 
 
