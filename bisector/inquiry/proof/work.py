@@ -172,11 +172,15 @@ def _about_emptiness(measured: CheckRecord) -> Iterator[Notice]:
         yield NoWork(f"{workload.name} took only {duration_text(max(timed))}. Perhaps {guess}").notice
 
 
-def _about_direction(measured: CheckRecord) -> Iterator[Notice]:
+def contrary_unit(measured: CheckRecord) -> str:
+    """The printed number's, if it is a time of which more was taken as better, or a rate of which less was."""
     unit = next((outcome.unit for outcome in measured.ran if outcome.unit), "")
-    higher_is_better = measured.check.metric.higher_is_better
-    if power_of_time(unit) == (1 if higher_is_better else -1):
-        taken, advice = ("better", "leave out") if higher_is_better else ("worse", "add")
+    return unit if power_of_time(unit) == (1 if measured.check.metric.higher_is_better else -1) else ""
+
+
+def _about_direction(measured: CheckRecord) -> Iterator[Notice]:
+    if unit := contrary_unit(measured):
+        taken, advice = ("better", "leave out") if measured.check.metric.higher_is_better else ("worse", "add")
         message = (
             f"The number is in {unit}, and a higher one was taken as {taken}. If not, {advice} --higher-is-better."
         )

@@ -6,11 +6,11 @@ from dataclasses import replace
 from statistics import median
 
 from bisector.inquiry import figures, jobs, printed, worse
+from bisector.inquiry.proof import work
 from bisector.inquiry.proof.passing import so_far
 from bisector.inquiry.proof.passing.detours import Detour, was_taken
 from bisector.inquiry.proof.passing.evidence import Evidence
 from bisector.model.doubts import Direction, Doubt, Unjudged, UntimedCells
-from bisector.model.metrics.units import power_of_time
 from bisector.model.result import Notice
 from bisector.model.testimony import AFTERWARDS
 from bisector.words import duration_text, times
@@ -26,10 +26,8 @@ def doubts(evidence: Evidence) -> Iterator[Doubt]:
     measured = evidence.measured
     if measured.check.as_posted and measured.check.workload.afterwards is not None:
         yield from _untimed_cells(evidence)
-    unit = next((outcome.unit for outcome in measured.ran if outcome.unit), "")
-    higher_is_better = measured.check.metric.higher_is_better
-    if power_of_time(unit) == (1 if higher_is_better else -1) and so_far.seems_better(measured):
-        moved, advice = ("rose", "leave out") if higher_is_better else ("fell", "add")
+    if (unit := work.contrary_unit(measured)) and so_far.seems_better(measured):
+        moved, advice = ("rose", "leave out") if measured.check.metric.higher_is_better else ("fell", "add")
         yield Direction(f"The number is in {unit} and {moved}, which was taken as better: {advice} --higher-is-better")
     if measured.record.sitting.out_of_time:
         for detour in (one for one in detours(evidence) if one.hint and not was_taken(measured, one)):
