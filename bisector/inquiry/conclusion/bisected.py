@@ -57,9 +57,9 @@ def _slowdown(bisection: Bisection, step: FoundStep) -> Slowdown:
 def _culprit(bisection: Bisection) -> tuple[Moved | None, tuple[str, ...]]:
     """The package to blame, and those that could not be told apart from it."""
     moved = bisection.suspect_moves(bisection.blamed) if bisection.blamed else {}
-    if not moved or not bisection.blamed:
+    if not moved:
         return None, ()
-    name = bisection.guilty_package(bisection.blamed) or min(moved)
+    name = bisection.blamed_package or min(moved)
     return Moved(name, *moved[name]), tuple(other for other in moved if other != name)
 
 

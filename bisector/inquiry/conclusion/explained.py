@@ -34,8 +34,7 @@ def explanation_of(trials: Trials) -> Explanation:
 
 
 def _script(trials: Trials) -> FoundScript | None:
-    ended, bisection = trials.so_far.reproduced, trials.bisection
-    package = bisection.guilty_package(bisection.blamed) if bisection.blamed else None
+    ended, package = trials.so_far.reproduced, trials.bisection.blamed_package
     if not (ended and ended.reproducer and ended.script is not None and package):
         return None
     own = replace(trials, script=ended.script)

@@ -114,8 +114,7 @@ def _with_explanation(result: RunResult, found: Explanation) -> RunResult:
 
 def _with_the_commit_among_the_candidates(result: RunResult, largest: Bisection) -> RunResult:
     """Under `--repo`."""
-    step, blamed = largest.step, largest.blamed
-    guilty = largest.guilty_package(blamed) if blamed else None
+    step, guilty = largest.step, largest.blamed_package
     if not (step and step.after.source.commit and (guilty == step.after.package or largest.is_own_code([guilty]))):
         return result
     source, is_confirmed = step.after.source, len(step.suspects) == 1

@@ -32,7 +32,7 @@ MOST_SUSPECTS = 10
 
 def want(trials: Trials) -> Want | None:
     so_far, bisection = trials.so_far, trials.bisection
-    package = bisection.guilty_package(bisection.blamed) if bisection.blamed else None
+    package = bisection.blamed_package
     if so_far.traced or package is None:
         return None
     before, after = bisection.sides(trials.pair)

@@ -49,7 +49,7 @@ def want(trials: Trials) -> Want | None:
 def _drafts(trials: Trials) -> DraftScripts | None:
     """None where there is no package to hand a script to."""
     bisection, metric = trials.bisection, trials.check.metric
-    package = bisection.guilty_package(bisection.blamed) if bisection.blamed else None
+    package = bisection.blamed_package
     kind = next((kind for kind, own in METRICS.items() if own.profiled == metric.profiled), None)
     if kind is None or package is None or package == PYTHON or bisection.is_own_code([package]):
         return None

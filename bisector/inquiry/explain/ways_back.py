@@ -107,8 +107,7 @@ class _Search:
     def _pin(self) -> None:
         """Where the culprit came along with what the user upgraded, the old one may work beside the rest."""
         bisection = self.trials.bisection
-        step, blamed = bisection.step, bisection.blamed
-        name = bisection.guilty_package(blamed) if blamed else None
+        step, blamed, name = bisection.step, bisection.blamed, bisection.blamed_package
         if not (step and blamed and name and bisection.can_swap(blamed)):
             return
         old = bisection.record.side(blamed.before.id)

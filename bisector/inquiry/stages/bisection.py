@@ -77,7 +77,7 @@ class Bisection:
         return not all(end.source.is_a_version for end in (self.axis[0], self.axis[-1]))
 
     def stage(self, kind: StageKind, explains: FoundStep, attempt: int = 0) -> Stage:
-        return Stage(kind, self.check.number, (explains.before.id, explains.after.id), attempt)
+        return Stage(kind, self.check.number, explains.ids, attempt)
 
     def sides(self, found: FoundStep) -> tuple[Side, Side]:
         return self.record.side(found.before.id), self.record.side(found.after.id)
@@ -239,6 +239,10 @@ class Bisection:
         """The narrowest step of all: between two releases of the guilty dependency, where those were searched."""
         return self.guilty_swap and (self._among_its_releases(self.guilty_swap) or self.guilty_swap)
 
+    @property
+    def blamed_package(self) -> str | None:
+        return self.guilty_package(self.blamed) if self.blamed else None
+
     def _among_its_releases(self, swap: FoundStep) -> FoundStep | None:
         """Between two releases or commits, one step has one culprit, whichever way it is followed."""
         stage = self.stage("dependency", swap)
@@ -270,8 +274,6 @@ class Bisection:
     @property
     def fixed_in(self) -> Candidate | None:
         """The first candidate after the slowdown that is back at the old speed."""
-        if not self.narrowing:
-            return self.fix.after if self.fix else None
         for switch in self.verdict.switches:
             if switch.to == "good" and switch.after > self.narrowing[0].step.after:
                 return self.axis[switch.after]
@@ -281,9 +283,9 @@ class Bisection:
     def fast_again(self) -> list[Candidate]:
         """Published versions after the slowdown that are back at the old speed."""
         found = [self.fixed_in] if self.fixed_in else []
-        for stage in self.record.listings if self.step else ():
+        for stage in self.record.listings:
             verdict = self.measured.verdict(stage) if stage.kind == "latest" else None
-            is_ours = self.step and stage.explains == (self.step.before.id, self.step.after.id)
+            is_ours = self.step and stage.explains == self.step.ids
             if is_ours and verdict and verdict.answer in ("no_regression", "improvement"):
                 found.append(self.record.axis(stage)[-1])
         return [candidate for candidate in found if candidate.source.published and candidate.source.installs_package]
@@ -312,8 +314,7 @@ class Bisection:
     @property
     def may_not_be_first(self) -> bool:
         """A range before the slowdown has not been settled."""
-        start = self.narrowing[0].step.before if self.narrowing else 0
-        return any(left.after <= start for left in self.verdict.open_ranges)
+        return any(left.after <= self.narrowing[0].step.before for left in self.verdict.open_ranges)
 
     def in_order(self) -> list[Candidate]:
         """The candidates, with those of later stages before the step that they divide."""
