@@ -19,7 +19,7 @@ from bisector.model.stage import CANDIDATES, ENDS
 from bisector.stats.blocks import observations
 
 MOST_EXPLAINED = 3
-"""Causes for which a way back and the commit are looked for, the worst first. Each can take minutes."""
+"""Causes for which a small script, a way back and the commit are looked for, the worst first. Each can take minutes."""
 
 
 def compare_ends(record: Record, until_one_fails: bool = False) -> Iterator[Want | None]:

@@ -1,4 +1,4 @@
-"""`run`: where a reproducer times several things, find the one that changed. Then bisect it."""
+"""`run`: where a workload times several things, find the one that changed. Then bisect it."""
 
 import math
 from collections.abc import Iterator

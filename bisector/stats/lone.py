@@ -34,11 +34,10 @@ class LoneTimes:
         if not reading.cut_short:
             self._changes[against, reading.point] = reading.level - base
 
-    def distrust(self) -> bool:
-        """Forget the glances, and take no more. Returns whether there were any."""
-        had_some = bool(self._glances)
-        self._glances, self._changes, self.have_misled = {}, {}, self.have_misled or had_some
-        return had_some
+    def distrust(self) -> None:
+        """If there are glances, forget them and take no more."""
+        self.have_misled |= bool(self._glances)
+        self._glances, self._changes = {}, {}
 
     @property
     def placed(self) -> set[int]:

@@ -1,4 +1,4 @@
-"""What was compared, and what else the reproducer times."""
+"""What was compared, and what else the workload times."""
 
 import math
 from collections.abc import Iterator

@@ -16,10 +16,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullFormat
 
 from bisector.model.candidate import Candidate
 from bisector.model.evidence import Ratio
-from bisector.model.findings import (
-    Bisected,
-    Findings,
-)
+from bisector.model.findings import Bisected, Findings
 from bisector.model.measurement import Series
 from bisector.model.metrics.behaviour import Behaviour
 from bisector.model.metrics.result import tolerance_of

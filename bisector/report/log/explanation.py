@@ -1,13 +1,10 @@
-"""The lines of the searches for a small script, a way back and for the commit."""
+"""The lines of the searches for a small script, a way back and the commit."""
 
 import math
 
 from bisector.model import events
 from bisector.model.explaining import RESULT, History
-from bisector.model.findings import (
-    CommitTrace,
-    Shown,
-)
+from bisector.model.findings import CommitTrace, Shown
 from bisector.model.metrics import Metric
 from bisector.model.record import Record
 from bisector.model.reproducer import Reproducer

@@ -3,11 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bisector.model.findings import (
-    Bisected,
-    Findings,
-    Sides,
-)
+from bisector.model.findings import Bisected, Findings, Sides
 from bisector.model.record import CheckRecord
 from bisector.model.result import DiagnoseResult, GateResult, Result, RunResult
 from bisector.report.command_line import command_line

@@ -1,13 +1,9 @@
-"""The report's parts on the reason, the way back and the commit."""
+"""The report's parts on the reason, the small script, the way back and the commit."""
 
 from collections.abc import Iterator, Sequence
 
 from bisector.model.explaining import SHORT_HASH, Workaround
-from bisector.model.findings import (
-    Bisected,
-    CommitTrace,
-    Explanation,
-)
+from bisector.model.findings import Bisected, CommitTrace, Explanation
 from bisector.model.metrics import Metric
 from bisector.model.profile import Cause
 from bisector.report.links import source_links

@@ -3,10 +3,7 @@
 from collections.abc import Iterable, Iterator
 from statistics import median
 
-from bisector.model.findings import (
-    Findings,
-    Sides,
-)
+from bisector.model.findings import Findings, Sides
 from bisector.model.metrics.result import tolerance_text
 from bisector.model.record import CheckRecord
 from bisector.model.result import RunResult

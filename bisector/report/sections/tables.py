@@ -4,11 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bisector.model.evidence import Ratio
-from bisector.model.findings import (
-    Bisected,
-    Findings,
-    Sides,
-)
+from bisector.model.findings import Bisected, Findings, Sides
 from bisector.model.metrics import metric_in_a_result
 from bisector.model.metrics.duration import Duration
 from bisector.model.result import DiagnoseResult, GateResult, Judged, RunResult

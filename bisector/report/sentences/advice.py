@@ -4,10 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from bisector.model.findings import (
-    Bisected,
-    Slowdown,
-)
+from bisector.model.findings import Bisected, Slowdown
 from bisector.model.metrics import metric_named
 from bisector.model.plan import USUAL_PLAN
 from bisector.model.question import ENVIRONMENT, Check

@@ -1,15 +1,11 @@
-"""The reason, the way back and the commit, in words."""
+"""The reason, the small script, the way back and the commit, in words."""
 
 import math
 from collections.abc import Iterator, Sequence
 
 from bisector.model import events
 from bisector.model.explaining import SHORT_HASH, Workaround
-from bisector.model.findings import (
-    Bisected,
-    CommitTrace,
-    Findings,
-)
+from bisector.model.findings import Bisected, CommitTrace, Findings
 from bisector.model.metrics import Metric
 from bisector.model.profile import TOP_LEVEL, WAITING, Cause, Compilation
 from bisector.model.reproducer import Reproducer, Script
