@@ -107,7 +107,10 @@ class _Issue:
             state = "still" if latest.still_slow else "no longer"
             text += f". With the latest release, {latest.version}, that program is {state} {self.bisected.metric.bad}"
         if any(warning.kind == ResultChanged.kind for warning in self.result.warnings):
-            text += ". That program's result differs between the two versions, so they may not do the same work"
+            # The warning may be of an earlier step, or of the releases that brought the guilty dependency along.
+            is_of_this_step = [one.narrowest for one in self.bisected.slowdowns] == [slowdown.compared]
+            versions = "the two versions" if is_of_this_step else "some of the versions that were searched"
+            text += f". That program's result differs between {versions}, so they may not do the same work"
         return f"{text}."
 
     def _findings(self) -> Iterator[Part]:
