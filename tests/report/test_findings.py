@@ -10,6 +10,7 @@ from bisector.model import events
 from bisector.model.evidence import Ratio
 from bisector.model.explaining import FoundCommit
 from bisector.model.findings import Moved
+from bisector.model.profile import Caller, Function, Profile, Symbol
 from bisector.report.log.lines import event_line
 from bisector.report.sections.document import document
 from tests.inquiry.pretend import World, started
@@ -52,3 +53,30 @@ def test_the_live_line_and_the_report_say_the_same_of_a_commit(factor, confirmed
     said = event_line(record, log_entry(record, 0, traced)).partition("commit")[2].strip()
     assert words in said
     assert any(said in part.text for part in document(findings_of(record)))
+
+
+def profile_of_a_chain(candidate, chain, seconds):
+    """Each function calls the next, and the last has changed and spends the time. The user's has no path."""
+    functions, callers = [], ()
+    for name in chain:
+        path, is_last = "" if name == "workload" else "demo/core.py", name == chain[-1]
+        code = "changed" if is_last else "same"
+        functions.append(Function(Symbol(name, path), 1, seconds * is_last, seconds, 0, callers, code, path))
+        callers = (Caller(functions[-1].symbol, 1, seconds),)
+    return Profile(candidate, functions=tuple(functions))
+
+
+@pytest.mark.parametrize(
+    ("chain", "ending"),
+    [
+        ("workload Frame.mask _align _check", "since demo 1.1, in Frame.mask"),
+        ("workload mask", "since demo 1.1, in mask"),
+        ("workload _align _check", "since demo 1.1"),
+        ("workload a b c d e f g h", "since demo 1.1"),
+    ],
+)
+def test_the_title_names_the_public_function_that_leads_to_the_reason(chain, ending):
+    record = finished(World([1, 4]))
+    for candidate, seconds in (("1.1", 4), ("1.0", 1)):
+        record.add(0, events.Profiled(0, profile_of_a_chain(candidate, chain.split(), seconds)))
+    assert document(findings_of(record))[0].text.endswith(ending)
