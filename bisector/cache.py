@@ -106,7 +106,7 @@ class Cache:
         self._claims.close()
 
     def verify(self) -> None:
-        """Pruning leaves our folders alone, but `rm -r` does not. What fails then says nothing about a candidate."""
+        """Pruning leaves our folders alone, but `rm -r` does not."""
         marks = [self._claims_path, *(folder / COMPLETE for folder in self._handed_out)]
         if not all(map(os.path.exists, marks)):
             raise CannotMeasure(

@@ -94,7 +94,6 @@ class Explainer:
         task = profile_task(want, self._check_of(want.script, key), self.builds.ready, self.setting())
         with self.activity.doing(f"profiling the small script with {want.candidate.id}"):
             profile = run_one(self.executor, digest("profile", want.candidate.id, key, want.script), task)
-        self.cache.verify()
         return events.ScriptProfiled(*key, want.script, profile)
 
     def _runs_offline(self, key: tuple[int, tuple[str, str]]) -> bool:
@@ -148,7 +147,6 @@ class Explainer:
             want.earlier,
         )
         result = run_one(self.executor, digest("trial", want.check.number, want.script, want.purpose, names), task)
-        self.cache.verify()
         for variant in want.pair:
             heading = f"block {result.block.number}, {want.purpose}, {variant.id}"
             self.folder.add_output(variant.base, heading, result.output.get(variant.id, ""))

@@ -78,7 +78,6 @@ class Scheduler:
         except (BisectorError, OSError) as error:
             if want.optional_stage is None:
                 raise
-            self.cache.verify()
             self.note(events.Abandoned(want.optional_stage, str(error)))
         finally:
             self.on_progress(None)
@@ -127,6 +126,8 @@ class Scheduler:
     # Recording
 
     def note(self, event: events.Event) -> None:
+        """Nothing goes on record once the cache is gone, since what failed then says nothing about a candidate."""
+        self.cache.verify()
         self.on_line(self.journal.append(event))
         for notice in notices_of(event):
             self.warn(notice)
@@ -187,7 +188,6 @@ class Scheduler:
 
         for name, result in self.builds.prepare(candidates, settled_builds(self.record), while_waiting, haste):
             if isinstance(result, Unusable):
-                self.cache.verify()
                 self.folder.add_output(name, "building", result.output)
                 self.note(events.Failed(name, str(result), missing=result.missing))
                 continue
@@ -247,7 +247,6 @@ class Scheduler:
         )
         with spare_time() if glance.yardstick.bears_company else contextlib.nullcontext():
             result = run_one(self.executor, digest("glance", name), task)
-        self.cache.verify()
         [outcome] = result.block.outcomes
         if outcome.status == "ok":
             self.builds.has_imported(name)
@@ -275,7 +274,6 @@ class Scheduler:
             kind = want.check.number, want.check.metric.name, want.effort.long
             tasks.append((digest(kind, [candidate.id for candidate in block.pair]), task))
         for result in self.executor.run(tasks):
-            self.cache.verify()
             if result.job:
                 self.note(events.Scouted(want.check.number, result.job, result.block.processes))
             else:
@@ -291,7 +289,6 @@ class Scheduler:
             task = DiscoveryTask(self.builds.ready[end.id], workload, self._setting_now())
             with self.activity.doing(f"listing the benchmarks of {workload.name}"):
                 found.append(run_one(self.executor, digest("discover", want.check.number, end.id), task))
-            self.cache.verify()
             self.folder.add_output(end.id, f"listing {workload.name}", found[-1].output)
         if all(each.failure for each in found):
             raise self._cannot_measure(want.ends[-1], f"{workload.name} cannot be loaded: {found[-1].failure}")
@@ -310,7 +307,6 @@ class Scheduler:
                 task.on_look = lambda done: setattr(shown, "text", f"{doing}: {done} done")
             name = digest("screen", want.rounds_done, [check.number for check in want.checks])
             result = run_one(self.executor, name, task)
-        self.cache.verify()
         self.note(result.screened)
         for candidate, text in result.output.items():
             self.folder.add_output(candidate, doing, text)
@@ -322,7 +318,6 @@ class Scheduler:
         task = WitnessTask(want.checks, subjects, self._setting_now(), want.together, want.slowed)
         with self.activity.doing("watching what each end does"):
             result = run_one(self.executor, digest("witness", len(self.record.history)), task)
-        self.cache.verify()
         self.note(result.testified)
         for candidate, text in result.output.items():
             self.folder.add_output(candidate, "the witness", text)
@@ -333,7 +328,6 @@ class Scheduler:
             task = profile_task(want, want.check, self.builds.ready, self._setting_now())
             with self.activity.doing(f"profiling {name}, with at most {task.setting.timeout:.0f} s for a call"):
                 profile = run_one(self.executor, digest("profile", name, want.check.number), task)
-            self.cache.verify()
             self.note(events.Profiled(want.check.number, profile))
 
     def _explain(self, want: wants.Explain) -> None:
@@ -359,6 +353,5 @@ class Scheduler:
             )
             with self.activity.doing(f"experiment: {want.name}"):
                 tried, output = run_one(self.executor, digest(want.name), task)
-            self.cache.verify()
             self.note(tried)
             self.folder.add_output(want.candidate.id, f"experiment: {want.name}", output)
