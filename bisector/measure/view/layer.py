@@ -39,8 +39,11 @@ def is_under(path: str, folder: str) -> bool:
 
 
 def outermost(folders: Iterable[str]) -> list[str]:
-    found = set(folders)
-    return sorted(path for path in found if not any(is_under(path, other) for other in found - {path}))
+    found: list[str] = []
+    for path in sorted(set(folders)):  # a folder comes before all that is in it
+        if not any(is_under(path, other) for other in found):
+            found.append(path)
+    return found
 
 
 def parents(path: str) -> list[str]:
