@@ -1,6 +1,6 @@
 """What the search sees and says. Candidates are positions on an axis, and changes are log ratios."""
 
-import math
+import operator
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import ClassVar, Literal
@@ -171,14 +171,18 @@ class Verdict:
     @property
     def largest_slowdown(self) -> Step | None:
         """The one that explains most of how the ends differ. One that is undone later counts only if all are."""
-        sizes = [math.log(step.ratio.estimate) for step in self.steps]
 
-        def weight(place: int) -> tuple[bool, float]:
-            left = min(accumulate(sizes[place:]))
-            return (True, left) if left >= LASTING_SHARE * sizes[place] else (False, sizes[place])
+        def weight(step: Step) -> tuple[bool, float]:
+            size, left = step.ratio.estimate, self.left_of(step)[0]
+            return (True, left) if left >= size**LASTING_SHARE else (False, size)
 
-        places = [place for place, step in enumerate(self.steps) if step.is_slowdown]
-        return self.steps[max(places, key=weight)] if places else None
+        return max((step for step in self.steps if step.is_slowdown), key=weight, default=None)
+
+    def left_of(self, step: Step) -> tuple[float, Step]:
+        """The least that later steps leave of its ratio, and the step after which that is so."""
+        later = self.steps[self.steps.index(step) :]
+        levels = accumulate((one.ratio.estimate for one in later), operator.mul)
+        return min(zip(levels, later, strict=True), key=lambda pair: pair[0])
 
     @property
     def main_step(self) -> Step | None:

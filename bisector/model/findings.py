@@ -195,6 +195,19 @@ class Bisected:
         return [switch for switch in self.verdict.switches if switch != named]
 
     @property
+    def steps_of_a_dependency(self) -> dict[FoundStep, Moved]:
+        """Every step, up or down, among the releases of a guilty dependency."""
+        steps = {}
+        for slowdown in self.slowdowns:
+            stage, axis = slowdown.compared.stage, slowdown.compared.axis
+            if stage.kind == "dependency" and slowdown.culprit and (verdict := self.measured.known(stage)):
+                name = slowdown.culprit.package
+                for found in (FoundStep(stage, axis, step) for step in verdict.steps):
+                    before, after = (self.record.side(side).environment.versions().get(name) for side in found.ids)
+                    steps[found] = Moved(name, before, after)
+        return steps
+
+    @property
     def first(self) -> Slowdown | None:
         return self.slowdowns[0] if self.slowdowns else None
 

@@ -160,7 +160,10 @@ def _steps(found: Bisected) -> tuple[Change, ...]:
     changes: list[Change] = []
     for slowdown in found.slowdowns:
         if slowdown.culprit:
-            changes.append(Change(slowdown.last_good or "none", slowdown.first_bad or "none", slowdown.ratio))
+            every = found.steps_of_a_dependency.items()
+            moves = {step: moved for step, moved in every if step.stage == slowdown.named.stage}
+            for step, moved in (moves or {slowdown.named: slowdown.culprit}).items():
+                changes.append(Change(moved.before or "none", moved.after or "none", step.step.ratio))
         else:
             changes += _among_the_candidates(found)
     return tuple(dict.fromkeys(changes))

@@ -43,6 +43,8 @@ def _marks(found: Bisected) -> dict[str, str]:
     marks = {}
     for step in found.verdict.steps:
         marks[found.axis[step.after].id] = "slower" if step.ratio.estimate > 1 else "faster"
+    for other in found.steps_of_a_dependency:
+        marks[other.after.id] = "slower" if other.step.ratio and other.step.ratio.estimate > 1 else "faster"
     for switch in found.other_switches:
         marks[found.axis[switch.after].id] = SWITCH_WORDS[switch.to]
     for slowdown in found.slowdowns:  # a nightly or a commit before that candidate may get the mark instead
@@ -86,7 +88,8 @@ def public_versions(found: Bisected, result: RunResult) -> Table:
 def _steps(found: Bisected, result: RunResult) -> dict[str, tuple[str, Ratio]]:
     """By the version after each step: the one before it, and the ratio that was confirmed."""
     steps = {found.axis[step.after].id: (found.axis[step.before].id, step.ratio) for step in found.verdict.steps}
-    for step in (step for one in found.slowdowns for step in (one.compared, one.narrowest, one.named)):
+    followed = (step for one in found.slowdowns for step in (one.compared, one.narrowest, one.named))
+    for step in (*found.steps_of_a_dependency, *followed):
         steps |= {step.after.id: (step.before.id, step.step.ratio)} if step.step.ratio else {}
     return steps or ({found.axis[-1].id: (found.axis[0].id, result.endpoints)} if result.endpoints else {})
 

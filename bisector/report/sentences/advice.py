@@ -88,11 +88,14 @@ def _about_a_number(found: Bisected, here: str) -> Iterator[Advice]:
 
 def _other_steps(found: Bisected) -> Iterator[str]:
     in_the_summary = [found.fix.step] if found.fix else [slowdown.among_candidates for slowdown in found.slowdowns]
-    for step in found.verdict.steps:
-        if step not in in_the_summary:
-            size = step.ratio.estimate
-            change = f"{times(size)} {found.metric.worse}" if size >= 1 else f"{times(1 / size)} {found.metric.better}"
-            yield f"{found.axis[step.after].id} ({change})"
+    others = [(found.axis[step.after].id, step.ratio) for step in found.verdict.steps if step not in in_the_summary]
+    for step, moved in found.steps_of_a_dependency.items():
+        if step.step.ratio and all(step != slowdown.compared for slowdown in found.slowdowns):
+            others.append((f"{moved.package} {moved.after}", step.step.ratio))
+    for name, ratio in others:
+        size = ratio.estimate
+        change = f"{times(size)} {found.metric.worse}" if size >= 1 else f"{times(1 / size)} {found.metric.better}"
+        yield f"{name} ({change})"
 
 
 def _about_a_behaviour(found: Bisected) -> Iterator[str]:

@@ -1,13 +1,13 @@
 """What a bisection has found, in a sentence or two. A slowdown, a failure and another result are worded alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bisector.model.evidence import Ratio
+from bisector.model.evidence import Ratio, Step
 from bisector.model.findings import Bisected, FoundStep, Moved, Slowdown
 from bisector.model.metrics import Metric
 from bisector.model.metrics.result import tolerance_text
 from bisector.model.result import Latest, RunResult
-from bisector.words import listed, percent, short
+from bisector.words import listed, percent, short, times
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _slowdowns(found: Bisected, first: Slowdown, largest: Slowdown, result: RunR
     is_first = largest is first and not first.may_not_be_first
     role = f"first {bad} {{}}" if is_first else _role_of_the_largest(found, largest)
     since = _since(found, largest, result)
-    text = f"{_slowdown(found, largest, role, result)}{since}."
+    text = f"{_slowdown(found, largest, role, result)}{since}.{_what_is_left(found, largest)}"
     if first.ratio is None:
         return f"{text} {_evidence(found, first.named.after.id, first.named)}"
     if largest is first:
@@ -82,6 +82,22 @@ def _slowdowns(found: Bisected, first: Slowdown, largest: Slowdown, result: RunR
     own_since = _since(found, first, result)
     about_the_first = _slowdown(found, first, role, result) + (own_since if own_since != since else "")
     return f"{text} There is an earlier step too. {about_the_first}."
+
+
+def _what_is_left(found: Bisected, slowdown: Slowdown) -> str:
+    """The reason and the commit are those of the whole step, so the reader must know if a part of it is gone."""
+    named = slowdown.named
+    verdict = found.measured.known(named.stage)
+    if slowdown.fixed_in or not (verdict and isinstance(named.step, Step) and named.step in verdict.steps):
+        return ""
+    left, since = verdict.left_of(named.step)
+    if since == named.step:
+        return ""
+    moved = found.steps_of_a_dependency.get(replace(named, step=since))
+    name = f"{moved.package} {moved.after}" if moved else named.axis[since.after].id
+    return (
+        f" Part of that is mended in {name}, which leaves {times(left)}." if left > 1 else f" It is mended in {name}."
+    )
 
 
 def _role_of_the_largest(found: Bisected, largest: Slowdown) -> str:
