@@ -114,6 +114,9 @@ class Candidate:
 SHOWN_OF_A_DIGEST = 7
 
 
+EDITED = "edited"
+
+
 @dataclass(frozen=True)
 class Files:
     """What a package or an interpreter really consists of. In an existing environment, a version does not tell."""

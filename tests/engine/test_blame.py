@@ -72,7 +72,7 @@ def test_a_headers_extras_are_kept_and_its_pin_is_not(user):
 
 def test_two_lock_files(user):
     user.house.add("demo", "1", VIA_LIB.format(1), requires=["lib", "noise"])
-    user.house.history([1, 1, 1, 3, 3], "lib")
+    user.house.history([1, 1, 1, 9, 3], "lib")
     names = ["noise", *(f"bystander{number}" for number in range(8))]
     for name in names:
         user.house.history([1, 1], name)
@@ -84,6 +84,8 @@ def test_two_lock_files(user):
     assert result["last_good"] == "1.2"
     assert result["first_bad"] == "1.3"
     assert result["suspects"] == ["1.3"]
+    assert [round(step["ratio"]["estimate"], 1) for step in result["steps"]] == [9, 0.3]
+    assert result["summary"].endswith("Part of that is mended in lib 1.4, which leaves 3.00×.")
 
 
 @pytest.mark.slow

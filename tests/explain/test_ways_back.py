@@ -53,8 +53,9 @@ def test_cures_are_told_from_tips_crashes_and_what_must_not_be_set(user):
 
 @pytest.mark.slow
 def test_the_old_dependency_and_a_later_release_are_ways_back(user, index):
-    for version, day, cost in (("1", "2020-01-01", 1), ("2", "2021-01-01", 5)):
-        user.house.add("lib", version, costing(cost), day=day)
+    user.house.add("needed", "1", day="2019-01-01")
+    user.house.add("lib", "1", f"import needed\n{costing(1)}", requires=["needed"], day="2020-01-01")
+    user.house.add("lib", "2", costing(5), day="2021-01-01")
     for version, day in (("1.0", "2020-02-01"), ("1.1", "2021-02-01")):
         user.house.add("demo", version, "from lib import cost", requires=["lib"], day=day)
     user.house.add("demo", "2.0", costing(0.5), day="2022-01-01")

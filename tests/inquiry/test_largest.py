@@ -112,6 +112,13 @@ def test_an_answer_that_a_hidden_step_overturns_is_corrected():
     assert result.largest.first_bad == "1.6" and "largest lasting step" in worded(record).summary
 
 
+def test_a_dependencys_other_steps_are_told():
+    World([1, 1], lib_of=[0, 7], lib_costs=[10, 80, 80, 30, 30, 30, 60, 60]).run(record := started())
+    result = worded(record)
+    assert "the cause is lib 0 → 1" in result.summary
+    assert "It also changes at lib 3 (2.67× better) and lib 6 (2.00× worse)." in result.next_steps
+
+
 def test_the_latest_release_is_slow_when_a_second_slowdown_follows_the_fix():
     result = World([10, 10, 100, 100, 10, 10, 15, 15]).run(record := started(scan=True))
     assert result.first_bad == "1.2"

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from bisector.cache import digest
-from bisector.model.candidate import Files
+from bisector.model.candidate import EDITED, Files
 from bisector.packages.installed import editable
 from bisector.packages.installed.contents import files_with
 from bisector.packages.installed.distribution import Distribution
@@ -146,7 +146,7 @@ def _installed_part(
         kind = "system build"
     if origin and origin.is_checkout and not conda_build:
         part = replace(part, checkout=f"git+{origin.url}@{origin.commit}" if origin.commit else origin.url)
-    return replace(part, content=files_with(hashes, ", ".join(filter(None, (kind, "edited" if edited else "")))))
+    return replace(part, content=files_with(hashes, ", ".join(filter(None, (kind, EDITED if edited else "")))))
 
 
 def _editable_modules(item: Distribution, files: Collection[str], project: Path) -> dict[str, str]:

@@ -7,6 +7,7 @@ from itertools import count, groupby
 
 from bisector.inquiry.explain.reason import explanation, graphs
 from bisector.inquiry.explain.trials import Needed, Trials
+from bisector.inquiry.stages.moves import is_told_by_version
 from bisector.inquiry.wants import DraftScripts, Note, ProfileScript, Want
 from bisector.model.events import Reproduced
 from bisector.model.evidence import Ratio
@@ -53,7 +54,9 @@ def _drafts(trials: Trials) -> DraftScripts | None:
     kind = next((kind for kind, own in METRICS.items() if own.profiled == metric.profiled), None)
     if kind is None or package is None or package == PYTHON or bisection.is_own_code([package]):
         return None
-    slow = bisection.sides(trials.pair)[1]
+    good, slow = bisection.sides(trials.pair)
+    if not (is_told_by_version(good, slow, package) and is_told_by_version(slow, good, package)):
+        return None  # its maintainers could not install the two sides
     guilty = slow.distribution_of(package)
     # A package's native half is used through the other, as jaxlib is through jax.
     fronts = (item.name for item in slow.environment.installed if guilty.startswith(item.name))

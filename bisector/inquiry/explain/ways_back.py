@@ -8,7 +8,7 @@ from typing import Literal
 
 from bisector.inquiry.explain.trials import Needed, Trials
 from bisector.inquiry.same_result import same_result
-from bisector.inquiry.stages.moves import loaded_moves
+from bisector.inquiry.stages.moves import is_told_by_version, loaded_moves
 from bisector.inquiry.wants import ListPin, ListSettings, Note, Want
 from bisector.model.events import WayFound, WaysTried
 from bisector.model.explaining import Tweak, Variant, Workaround
@@ -115,9 +115,11 @@ class _Search:
         moved = bisection.suspect_moves(blamed)
         if (step.after.source.names_package and name == step.after.package) or not versions.keys() >= moved.keys():
             return
-        stage = self.trials.stage("way-back")
+        slow, stage = bisection.record.side(step.after.id), self.trials.stage("way-back")
+        if not all(is_told_by_version(old, slow, package) for package in moved):
+            return
         if stage not in bisection.record.listings:
-            raise Needed(ListPin(stage, bisection.record.side(step.after.id), old, tuple(moved)))
+            raise Needed(ListPin(stage, slow, old, tuple(moved)))
         pins = " ".join(f"{package}=={versions[package]}" for package in moved)
         for pinned in bisection.record.axis(stage):
             self._confirm(Variant(pinned.id), f"pip install {pins}", "pin")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from packaging.requirements import Requirement
 
-from bisector.model.candidate import Candidate, Files, Installed, Side
+from bisector.model.candidate import EDITED, Candidate, Files, Installed, Side
 from bisector.model.question import PYTHON
 from bisector.model.record import CheckRecord
 
@@ -95,6 +95,14 @@ def moves(before: Side, after: Side) -> Moves:
         # Another build of the package is a move, even under the same number.
         found[before.candidate.package] = Move(before.candidate.version, after.candidate.version)
     return found
+
+
+def is_told_by_version(one: Side, other: Side, name: str) -> bool:
+    """Whether installing the version that `one` has of that package gives its files, in place of those of `other`."""
+    item, others = contents(one).get(name), contents(other).get(name)
+    if item is None or name not in one.candidate.borrowed_names | other.candidate.borrowed_names:
+        return True
+    return EDITED not in item.files.kind and not (others and others.version == item.version)
 
 
 def suspect_moves(measured: CheckRecord, before: Side, after: Side) -> Moves:

@@ -109,9 +109,12 @@ def _mixed_with_borrowed(before: Side, after: Side, taken: Collection[str], used
 
 
 def pinned_back(slow: Side, old: Side, packages: Sequence[str]) -> Candidate:
-    """`slow`, with these packages as `old` has them."""
+    """`slow`, with these packages as `old` has them. As with pip, what they require and do not find comes along."""
+    taken, then, now = list(packages), contents(old), contents(slow)
+    for name in taken:
+        taken += [other for other in then if other not in taken and _refuses(then.get(name), other, now.get(other))]
     either_borrows = slow.candidate.borrowed or old.candidate.borrowed
-    mixed = _mixed_with_borrowed(slow, old, packages, packages) if either_borrows else _mixed(slow, old, packages)
+    mixed = _mixed_with_borrowed(slow, old, taken, taken) if either_borrows else _mixed(slow, old, taken)
     swap = Swap(packages[0], old.environment.versions()[packages[0]])
     return replace(mixed, id=f"{slow.candidate.id} {swap.text()}", swap=swap)
 

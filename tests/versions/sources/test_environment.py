@@ -97,7 +97,10 @@ def test_an_edit_is_told_from_the_release_that_it_was_made_in(user):
     user.house.history([1, 1, 1])
     Venv(user, "old", wheel(user, "demo", "1.0"))
     (Venv(user, "new", wheel(user, "demo", "1.2")).site / "demo/__init__.py").write_text(costing(4))
-    assert culprit(user.bisect("old", "new")) == ("demo", "1.2", "1.2 (edited)")
+    user.explains = True
+    done = user.bisect("old", "new", "--no-profile")
+    assert culprit(done) == ("demo", "1.2", "1.2 (edited)")
+    assert (done.json["workarounds"], done.events("drafted")) == ([], [])  # no pin undoes it, and no maintainer has it
 
 
 @pytest.mark.slow
