@@ -141,7 +141,9 @@ def _requirement(text: str) -> str:
         only_names_groups = extras and not project.has_backend  # of its lock; it is built if the workload imports it
         return f"{project.name}[{extras}" if only_names_groups else project.requirement(bracket + extras)
     if looks_like_a_path:
-        raise InputError(f"--with {text} is neither a wheel nor a folder with a pyproject.toml or setup.py.")
+        raise InputError(
+            f"--with {text} is neither a wheel nor a project. That needs a setup.py, or a pyproject.toml with a name."
+        )
     try:
         return str(Requirement(with_encoded_login(text.strip())))
     except InvalidRequirement:

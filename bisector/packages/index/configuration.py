@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from bisector.errors import InputError
 from bisector.model.question import IndexOptions
 from bisector.packages.places import local_path
+from bisector.packages.pyproject import read_pyproject
 from bisector.privacy import keep_indexes_secret, with_encoded_login
 from bisector.text import read_text
 
@@ -66,9 +67,8 @@ def _uv_configuration() -> dict[str, Any]:
     found: dict[str, Any] = {}
     for file in _uv_files():
         with contextlib.suppress(InputError, tomllib.TOMLDecodeError):
-            table = tomllib.loads(read_text(file))
-            if file.name == "pyproject.toml":
-                table = table.get("tool", {}).get("uv", {})
+            text, is_shared = read_text(file), file.name == "pyproject.toml"
+            table = read_pyproject(text).get("tool", {}).get("uv", {}) if is_shared else tomllib.loads(text)
             found |= table | table.get("pip", {})
     return found
 

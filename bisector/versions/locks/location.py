@@ -5,7 +5,6 @@ import io
 import os
 import posixpath
 import re
-import tomllib
 import zipfile
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,6 +20,7 @@ from bisector.packages.git.local import repository_here
 from bisector.packages.lockfiles import Lock, read_lock
 from bisector.packages.lockfiles.requirements import COMMENT
 from bisector.packages.places import local_path
+from bisector.packages.pyproject import read_pyproject
 from bisector.text import decode, read_text
 from bisector.words import base_name
 
@@ -131,7 +131,7 @@ class LockFile:
     def default_groups(self, groups: set[str]) -> set[str]:
         """Those of its groups that the pyproject.toml beside it has its tool install unasked."""
         with contextlib.suppress(InputError, ValueError):
-            table = tomllib.loads(self._text(posixpath.join(posixpath.dirname(self.path), "pyproject.toml")))
+            table = read_pyproject(self._text(posixpath.join(posixpath.dirname(self.path), "pyproject.toml")))
             tools = table.get("tool", {})
             of_uv = tools.get("uv", {}).get("default-groups", [])
             of_poetry = [

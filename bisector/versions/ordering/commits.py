@@ -3,7 +3,6 @@
 import contextlib
 import difflib
 import re
-import tomllib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -13,6 +12,7 @@ from bisector.errors import CannotMeasure, InputError
 from bisector.packages.git.command import GitFailed
 from bisector.packages.git.repository import FetchFailed, Repository
 from bisector.packages.index.files import moment
+from bisector.packages.pyproject import read_pyproject
 from bisector.versions.ordering.ranges import MOST_CANDIDATES, check_count
 from bisector.versions.ordering.release_names import DAY, read_release_name
 
@@ -92,7 +92,7 @@ class RepositoryHistory:
         path = PurePosixPath(subdirectory.strip("/"), "pyproject.toml")
         with contextlib.suppress(GitFailed, ValueError):
             text = self._git.text("cat-file", "blob", f"{commit}:{path}")
-            project: dict[str, str] = tomllib.loads(text).get("project", {})
+            project: dict[str, str] = read_pyproject(text).get("project", {})
             return project
         return {}
 

@@ -3,7 +3,6 @@
 import ast
 import contextlib
 import re
-import tomllib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +15,7 @@ from bisector.environments.requirements import name_of
 from bisector.errors import InputError
 from bisector.model.question import Workload
 from bisector.packages.places import SOURCE_FOLDERS
+from bisector.packages.pyproject import read_pyproject
 from bisector.text import read_text
 from bisector.versions.package.users_packages import distribution_of, users_packages
 from bisector.workload.python.imports import files_of_package, find_imports
@@ -91,7 +91,7 @@ def read_project(folder: Path) -> Project | None:
 
 def table_of(folder: Path) -> dict[str, Any]:
     with contextlib.suppress(ValueError, InputError):
-        return tomllib.loads(read_text(folder / "pyproject.toml"))
+        return read_pyproject(read_text(folder / "pyproject.toml"))
     return {}
 
 
