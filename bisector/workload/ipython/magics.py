@@ -1,10 +1,12 @@
 """Translates cells to Python. IPython's own transformer finds the magics, and each gets its meaning here."""
 
 import ast
+import io
 import re
 import textwrap
 import tokenize
 from dataclasses import dataclass, field
+from typing import Any
 
 from bisector.errors import InputError
 from bisector.workload.ipython.cells import Cell
@@ -230,13 +232,22 @@ def _tidy(cell: Cell) -> Cell:
     return Cell("\n".join(lines[start:]), cell.file, cell.first_line + start, cell.number)
 
 
+def _by_ipython(text: str) -> str:
+    """As its `transform_cell`, which also ends a line at a form feed or U+2028. Python does not."""
+    from IPython.core.inputtransformer2 import TransformerManager  # late, since it takes a quarter of a second
+
+    manager: Any = TransformerManager()  # type: ignore[no-untyped-call]
+    text = text.removesuffix("\n") + "\n"
+    for transform in manager.cleanup_transforms + manager.line_transforms:
+        text = "".join(transform(io.StringIO(text).readlines()))
+    return "".join(manager.do_token_transforms(io.StringIO(text).readlines()))
+
+
 def _transformed(cell: Cell) -> str:
     if is_python(cell.text):
         return cell.text
-    from IPython.core.inputtransformer2 import TransformerManager  # late, since it takes a quarter of a second
-
     try:
-        source: str = TransformerManager().transform_cell(cell.text)  # type: ignore[no-untyped-call]
+        source = _by_ipython(cell.text)
         if not is_python(source):
             ast.parse(source)
     except (SyntaxError, ValueError, RuntimeError, tokenize.TokenError) as error:

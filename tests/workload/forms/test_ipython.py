@@ -317,3 +317,10 @@ def test_each_timed_line_has_only_the_imports_before_it(read):
     found = read(["import a", "%time a.f()", "%time a.g()", "import b, subprocess", "%time b.f()", "import c"])
     assert [workload.imports for workload in found] == [("a",), ("a",), ("a", "b")]
     assert [workload.indirect for workload in found] == [False, False, True]
+
+
+@pytest.mark.parametrize("odd", "\f\v\x1c\x85\u2028\u2029")
+def test_only_a_newline_ends_a_line(read, odd):
+    session = f"In [1]: log('a{odd}b')  # c{odd}d e\n\f\nIn [2]: %timeit log('f{odd}g')\n"
+    [workload] = read(session)
+    assert run(workload) == ([f"a{odd}b"], [f"f{odd}g"])
