@@ -78,7 +78,10 @@ class SlurmExecutor:
         try:
             import submitit
         except ImportError:
-            raise CannotMeasure("--executor slurm needs submitit. Install bisector[slurm].") from None
+            raise CannotMeasure(
+                "--executor slurm needs submitit. Run `pipx inject bisector submitit`, or, if pip installed bisector, "
+                "`pip install submitit` in the same environment."
+            ) from None
         if not shutil.which("sbatch"):
             raise CannotMeasure("There is no sbatch on the PATH. Run this on a Slurm login node, or drop --executor.")
         self._submitit, self.options, self.folder, self._say = submitit, options, folder, say
