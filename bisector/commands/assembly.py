@@ -12,7 +12,7 @@ from bisector.cache import Cache
 from bisector.commands.listener import Listener
 from bisector.engine import backend
 from bisector.engine.building import Builds
-from bisector.engine.gpu_plan import GpuPlan, plan_gpu_builds
+from bisector.engine.gpu_plan import GpuPlan, plan_gpu_builds, way_out
 from bisector.engine.listing import Lister
 from bisector.engine.package import choose_package, find_needs
 from bisector.engine.scheduler import Scheduler
@@ -130,13 +130,15 @@ def assembled(
         try:
             machine = backend.machine_of(executor, question, cache)
             wanted = earlier.start.device if earlier else question.device
-            device: backend.Device = "gpu" if dry and wanted == "gpu" else backend.device_on(machine, wanted, executor)
+            device: backend.Device = (
+                "gpu" if dry and wanted == "gpu" else backend.device_on(machine, wanted, executor, question)
+            )
             setting = Setting(transport, backend.views_for(question, scratch), question.timeout, device)
             uv = Uv(Index(question.indexes, cache), cache, activity)
             parts = _assemble(question, machine, executor, setting, recipes, uv, earlier)
             if why := parts.gpu_plan.why_not_on_the_gpu:
                 if wanted == "gpu":
-                    raise CannotMeasure(f"{why} Choose other versions, or --device cpu for the CPU builds.")
+                    raise CannotMeasure(f"{why} {way_out(question)}")
                 parts = _assemble(question, machine, executor, replace(setting, device="cpu"), recipes, uv, earlier)
                 message = f"{why} So the CPU builds are measured, on the CPU."
                 parts = replace(parts, gpu_plan=GpuPlan([message], [Notice("cpu-builds", message)]))

@@ -73,10 +73,11 @@ def machine_of(executor: Executor, question: Question, cache: Cache) -> Machine:
     return executor.machine([str(cache.root), *folders], workload_variables(question))
 
 
-def device_on(machine: Machine, wanted: str, executor: Executor) -> Device:
+def device_on(machine: Machine, wanted: str, executor: Executor, question: Question) -> Device:
     if wanted == "gpu" and machine.gpu is None:
         why = visible.why_none() if executor.shares_our_cores else "the compute node has none; ask with --slurm-gpus 1"
-        raise CannotMeasure(f"There is no GPU to measure on: {why}. Use --device cpu, or see `bisector doctor`.")
+        instead = "Choose another --metric" if question.needs_gpu else "Use --device cpu"
+        raise CannotMeasure(f"There is no GPU to measure on: {why}. {instead}, or see `bisector doctor`.")
     return "gpu" if machine.gpu and wanted != "cpu" else "cpu"
 
 

@@ -62,7 +62,7 @@ def _plan_for_releases(axis: Sequence[Candidate], catalogue: Catalogue, question
             return GpuPlan(why_not_on_the_gpu=f"{cause}.{rest}")
         if all(_never_asks_for_a_gpu(workload, catalogue.recipe) for workload in question.workloads):
             return GpuPlan(why_not_on_the_gpu=f"{cause}. The workload does not ask for one.")
-        could = f"{_span(running)} can run. Choose other versions, or --device cpu for the CPU builds."
+        could = f"{_span(running)} can run. {way_out(question)}"
         return GpuPlan(lines=[f"{cause}. {could}"], refusal=f"{cause}. {could}")
 
     stretches = [(build, list(group)) for build, group in groupby(running, lambda item: item.gpu_build) if build]
@@ -206,3 +206,8 @@ def _choose(plan: GpuPlan, catalogue: Catalogue, low: Version, high: Version) ->
     if len(shown) > 1:
         changes = listed([f"{title} for {each}" for title, each in shown])
         plan.notices.append(Notice("cuda-changes", f"The build of {catalogue.package} changes: {changes}."))
+
+
+def way_out(question: Question) -> str:
+    """Where the versions have no GPU build that can run."""
+    return f"Choose other versions{'' if question.needs_gpu else ', or --device cpu for the CPU builds'}."

@@ -244,6 +244,11 @@ class Question:
     sweeps: tuple[Sweep, ...] = ()
 
     @property
+    def needs_gpu(self) -> bool:
+        """One of its metrics does, so `--device cpu` is no way out."""
+        return any(check.metric.needs_gpu for check in self.checks)
+
+    @property
     def workloads(self) -> list[Workload]:
         """With their servers."""
         return [*self.under_test, *(check.workload for check in self.checks if check.workload.server)]

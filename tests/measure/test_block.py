@@ -130,3 +130,6 @@ def test_asking_for_a_gpu_that_is_not_there(user):
     done = user.bisect("1.0", "1.1", "--device", "gpu", CUDA_VISIBLE_DEVICES="")
     assert done.code == 4
     assert "There is no GPU" in done.err
+    assert "Use --device cpu" in done.err
+    done = user.bisect("1.0", "1.1", "--metric", "gpu-memory", CUDA_VISIBLE_DEVICES="")
+    assert "Choose another --metric" in done.err

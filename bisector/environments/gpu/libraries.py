@@ -73,7 +73,7 @@ def _of_conda_forge(build: Build, uv: Uv, target: Target) -> list[str]:
         if cause:
             raise CannotMeasure(
                 f"conda-forge did not supply {build.title} ({cause}). Try again, put that CUDA's libraries on "
-                "LD_LIBRARY_PATH, or use --device cpu."
+                "LD_LIBRARY_PATH, or use --device cpu if the metric needs no GPU."
             )
         _link_cuda(folder, folder)
 
