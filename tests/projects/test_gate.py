@@ -17,6 +17,7 @@ def test_a_known_release_passes_and_excuses_nothing_further_or_later(user, team)
     assert (done.code, ratio(done)) == (0, 3)
     assert "It now checks its input" in done.json["summary"]
     assert "**Known** ` work.py `: a ratio of 3.00×" in user.call("comment", done.folder).out
+    assert "Of 1 benchmark: 1 known." in user.call("comment", done.folder).out
     assert "` 1 → 3 `" in user.call("comment", done.folder).out
     assert user.call("comment", done.folder, "--only-if-wrong").out == ""
     further = gate(user, "--package", "demo", "--bisect", good="1.0", bad="1.4")

@@ -29,6 +29,7 @@ VERDICTS = {
     "untested": "not measured",
     "inconclusive": "undecided",
     "improvement": "better",
+    "known": "known",
     "no_regression": "within the threshold",
     "skipped": "skipped",
 }
@@ -57,6 +58,11 @@ class Entry:
     """Its cause leaves much of the change unexplained."""
 
     @property
+    def kind(self) -> str:
+        """Its key in VERDICTS."""
+        return "known" if self.accepted and self.verdict == "no_regression" else self.verdict
+
+    @property
     def is_wrong(self) -> bool:
         return self.verdict in ("regression", "untested", "inconclusive")
 
@@ -73,7 +79,7 @@ def as_text(text: str) -> str:
 def _badness(entry: Entry) -> tuple[int, float]:
     """A failure with no ratio is a crash or another result, which is worse than any slowdown."""
     size = entry.ratio.estimate if entry.ratio else math.inf
-    return list(VERDICTS).index(entry.verdict), size if entry.verdict == "improvement" else -size
+    return list(VERDICTS).index(entry.kind), size if entry.verdict == "improvement" else -size
 
 
 def _change(entry: Entry) -> str:
@@ -95,19 +101,18 @@ def _line(entry: Entry) -> str:
         entry.cause and f"caused{' in part' * entry.in_part} by {as_text(entry.cause)}",
     ]
     said = ", ".join(filter(None, facts))
-    word = "known" if entry.accepted and entry.verdict == "no_regression" else VERDICTS[entry.verdict]
-    return f"- **{word.capitalize()}** {as_text(entry.name)}{job}{': ' if said else ''}{said}"
+    return f"- **{VERDICTS[entry.kind].capitalize()}** {as_text(entry.name)}{job}{': ' if said else ''}{said}"
 
 
 def comment(entries: Sequence[Entry], warnings: Sequence[str] = (), has_failed_elsewhere: bool = False) -> str:
-    counts = Counter[str](entry.verdict for entry in entries)
+    counts = Counter(entry.kind for entry in entries)
     if counts["regression"]:
         verdict = "fail"
     else:
         verdict = "cannot tell" if counts["untested"] or counts["inconclusive"] else "pass"
     tally = listed([f"{counts[name]} {words}" for name, words in VERDICTS.items() if counts[name]])
     parts = [f"### bisector: {verdict}", f"Of {counted(len(entries), 'benchmark')}: {tally}."]
-    shown = (entry for entry in entries if entry.verdict not in ONLY_COUNTED or entry.accepted)
+    shown = (entry for entry in entries if entry.kind not in ONLY_COUNTED)
     if notable := sorted(shown, key=_badness):
         lines = list(map(_line, notable[:MOST_SHOWN]))
         if len(notable) > MOST_SHOWN:
