@@ -50,8 +50,8 @@ def _marks(found: Bisected) -> dict[str, str]:
     for slowdown in found.slowdowns:  # a nightly or a commit before that candidate may get the mark instead
         marks.pop(found.axis[slowdown.among_candidates.after].id, None)
     if found.first and found.largest:
-        marks[found.largest.narrowest.after.id] = "largest step"
-        good, bad = found.first.narrowest.ids
+        marks[found.largest.named.after.id] = "largest step"
+        good, bad = found.first.named.ids
         if found.first.may_not_be_first:
             marks.setdefault(bad, "slower")
         else:
@@ -68,7 +68,9 @@ def _versions(found: Bisected, result: RunResult) -> Table:
     measured, untested, marks = {row.version: row for row in result.measured}, found.measured.untested, _marks(found)
     figures, rows = _figures(found, result), []
     for candidate in found.in_order:
-        name, day = candidate.id, candidate.day
+        name, swap = candidate.id, candidate.swap
+        is_a_mixture = swap and name != f"{swap.package} {swap.version}"  # which never came out
+        day = "" if is_a_mixture else candidate.day
         if name in measured:
             is_rough = found.metric.is_a_number and not measured[name].blocks
             remarks = filter(None, (marks.get(name), "one run" * is_rough, "yanked" * bool(candidate.source.yanked)))

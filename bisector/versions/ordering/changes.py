@@ -233,6 +233,7 @@ def dependency_axis(before: Side, after: Side, catalogue: Catalogue, partners: C
             pins=tuple(sorted((pins | {name: f"{name}=={release.label}"}).values())),
             exact=True,
             indexes=before.candidate.indexes.joined(after.candidate.indexes),
+            date=release.date,
             swap=Swap(name, release.label),
             problem=catalogue.problem(release, after.python),
         )

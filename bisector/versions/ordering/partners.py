@@ -38,7 +38,6 @@ def with_its_partners(
         by_day=True,
         constraints=tuple(f"{name}>={min(ends).public},<={max(ends).public}" for name, ends in ranges.items()),
         dependencies_of=release.date and max(release.date, before.candidate.dependencies_of),
-        date=release.date,
     )
 
 
@@ -59,6 +58,7 @@ def partners_axis(
                 python=side.python,
                 pins=tuple(sorted(pins.values())),
                 exact=True,
+                date=release.date,
                 swap=Swap(name, release.label),
                 problem=catalogue.problem(release, side.python),
             )
