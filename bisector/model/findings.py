@@ -133,6 +133,8 @@ class Slowdown:
     """Packages that could not be told apart from the culprit."""
     suspect_packages: tuple[str, ...]
     """Without a culprit, those among which the cause lies."""
+    likely_when_stopped: tuple[str, ...] | None
+    """Those of them that the swaps pointed to, unconfirmed, when the run was stopped. None if it was not."""
     may_not_be_first: bool
     """A range before it has not been settled."""
     fixed_in: Candidate | None

@@ -10,7 +10,7 @@ from bisector.inquiry import is_settled, next_want, wants
 from bisector.model import events
 from bisector.model.evidence import Ratio, Step, Verdict
 from bisector.model.stage import CANDIDATES
-from tests.inquiry.pretend import BROKEN, CHECK, CRASHES, World, started, warnings_of
+from tests.inquiry.pretend import BROKEN, CHECK, CRASHES, World, started, warnings_of, worded
 
 NIGHTLIES = {"1.1.dev1": 1, "1.1.dev2": 3, "1.1.dev3": 3}
 SLOW_LIB = {"lib_of": [0, 0, 4, 4], "lib_costs": [1, 1, 1, 3, 3]}
@@ -193,6 +193,7 @@ def test_a_budget_that_ends_anywhere_names_no_unmeasured_culprit_and_resumes_to_
     so_far = cut_after(world, record, blocks)
     assert len(record.blocks) == min(blocks, len(whole.blocks))
     assert so_far.culprit is None or so_far.culprit["package"] == "lib"
+    assert ("the run was stopped" in worded(record).summary) == bool(so_far.first_bad and not so_far.culprit)
     assert is_settled(record) == (blocks >= len(whole.blocks))
     record.add(0, events.Resumed("later", None, 1))
     assert world.run(record) == expected

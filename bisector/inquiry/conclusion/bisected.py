@@ -7,6 +7,7 @@ from bisector.inquiry.conclusion.explained import explanation_of
 from bisector.inquiry.conclusion.observed import unchanged
 from bisector.inquiry.explain.trials import Trials
 from bisector.inquiry.stages.bisection import Bisection
+from bisector.inquiry.stages.moves import suspect_moves
 from bisector.model.findings import Bisected, FoundStep, Moved, Slowdown
 from bisector.model.result import Latest
 
@@ -44,6 +45,7 @@ def _slowdown(bisection: Bisection, step: FoundStep) -> Slowdown:
         culprit=culprit,
         moved_with=moved_with,
         suspect_packages=tuple(bisection.suspect_moves(blame.found)) if blame and not blame.is_confirmed else (),
+        likely_when_stopped=_likely_when_stopped(bisection),
         may_not_be_first=bisection.may_not_be_first,
         fixed_in=bisection.fixed_in,
         latest=_latest(bisection, step),
@@ -61,6 +63,22 @@ def _culprit(bisection: Bisection) -> tuple[Moved | None, tuple[str, ...]]:
         return None, ()
     name = bisection.blamed_package or min(moved)
     return Moved(name, *moved[name]), tuple(other for other in moved if other != name)
+
+
+def _likely_when_stopped(bisection: Bisection) -> tuple[str, ...] | None:
+    blame, record = bisection.blame, bisection.record
+    if blame is None or blame.is_confirmed or not record.sitting.out_of_time:
+        return None
+    suspects = bisection.suspect_moves(blame.found)
+    stages = (stage for stage in record.listings if replace(stage, attempt=0) == bisection.stage("blame", blame.found))
+    stage = blame.next_stage or max(stages, key=lambda stage: stage.attempt, default=None)
+    verdict = bisection.measured.verdict(stage) if stage else None
+    if not (stage and verdict and verdict.is_open):
+        return tuple(suspects) if blame.next_stage else None
+    left = [record.axis(stage)[position].id for position in verdict.unsettled or (0, -1)]
+    if all(name in record.built for name in left):
+        suspects = suspect_moves(bisection.measured, *map(record.side, left))
+    return tuple(suspects)
 
 
 def _in_the_culprits_versions(slowdown: Slowdown, bisection: Bisection, blamed: FoundStep, culprit: Moved) -> Slowdown:

@@ -28,7 +28,8 @@ def _about_slowdown(bisection: Bisection, slowdown: Slowdown) -> Iterator[Notice
     yield from _about_step(bisection, slowdown.narrowest)
     if not slowdown.culprit:
         suspects = listed(slowdown.suspect_packages)
-        yield Notice("culprit-unknown", f"{suspects} all moved at this step, and no swap has singled one out.")
+        why = "the run was stopped before a swap had" if slowdown.likely_when_stopped else "no swap has"
+        yield Notice("culprit-unknown", f"{suspects} all moved at this step, and {why} singled one out.")
     if slowdown.moved_with:
         others = listed(slowdown.moved_with)
         yield Notice("moved-together", f"{others} moved with the culprit, and could not be tested apart.")

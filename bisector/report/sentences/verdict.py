@@ -119,7 +119,7 @@ def _slowdown(found: Bisected, slowdown: Slowdown, role: str, result: RunResult)
     if not (before.source.is_a_version and after.source.is_a_version):
         contrast = f"{after.id} {does}" if size else f"{after.id} {does} and {before.id} does not"
         if not culprit:
-            return f"{contrast}, but no swap singled out the cause{f' among {packages}' if packages else ''}"
+            return f"{contrast}, but {_no_cause(slowdown)}"
         if not ratio:
             return f"{contrast}; the cause is {_cause(slowdown)}"
         change = f"{found.metric.change_text(ratio)} {_on_device(result)}"
@@ -127,7 +127,8 @@ def _slowdown(found: Bisected, slowdown: Slowdown, role: str, result: RunResult)
 
     name = f'{after.title} ("{after.source.subject}")' if after.source.subject else after.title
     if not culprit:
-        return f"{name} {does}, but the cause could be any of {packages}"
+        unknown = _no_cause(slowdown) if slowdown.likely_when_stopped else f"the cause could be any of {packages}"
+        return f"{name} {does}, but {unknown}"
     if culprit.package != slowdown.package:
         return f"{name} {does}, but the cause is {_cause(slowdown)}"
     noun = "nightly" if after.is_nightly else after.source.noun
@@ -137,6 +138,16 @@ def _slowdown(found: Bisected, slowdown: Slowdown, role: str, result: RunResult)
     suspects = listed([candidate.id for candidate in slowdown.narrowest.suspects])
     could_be = f"tested, and {does}" if size else "judged"
     return f"The {role.format(f'{noun} of {slowdown.package}')} is one of {suspects}; only the last could be {could_be}"
+
+
+def _no_cause(slowdown: Slowdown) -> str:
+    likely, suspects = slowdown.likely_when_stopped, slowdown.suspect_packages
+    among = f" among {listed(suspects)}" if suspects else ""
+    if not likely:
+        return f"no swap singled out the cause{among}"
+    if len(likely) < len(suspects):
+        return f"the run was stopped before it had confirmed the cause; so far the swaps point to {listed(likely)}"
+    return f"the run was stopped before it had found the cause{among}"
 
 
 def _cause(slowdown: Slowdown) -> str:
@@ -157,8 +168,8 @@ def _commit_of_the_project(found: Bisected, slowdown: Slowdown, role: str, resul
         suspects = listed([candidate.id for candidate in step.suspects], MOST_COMMITS)
         text = f"The {role} is one of {suspects}, of which only the last could be tested{size}"
     if not slowdown.culprit:
-        packages = listed(slowdown.suspect_packages)
-        return f"{text}. No swap singled out the cause{f' among {packages}' if packages else ''}"
+        unknown = _no_cause(slowdown)
+        return f"{text}. {unknown[0].upper()}{unknown[1:]}"
     alone = slowdown.compared.step.ratio
     by_itself = f": {metric.change_text(alone)} by itself" if alone and slowdown.compared != step else ""
     return f"{text}. The cause is {_cause(slowdown)}{by_itself}"
