@@ -1,14 +1,17 @@
 """Days, Pythons, no good version, and packages that move together."""
 
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from packaging.specifiers import SpecifierSet
 
+from bisector.environments.interpreter import OURS
 from bisector.inquiry.stages.going_back import next_distance
 from bisector.model.candidate import Files, Installed
 from bisector.versions.ordering.changes import groups
-from bisector.versions.project.declared import declared_in, standard_range
+from bisector.versions.project.declared import Declared, declared_in, standard_range
 from tests.projects.conftest import WORK, app, gate, ratio
 from tests.wheelhouse import PRINTED, costing
 
@@ -29,6 +32,9 @@ def test_a_day_against_today_with_a_bound_that_was_raised_since(user, index):
     assert done.json["culprit"] == {"package": "demo", "from": "1.1", "to": "1.2"}
     assert done.json["endpoints"]["estimate"] == 3
     assert "demo<2,>=1.3 and young" in done.warnings()["too-new"]
+    report = (done.folder / "report.md").read_text()
+    assert re.search(r"demo 1.2 \| 2024-06-01 .* first bad", report)
+    assert not re.search(r"\| 2024-03-01 with [^|]*\| 2024", report)
 
 
 @pytest.mark.parametrize("key", ["constraint-dependencies", "override-dependencies"])
@@ -55,6 +61,27 @@ def test_a_lock_against_latest_and_an_index_with_no_dates(user, team):
     done = user.bisect("2024-03-01", "latest")
     assert done.code == 2
     assert "gives no dates" in done.err
+
+
+@pytest.mark.parametrize(("tag", "python"), [("py3-none-any", OURS), ("cp39-none-any", "3.9")])
+def test_the_projects_python_holds_where_the_days_packages_install_on_it(user, index, tag, python):
+    user.house.add("demo", "1.0", costing(1), tag=tag, day="2021-01-10")
+    user.house.add("demo", "1.1", costing(3), day="2024-01-10")
+    user.write("pyproject.toml", f'[project]\nname = "app"\nrequires-python = "=={OURS}.*"\ndependencies = ["demo"]')
+    user.write("app.py", app())
+    user.write("work.py", WORK)
+    words = "--workload=work.py", "--good=2021-03-01", "--bad=latest", "--dry-run", "--json"
+    done = user.call("run", *words, *index.options)
+    assert [candidate["python"] for candidate in done.json["candidates"]] == [python, python]
+
+
+WRONG = ["tool", "project", "tool.poetry", "tool.uv", "project.name", "dependency-groups.dev", "tool.poetry.group.dev"]
+
+
+@pytest.mark.parametrize("key", WRONG)
+def test_a_value_of_the_wrong_type_in_a_pyproject_is_passed_over(tmp_path, key):
+    (tmp_path / "pyproject.toml").write_text(f"{key} = 1")
+    assert declared_in(tmp_path, "3.11") == Declared()
 
 
 def test_poetrys_requirements(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
-from bisector.environments.interpreter import OURS, minor_of
+from bisector.environments.interpreter import OURS, known_pythons, minor_of
 from bisector.environments.requirements import name_of
 from bisector.environments.venv.building import VenvBuilder
 from bisector.errors import InputError, Unusable
@@ -16,7 +16,7 @@ from bisector.model.question import IndexOptions
 from bisector.model.result import Notice
 from bisector.model.source import Source
 from bisector.packages.index.files import moment
-from bisector.packages.wheels import allows
+from bisector.packages.wheels import allows, best_file
 from bisector.versions.locks.location import LockFile, python_named_in
 from bisector.versions.locks.pins import LockedFiles
 from bisector.versions.ordering.pythons import favourite, pure_support
@@ -94,23 +94,44 @@ class DaySupplier(Supplier):
         folder = project_here(self.question)
         lock = lock_of(folder)
         locked = LockedFiles(LockFile(str(lock)), self.question, self.target, self.uv) if lock else None
-        python = self.target.python or self._python(folder, ends)
-        held = list(locked.pinned(minor_of(python))) if locked else []
-        return self.beside(package, ends, python, folder, locked, held)
 
-    def _python(self, folder: Path | None, ends: Sequence[End]) -> str:
-        """One that packages had wheels for on the earlier day, so that only the packages move."""
-        first = min(_day_of(end) or date.today() for end in ends)
-        support = pure_support(first.isoformat(), ",".join(self.target.requires_python))
-        allowed = frozenset(python for python in support.runs if allows(requires_python(folder), python))
-        named = python_named_in(folder) if folder else None
-        if named and named in support.runs:
-            return named
-        return (
-            favourite(allowed, [support])
-            if allowed
-            else named or favourite(support.runs or frozenset([OURS]), [support])
+        def on(python: str, days: Sequence[End]) -> Axis:
+            held = list(locked.pinned(minor_of(python))) if locked else []
+            return self.beside(package, days, python, folder, locked, held)
+
+        if self.target.python:
+            return on(self.target.python, ends)
+        first = min(ends, key=lambda end: _day_of(end) or date.today())
+        own, of_the_day = self._pythons(folder, _day_of(first) or date.today())
+        lacking = self._without_a_wheel(on(of_the_day, [first]).candidates[0], own) if own != of_the_day else []
+        if not lacking:
+            return on(own, ends)
+        message = (
+            f"The project asks for Python {own}, for which {first.text} has no wheel of {listed(lacking, MOST_NAMED)}. "
+            f"So both sides have Python {of_the_day}, and only releases that allow it. --python chooses another."
         )
+        axis = on(of_the_day, ends)
+        return replace(axis, notices=[Notice("not-the-projects-python", message), *axis.notices])
+
+    def _pythons(self, folder: Path | None, day: date) -> tuple[str, str]:
+        """The project's own, and one that packages had wheels for on that day. They are the same where they can be."""
+        headers = ",".join(filter(None, self.target.requires_python))
+        support, named = pure_support(day.isoformat(), headers), python_named_in(folder) if folder else None
+        possible = [python for python in known_pythons() if allows(headers, python)]
+        allowed = [python for python in possible if allows(requires_python(folder), python)]
+        of_the_day = favourite(support.runs.intersection(allowed) or support.runs or frozenset([OURS]), [support])
+        if named and allows(headers, named):
+            return named, named if named in support.runs else of_the_day
+        return allowed[0] if allowed and of_the_day not in allowed else of_the_day, of_the_day
+
+    def _without_a_wheel(self, candidate: Candidate, python: str) -> list[str]:
+        """Its pins that do not install on that Python. One with no wheel for any Python is built from source anyway."""
+        index, lacking = self.uv.index.with_places(candidate.indexes), []
+        for pin in (pin for pin in map(Requirement, candidate.pins or ()) if pin.specifier):
+            files = [file for file in index.files(pin.name) if pin.specifier.contains(file.version, prereleases=True)]
+            if not best_file(files, python, self.target.glibc):
+                lacking.append(f"{pin.name}{pin.specifier}")
+        return lacking
 
     def beside(
         self,
