@@ -16,13 +16,26 @@ from bisector.model.result import Notice
 from bisector.model.stage import Stride
 from bisector.packages.index.listing import Index
 from bisector.versions.ordering.changes import dependency_axis, other_pins, pinned_back, swap_axis
-from bisector.versions.ordering.partners import partners_axis
+from bisector.versions.ordering.partners import partners_axis, range_of
 from bisector.versions.package.other_packages import other_packages
 from bisector.versions.package.users_packages import distribution_of
 from bisector.versions.project.code import about_the_workload
 from bisector.versions.sources import Suppliers
 from bisector.versions.sources.supplier import Axis
+from bisector.words import listed
 from bisector.workload.python.imports import STANDARD
+
+
+def _on_no_index(want: wants.ListDependency, published: Sequence[str]) -> Iterator[Notice]:
+    ends = range_of(want.package, want.before, want.after) or ()
+    missing = [str(version) for version in ends if version.public not in published]
+    if missing and len({version.public for version in ends}) > 1:
+        yield Notice(
+            "on-no-index",
+            f"The releases of {want.package} were not bisected, since {listed(missing)} came from no index that this "
+            f"run knows. If you have them, give --package {want.package} with --index-url or --find-links, and the two "
+            "versions as --good and --bad.",
+        )
 
 
 @dataclass(frozen=True)
@@ -78,11 +91,16 @@ class Lister:
     def _dependency_axis(self, want: wants.ListDependency) -> Axis:
         before, after = want.before.candidate, want.after.candidate
         catalogue = partial(self.suppliers.of_axis().catalogue, places=before.indexes.joined(after.indexes))
+        built = [item.name for side in (want.before, want.after) for item in side.environment.installed if item.build]
+        if built.count(want.package) > 1:  # no index is asked, since a stranger may own its name there
+            return Axis(notices=list(_on_no_index(want, published=())))
         try:
-            axis = dependency_axis(want.before, want.after, catalogue(want.package), want.partners)
+            own = catalogue(want.package)
+            axis = dependency_axis(want.before, want.after, own, want.partners)
             for partner in want.partners:
                 axis = axis or partners_axis(want.before, want.after, want.package, catalogue(partner), other_pins)
-            return Axis(axis)
+            published = [release.version.public for release in own.releases]
+            return Axis(axis, notices=[] if axis else list(_on_no_index(want, published)))
         except CannotMeasure as error:
             if not (before.borrowed_names and after.borrowed_names):
                 raise

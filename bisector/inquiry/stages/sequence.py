@@ -67,9 +67,6 @@ def _dependency(bisection: Bisection) -> Want | None:
     is_a_package = guilty not in (None, INTERPRETER) and not bisection.is_own_code([guilty])
     if not (guilty and is_a_package) or searched_already or not (moves_alone or is_a_framework or partners):
         return None
-    own_builds = [item for side in bisection.sides(found) for item in side.environment.installed if item.build]
-    if [item.name for item in own_builds].count(guilty) > 1:
-        return None  # it comes from no index, where a stranger may own its name
     stage = bisection.stage("dependency", found)
     if stage not in bisection.record.listings:
         return ListDependency(stage, *bisection.sides(found), guilty, partners)

@@ -153,6 +153,7 @@ def test_a_strangers_releases_of_a_private_name_are_not_installed(user, private)
     done = user.bisect("old", "new")
     assert culprit(done) == ("demo", "1.0", "2.0")
     assert len(done.events("built")) == 2
+    assert "1.0 and 2.0 came from no index" in done.warnings()["on-no-index"]
 
 
 @pytest.mark.slow
