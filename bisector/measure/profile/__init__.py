@@ -35,6 +35,8 @@ SECONDS_FOR_OPERATORS = {"cpu": 5.0, "gpu": 20.0}
 LONG_CALL = 5.0
 """Seconds."""
 MOST_OPERATORS = 100
+SECONDS_HELD_UP = 5.0
+"""A server's client is ended once it has taken this much longer than in the warm-up."""
 
 
 @dataclass(frozen=True)
@@ -119,20 +121,23 @@ class ProfileTask:
             return _with_operators(profile, watched, opened)
 
     def _of_a_server(self) -> Profile:
-        """For each request, since a client may make fewer of them where they take longer."""
+        """For each request, since a client may make fewer of them where they take longer.
+
+        They come one at a time. cProfile cannot tell a real wait from one for the GIL, so a thread's every system call
+        would seem to grow with the Python of other requests.
+        """
         if self.kind == "allocations":
             return Profile(self.subject.candidate, note="a server's memory is not profiled")
         with self._loaded() as opened:
             assert isinstance(opened, Served)
             opened.start()
-            if self.kind == "calls":
-                opened.under_load()
+            warmup = opened.under_load() if self.kind == "calls" else None
             opened.ask(Trace("requests"))
-            opened.under_load()
+            requests = opened.one_request_at_a_time(warmup.span.wall + SECONDS_HELD_UP if warmup else None)
             reply = opened.ask(Trace("requests"))
             if reply is None:
                 return self._failed(opened)
-            return self._with_functions([reply._replace(calls=opened.traffic[-1].requests)])
+            return self._with_functions([reply._replace(calls=requests)])
 
     def _in_fresh_processes(
         self, trace: Trace, limit: float | None = None, bare: bool = False

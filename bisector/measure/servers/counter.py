@@ -18,6 +18,8 @@ STATUS = re.compile(rb"(?:HTTP/1\.[01] 1\d\d.*?\r\n\r\n)?HTTP/1\.[01] (\d{3})", 
 NO_ANSWER, NOT_HTTP = 599, 0
 """Stand among the statuses."""
 READ_SIZE, BACKLOG = 1 << 16, 4096
+PAUSE, LONG_POLL = 0.1, 2.0
+"""Seconds of silence that end a connection's turn: between requests, and while it waits for an answer."""
 
 
 @dataclass
@@ -34,8 +36,36 @@ class Traffic:
 
 
 @dataclass
+class _Turn:
+    """A connection keeps it while it is busy. Were it passed on with each request, a server with a thread for each
+    connection would have all the others wait in `recv`."""
+
+    lock: asyncio.Lock | None
+    """None where connections take no turns."""
+    _lapse: asyncio.TimerHandle | None = None
+    """While it has the turn."""
+
+    async def take(self) -> None:
+        if self.lock and not self._lapse:
+            await self.lock.acquire()
+            self._lapse = asyncio.get_running_loop().call_later(PAUSE, self.end)
+
+    def keep_for(self, seconds: float) -> None:
+        if self._lapse:
+            self._lapse.cancel()
+            self._lapse = asyncio.get_running_loop().call_later(seconds, self.end)
+
+    def end(self) -> None:
+        if self.lock and self._lapse:
+            self._lapse.cancel()
+            self._lapse = None
+            self.lock.release()
+
+
+@dataclass
 class _Connection:
     traffic: Traffic
+    turn: _Turn
     request: bytes = b""
     """The start of one that has no answer yet."""
     is_http: bool = False
@@ -43,7 +73,10 @@ class _Connection:
     async def carry(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter, are_answers: bool) -> None:
         with contextlib.suppress(OSError):
             while data := await source.read(READ_SIZE):
+                if not are_answers:
+                    await self.turn.take()
                 (self._note_an_answer if are_answers else self._note_a_request)(data)
+                self.turn.keep_for(LONG_POLL if self.request else PAUSE)
                 sink.write(data)
                 await sink.drain()
         if are_answers and self.request and self.is_http:
@@ -69,13 +102,14 @@ class _Connection:
 
 
 @contextlib.contextmanager
-def counting(server_port: int) -> Iterator[tuple[int, Traffic]]:
-    """The port for the client, and what has passed."""
-    traffic, relays = Traffic(), []
+def counting(server_port: int, in_turns: bool = False) -> Iterator[tuple[int, Traffic]]:
+    """The port for the client, and what has passed. `in_turns`, the server gets one connection's requests at a time."""
+    traffic, relays, lock = Traffic(), [], asyncio.Lock() if in_turns else None
 
     async def relay(from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:
         relays.append(asyncio.current_task())  # the loop alone would let one that waits be collected
         with contextlib.closing(to_client), contextlib.suppress(asyncio.CancelledError):
+            await (turn := _Turn(lock)).take()
             for address in ("127.0.0.1", "::1"):
                 with contextlib.suppress(OSError):
                     from_server, to_server = await asyncio.open_connection(address, server_port)
@@ -84,8 +118,9 @@ def counting(server_port: int) -> Iterator[tuple[int, Traffic]]:
                 traffic.statuses[NO_ANSWER] += 1
                 return
             with contextlib.closing(to_server):
-                one = _Connection(traffic)
+                one = _Connection(traffic, turn)
                 await asyncio.gather(one.carry(from_client, to_server, False), one.carry(from_server, to_client, True))
+            turn.end()
 
     async def serve(listener: socket.socket, until: socket.socket) -> None:
         server = await asyncio.start_server(relay, sock=listener, backlog=BACKLOG)

@@ -152,24 +152,39 @@ class Served(Session):
 
     def under_load(self) -> Called | None:
         """Runs the client through the counter, and gives up on a server that fails it."""
-        assert self.client
         if self.failure:
             return None
         give_up = time.monotonic() + min(LONGEST_LOADING, self.setting.timeout)
         while True:
-            with self._serving(), counting(self.port) as (port, traffic), self._client_at(port) as client:
-                first = client.ask(FirstCall())
-                enough = time.monotonic() + SECONDS_TO_WARM_UP
-                for _ in range(CALLS_TO_WARM_UP if self.client.function else 0):
-                    if time.monotonic() < enough:
-                        client.ask(Sample(1))
-                self._finish_the_client(client)
+            first, traffic, client = self._through_the_counter()
             if next(iter(traffic.statuses), 0) != STILL_LOADING or time.monotonic() > give_up:
                 break
         self.traffic.append(traffic)
-        if reason := _why_it_failed(traffic, client):
+        if reason := _why_it_failed(traffic, client.failure):
             self._give_up(Outcome("", "crashed", reason, missing=client.failure.missing if client.failure else ""))
         return first
+
+    def one_request_at_a_time(self, limit: float | None) -> int:
+        """How many were answered. A client that is held up so may fail, or pass the `limit`, and that is no matter."""
+        if self.failure:
+            return 0
+        _, traffic, client = self._through_the_counter(in_turns=True, limit=limit)
+        if reason := _why_it_failed(traffic, None if traffic.requests else client.failure):
+            self._give_up(Outcome("", "crashed", reason))
+        return traffic.requests
+
+    def _through_the_counter(
+        self, in_turns: bool = False, limit: float | None = None
+    ) -> tuple[Called | None, Traffic, Session]:
+        assert self.client
+        with self._serving(), counting(self.port, in_turns) as (port, traffic), self._client_at(port) as client:
+            first = client.ask(FirstCall(), limit)
+            enough = time.monotonic() + SECONDS_TO_WARM_UP
+            for _ in range(CALLS_TO_WARM_UP if self.client.function else 0):
+                if time.monotonic() < enough:
+                    client.ask(Sample(1), limit)
+            self._finish_the_client(client)
+        return first, traffic, client
 
     def _finish_the_client(self, client: Session) -> Facts | None:
         """One of the usual clients exits with 1 if a single request has failed. Its report says how many."""
@@ -246,14 +261,14 @@ def _with_the_servers_waits(spans: Sequence[Span], calls: int, served: Serving) 
     return found
 
 
-def _why_it_failed(traffic: Traffic, client: Session) -> str:
+def _why_it_failed(traffic: Traffic, of_the_client: Outcome | None) -> str:
     failed = traffic.with_a_status_from(SERVERS_FAULT)
     if failed and failed >= MOST_REQUESTS * traffic.requests:
         status = max((one for one in traffic.statuses if one >= SERVERS_FAULT), key=traffic.statuses.__getitem__)
         how = "got no answer" if status == NO_ANSWER else f"failed, with the status {status}"
         return f"{failed:,} of {traffic.requests:,} requests {how}"
-    if client.failure:
-        return f"its client failed: {client.failure.reason}"
+    if of_the_client:
+        return f"its client failed: {of_the_client.reason}"
     return "" if traffic.requests else "its client got no answer from it. Give the client {port} or $PORT"
 
 
