@@ -51,6 +51,12 @@ def test_a_busy_connection_has_the_server_to_itself_until_it_closes(two_clients)
     assert next_request(listener) == REQUEST
 
 
+def test_the_last_request_of_a_client_that_has_gone_is_still_answered_in_its_turn(two_clients):
+    listener, served, client = two_clients()
+    client.close()
+    assert select.select([listener, served], [], [], 0.05)[0] == []
+
+
 def test_an_idle_connection_loses_its_turn(two_clients):
     listener, served, _ = two_clients(pause=0.01)
     served.sendall(ANSWER)

@@ -82,6 +82,12 @@ def test_failures_are_never_speed(tmp_path, how, reason):
     assert reason in outcome.reason
 
 
+def test_a_client_that_is_not_found_is_not_put_down_to_the_server(tmp_path):
+    reason = block(tmp_path, client="no-such-client {port}").block.outcomes[0].reason
+    assert "Install no-such-client so that it is on your PATH" in reason
+    assert "the server" not in reason
+
+
 def test_a_client_that_becomes_another_program_is_told_by_its_status(tmp_path):
     (tmp_path / "other.py").write_text("import os\nos.execvp('sh', ['sh', '-c', 'exit 3'])\n")
     outcome = block(tmp_path, client="python other.py").block.outcomes[0]

@@ -132,6 +132,8 @@ class ProfileTask:
             assert isinstance(opened, Served)
             opened.start()
             warmup = opened.under_load() if self.kind == "calls" else None
+            if warmup:
+                opened.work_off_its_backlog()
             opened.ask(Trace("requests"))
             requests = opened.one_request_at_a_time(warmup.span.wall + SECONDS_HELD_UP if warmup else None)
             reply = opened.ask(Trace("requests"))

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -43,3 +44,9 @@ def _needs_met(client: Workload, environment: Environment) -> int:
 def further_programs(programs: Sequence[str]) -> list[str]:
     """The folders in which the user's shell finds them. That may be an active venv, which no candidate sees."""
     return [os.path.dirname(found) for found in map(shutil.which, programs) if found]
+
+
+def where_to_put_a_program(programs: Sequence[str], failure: str) -> str:
+    """A sentence to follow the failure, if that is a shell's of not finding one of them."""
+    lacking = next((name for name in programs if re.search(rf"\b{re.escape(name)}: (command )?not found", failure)), "")
+    return lacking and f". Install {lacking} so that it is on your PATH, or add it to the packages of either end"

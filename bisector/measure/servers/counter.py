@@ -81,8 +81,10 @@ class _Connection:
                 await sink.drain()
         if are_answers and self.request and self.is_http:
             self.traffic.statuses[NO_ANSWER] += 1
-        elif not are_answers:
+        elif not are_answers and self.request:
             self.request = b""  # a client that runs for a set time hangs up on its last requests
+            if self.turn.lock and self.is_http:
+                return  # told of that, a server would do their work all at once, and send no answer to count
         with contextlib.suppress(OSError):
             sink.write_eof()
 
@@ -129,6 +131,7 @@ def counting(server_port: int, in_turns: bool = False) -> Iterator[tuple[int, Tr
 
     listener, (until, stop) = socket.create_server(("127.0.0.1", 0), backlog=BACKLOG), socket.socketpair()
     until.setblocking(False)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a body waits 40 ms behind its headers
     port, thread = listener.getsockname()[1], threading.Thread(target=lambda: asyncio.run(serve(listener, until)))
     with until:
         thread.start()

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from bisector.measure.failures.exit_status import last_line
-from bisector.measure.servers.clients import further_programs, place_of_the_client
+from bisector.measure.servers.clients import further_programs, place_of_the_client, where_to_put_a_program
 from bisector.measure.servers.counter import NO_ANSWER, Traffic, counting
 from bisector.measure.servers.reports import Report, read_report
 from bisector.measure.session import Command, Session, Setting, Subject
@@ -46,6 +46,8 @@ STILL_LOADING, LONGEST_LOADING = 503, 30.0
 """A status, and the seconds for which a warm-up is repeated while that is its first answer."""
 CALLS_TO_WARM_UP, SECONDS_TO_WARM_UP = 20, 0.5
 """Of a function. Either is enough."""
+LOOK, MOST_LOOKS, IDLE_SHARE = 0.1, 30, 0.1
+"""Seconds, a count and a share of a core, to tell when a server has nothing left to do."""
 SERVERS_FAULT, MOST_REQUESTS = 500, 0.5
 """From this status up, and for this share of the requests, the server is broken."""
 
@@ -105,10 +107,11 @@ class Served(Session):
         super().send(command)
         return super().receive(command.reply())
 
-    def _give_up(self, outcome: Outcome) -> None:
+    def _give_up(self, outcome: Outcome, may_be_the_servers: bool = True) -> None:
         """The server's last lines come with its last answer."""
         if self._finish_the_server():
-            said = f"; the server's last line: {line.strip()}" if (line := last_line(self.log)) else ""
+            line = last_line(self.log).strip()
+            said = f"; the server's last line: {line}" if line and may_be_the_servers else ""
             self.failure = replace(outcome, candidate=self.subject.candidate, reason=outcome.reason + said)
 
     def _finish_the_server(self) -> Facts | None:
@@ -137,6 +140,15 @@ class Served(Session):
         yield
         self._ask_the_server(Serve(False))
 
+    def work_off_its_backlog(self) -> None:
+        """A client that runs for a set time leaves a request behind on each of its connections."""
+        for _ in range(MOST_LOOKS):
+            self._ask_the_server(Serve(True))
+            time.sleep(LOOK)
+            served = self._ask_the_server(Serve(False))
+            if not served or sum(served) < IDLE_SHARE * LOOK:
+                return
+
     # The client
 
     @contextlib.contextmanager
@@ -152,6 +164,7 @@ class Served(Session):
 
     def under_load(self) -> Called | None:
         """Runs the client through the counter, and gives up on a server that fails it."""
+        assert self.client
         if self.failure:
             return None
         give_up = time.monotonic() + min(LONGEST_LOADING, self.setting.timeout)
@@ -161,7 +174,10 @@ class Served(Session):
                 break
         self.traffic.append(traffic)
         if reason := _why_it_failed(traffic, client.failure):
-            self._give_up(Outcome("", "crashed", reason, missing=client.failure.missing if client.failure else ""))
+            failure = client.failure or Outcome("")
+            was_asked = bool(traffic.requests) or failure.status == "timeout"
+            reason += where_to_put_a_program(self.client.programs, reason)
+            self._give_up(Outcome("", "crashed", reason, missing=failure.missing), may_be_the_servers=was_asked)
         return first
 
     def one_request_at_a_time(self, limit: float | None) -> int:
