@@ -19,7 +19,7 @@ from bisector.engine.suites import chosen_benchmarks
 from bisector.engine.view_notices import notices_of
 from bisector.errors import BisectorError, CannotMeasure, InputError, Unusable
 from bisector.inquiry import next_want, wants
-from bisector.inquiry.failures import why_not_measured
+from bisector.inquiry.failures import both_ends_fail_so, why_not_measured
 from bisector.journal import Journal
 from bisector.journal.folder import RunFolder
 from bisector.journal.lines import Line
@@ -145,6 +145,8 @@ class Scheduler:
     def _cannot_measure(self, candidate: Candidate, reason: str) -> CannotMeasure:
         output = self.folder.output_of(candidate.id)
         advice = f"See {output}, or choose another version." if output.exists() else "Choose another version."
+        if both_ends_fail_so(self.record, reason):
+            advice = f"The other end fails in the same way. See {output}."
         return CannotMeasure(f"{why_not_measured(self.record, candidate, reason)} {advice}")
 
     # The budget

@@ -64,6 +64,12 @@ def may_run_together(measured: CheckRecord, pair: Sequence[str]) -> bool:
     return len(clashes) < CLASHES and "out-of-memory" not in clashes
 
 
+def both_ends_fail_so(record: Record, reason: str) -> bool:
+    """Then the fault is hardly a version's. Builds do not count, since two releases may both lack a wheel."""
+    failed = {one.candidate for one in record.failures if one.reason == reason and one.check is not None}
+    return len(failed) > 1 and all(end.id in failed for end in record.ends())
+
+
 def why_not_measured(record: Record, end: Candidate, reason: str) -> str:
     """For an end. The workload is the same for all commits, and an old one may lack what it calls."""
     text = f"Cannot measure {end.title}: {reason.rstrip('.')}."

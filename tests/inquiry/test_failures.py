@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from bisector.inquiry.failures import may_run_together, next_failure
+from bisector.inquiry.failures import both_ends_fail_so, may_run_together, next_failure
 from bisector.inquiry.proof.device import on_another_device
 from bisector.model import events
 from bisector.model.measurement import Block, Outcome
@@ -52,6 +52,14 @@ def blocks(good, bad, interleaved=True, workload=WORKLOAD, **options):
 def test_who_is_given_up(good, bad, given_up):
     failure = next_failure(blocks(good, bad))
     assert (failure and failure.candidate) == given_up
+
+
+@pytest.mark.parametrize(("good", "bad", "alike"), [("xx", "xx", True), ("xx", "mm", False), ("xx", "..", False)])
+def test_another_version_is_no_cure_where_both_ends_fail_alike(good, bad, alike):
+    record = blocks(good, bad)
+    while failure := next_failure(record):
+        record.add(0, failure)
+    assert both_ends_fail_so(record, "crashed") is alike
 
 
 def test_the_cpu_is_a_failure_only_where_the_gpu_was_asked_for():
