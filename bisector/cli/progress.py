@@ -32,11 +32,12 @@ def show(lines: list[str], error: bool = False) -> None:
     click.echo(printable("\n".join(lines)), err=error)
 
 
-def _time_left(search: SearchProgress) -> str:
-    seconds = search.seconds_left
-    if not seconds:
+def _time_left(search: SearchProgress, age: float) -> str:
+    """A guess is made before each block, which may take minutes. One that has run out is not shown."""
+    seconds = round((search.seconds_left or 0.0) - age)
+    if seconds <= 0:
         return ""
-    length = f"{seconds:.0f} s" if seconds < MINUTES_FROM else f"{seconds / 60:.0f} min"
+    length = f"{seconds} s" if seconds < MINUTES_FROM else f"{seconds / 60:.0f} min"
     return f"; about {length} {search.until}"
 
 
@@ -51,6 +52,7 @@ class Progress(Listener):
         self.folder: str | None = None
         self._activity = Activity()
         self._search: SearchProgress | None = None
+        self._search_at = 0.0
         self._console = Console(stderr=True, highlight=False)
         self._spinner = Spinner("dots")
         self._closed = threading.Event()
@@ -107,7 +109,7 @@ class Progress(Listener):
             sys.stderr.write(line + "\n")
 
     def searching(self, progress: SearchProgress | None) -> None:
-        self._search = progress
+        self._search_at, self._search = time.monotonic(), progress
 
     def _lines(self) -> list[str]:
         lines = [_task_line(task) for task in list(self._activity.tasks) if task.is_going_on]
@@ -116,7 +118,8 @@ class Progress(Listener):
                 lines.append(search.measuring)
             low, high = search.range_left
             suspects = counted(search.suspects, "suspect")
-            lines.append(f"range left: {low} to {high}, {suspects}{_time_left(search)}")
+            left = _time_left(search, time.monotonic() - self._search_at)
+            lines.append(f"range left: {low} to {high}, {suspects}{left}")
         return list(dict.fromkeys(lines))
 
     def _draw(self) -> Group:

@@ -134,6 +134,12 @@ class Comparison:
             return sign
         return 0 if self.rules_out(1) and self.rules_out(-1) else None
 
+    def blocks_left(self) -> int:
+        """For the progress display: the fewest that could decide, and after those as many as seem to be wanted."""
+        is_obvious = bool(self.found) and all(abs(item.typical) > OBVIOUS for item in self.found)
+        fewest = (FEWEST_BLOCKS if is_obvious else BLOCKS_FOR_A_CHANGE) - len(self.found)
+        return fewest if fewest > 0 else min(self.blocks_wanted() or 1, len(self.found))
+
     def blocks_wanted(self) -> int | None:
         """About how many more blocks would decide, if the estimate is right."""
         if len(self.found) < FEWEST_BLOCKS:

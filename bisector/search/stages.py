@@ -11,7 +11,7 @@ from functools import partial
 from statistics import median
 
 from bisector.model.evidence import Answer, Batch, Evidence, OpenRange, Policy, Statistic, Step, Verdict
-from bisector.search.compare import OBVIOUS, Comparison, Rule
+from bisector.search.compare import BLOCKS_FOR_A_CHANGE, OBVIOUS, Comparison, Rule
 from bisector.search.locate import Locator
 from bisector.search.tape import Pair, Tape, Wanted
 from bisector.stats.interval import EACH_TAIL, Estimate
@@ -96,8 +96,8 @@ NOISE_GUESS = 0.02
 """One block's deviation before any has been repeated. A fine threshold implies less, so `FLOOR` bars at most."""
 FIRST_BATCH = 6
 """Blocks of one pair that may run at once at the start. Most comparisons need no more; later batches may double."""
-BLOCKS_TO_END, BLOCKS_TO_END_CONFIRMING = 4, 2
-"""For the progress display: about how many blocks follow the narrowing, before and once confirming has begun."""
+BLOCKS_TO_END = 4
+"""For the progress display: about how many blocks follow the narrowing."""
 DETECTABLE_DIGITS = 4
 """Decimal places: a hundredth of a percent."""
 
@@ -139,13 +139,20 @@ class Search:
     def batch(self, wanted: Wanted) -> Batch:
         low, high = self.locator.span
         narrowing = high - low if self.policy.goal == "scan" else math.ceil(math.log2(high - low))
-        confirming = 1 if self.tape.times.placed else BLOCKS_TO_END_CONFIRMING
-        left = narrowing + (confirming if wanted.purpose == "confirm" else BLOCKS_TO_END)
+        left = self._blocks_left(wanted.purpose, narrowing)
         pairs, upcoming = tuple(wanted.pairs), tuple(wanted.upcoming)
         so_far = self._so_far()
         has_answer = self.policy.goal == "locate" and _has_answer(so_far)
         shown = bool(self.direction), has_answer
         return Batch(pairs, wanted.purpose, (low, high), upcoming, left, so_far, *shown, wanted.reading)
+
+    def _blocks_left(self, purpose: str, narrowing: int) -> int:
+        if not (self.undecided and purpose in ("endpoints", "confirm")):
+            return narrowing + BLOCKS_TO_END
+        at_hand = self.undecided.blocks_left()
+        if purpose == "endpoints":
+            return at_hand + (0 if self.policy.goal == "compare" else narrowing + BLOCKS_FOR_A_CHANGE)
+        return narrowing + (1 if self.tape.times.placed and not self.undecided.found else at_hand)
 
     # Comparing one pair
 

@@ -89,6 +89,18 @@ def test_an_early_end_gives_the_range_so_far():
     assert high - low <= 16
 
 
+@pytest.mark.parametrize(
+    ("ratio", "goal", "expected"),
+    [(1.3, "locate", [6, 5, 4, 3, 2, 1]), (3, "locate", [6, 4, 3, 1]), (1.3, "compare", [3, 2, 1])],
+)
+def test_the_blocks_left_count_down(ratio, goal, expected):
+    found, left = (), []
+    while isinstance(batch := advise(Evidence(2, found), Policy(goal=goal)), Batch):
+        found += (Observation(0, 1, math.log(ratio), math.log(ratio)),)
+        left.append(batch.blocks_left)
+    assert left == expected
+
+
 def test_a_change_in_the_mean_alone_is_followed():
     found = ()
     while hasattr(advice := advise(Evidence(8, found), Policy()), "pairs"):
