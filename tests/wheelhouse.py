@@ -64,7 +64,7 @@ class Wheelhouse:
 
     def listing(self, project):
         found = []
-        for path in sorted(self.folder.glob("*.whl")):
+        for path in sorted([*self.folder.glob("*.whl"), *self.folder.glob("*.tar.gz")]):
             if canonicalize_name(path.name.split("-")[0]) == project:
                 facts, data = self.facts.get(path.name, {}), path.read_bytes()
                 entry = {"filename": path.name, "url": f"/files/{path.name}", "size": len(data)}

@@ -72,10 +72,12 @@ def _candidate_row(candidate: Candidate) -> list[str]:
 def _print_preview(preview: Preview, as_json: bool) -> None:
     if as_json:
         fields = {"format": FORMAT} | vars(preview) | {"candidates": list(map(_candidate_json, preview.candidates))}
+        fields["warnings"] = [{"kind": notice.kind, "message": notice.message} for notice in preview.warnings]
         click.echo(hide_secrets(json.dumps(fields, indent=2)))
         return
     table = [["candidate", "date", "Python", "download", ""], *map(_candidate_row, preview.candidates)]
-    show([*aligned(table), "", *map(hide_secrets, preview.lines())])
+    lines = [*preview.lines(), *(f"Warning ({notice.kind}): {notice.message}" for notice in preview.warnings)]
+    show([*aligned(table), "", *map(hide_secrets, lines)])
 
 
 def _is_ready_for_an_issue(result: Result) -> bool:

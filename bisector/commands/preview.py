@@ -10,6 +10,7 @@ from bisector.commands.estimate import estimate
 from bisector.errors import CannotMeasure
 from bisector.model.candidate import Candidate
 from bisector.model.question import ENVIRONMENT
+from bisector.model.result import Notice
 from bisector.report.sentences.timed import plan_lines
 from bisector.words import counted, listed, size_text
 
@@ -34,6 +35,8 @@ class Preview:
     timing: tuple[str, ...] = ()
     through: tuple[str, ...] = ()
     """Where the package was chosen among dependencies: those of which."""
+    warnings: tuple[Notice, ...] = ()
+    """About the candidates. A run has them in its result, so they are not among the lines."""
 
     def lines(self) -> list[str]:
         first, last = self.candidates[0].id, self.candidates[-1].id
@@ -81,6 +84,7 @@ def preview(parts: Assembly) -> Preview:
         timing=() if lister.question.command == "diagnose" else tuple(plan_lines(lister.question.checks)),
         base_env=lister.question.base_env or "",
         through=() if lister.question.package else needs.through,
+        warnings=tuple(parts.first_axis.notices),
     )
 
 

@@ -73,6 +73,21 @@ def test_the_projects_python_holds_where_the_days_packages_install_on_it(user, i
     words = "--workload=work.py", "--good=2021-03-01", "--bad=latest", "--dry-run", "--json"
     done = user.call("run", *words, *index.options)
     assert [candidate["python"] for candidate in done.json["candidates"]] == [python, python]
+    assert list(done.warnings()) == ([] if python == OURS else ["not-the-projects-python"])
+
+
+def test_a_release_from_after_the_day_is_said(user, index):
+    ours = f"cp{OURS.replace('.', '')}-none-any"
+    user.house.facts[user.write("wheels/demo-1.0.tar.gz", "never read").name] = {"day": "2021-01-10"}
+    user.house.add("demo", "1.1", costing(3), tag=ours, day="2023-01-10")
+    user.house.add("demo", "1.2", costing(3), tag=ours, day="2024-01-10")
+    user.write("pyproject.toml", '[project]\nname = "app"\ndependencies = ["demo"]')
+    user.write("app.py", app())
+    user.write("work.py", WORK)
+    words = "--workload=work.py", "--good=2021-03-01", "--bad=latest", f"--python={OURS}", "--dry-run"
+    done = user.call("run", *words, *index.options)
+    assert "Warning (after-its-day): 2021-03-01 has demo==1.1, which came out later" in done.out
+    assert "Warning" not in user.call("run", *words, "--with=demo==1.1", *index.options).out
 
 
 WRONG = ["tool", "project", "tool.poetry", "tool.uv", "project.name", "dependency-groups.dev", "tool.poetry.group.dev"]

@@ -15,7 +15,7 @@ from bisector.model.candidate import Candidate, Environment
 from bisector.model.question import IndexOptions
 from bisector.model.result import Notice
 from bisector.model.source import Source
-from bisector.packages.index.files import moment
+from bisector.packages.index.files import File, moment
 from bisector.packages.wheels import allows, best_file
 from bisector.versions.locks.location import LockFile, python_named_in
 from bisector.versions.locks.pins import LockedFiles
@@ -126,12 +126,26 @@ class DaySupplier(Supplier):
 
     def _without_a_wheel(self, candidate: Candidate, python: str) -> list[str]:
         """Its pins that do not install on that Python. One with no wheel for any Python is built from source anyway."""
-        index, lacking = self.uv.index.with_places(candidate.indexes), []
+        pinned = self._files_of_the_pins(candidate)
+        return [pin for pin, files in pinned.items() if not best_file(files, python, self.target.glibc)]
+
+    def _files_of_the_pins(self, candidate: Candidate) -> dict[str, list[File]]:
+        index, found = self.uv.index.with_places(candidate.indexes), {}
         for pin in (pin for pin in map(Requirement, candidate.pins or ()) if pin.specifier):
             files = [file for file in index.files(pin.name) if pin.specifier.contains(file.version, prereleases=True)]
-            if not best_file(files, python, self.target.glibc):
-                lacking.append(f"{pin.name}{pin.specifier}")
-        return lacking
+            found[f"{pin.name}{pin.specifier}"] = files
+        return found
+
+    def _after_its_day(self, candidate: Candidate, day: date) -> list[Notice]:
+        """A step between the day and such a release is on neither side."""
+        pinned = self._files_of_the_pins(candidate)
+        later = [pin for pin, files in pinned.items() if min((f.uploaded for f in files), default="") > _end_of(day)]
+        later = [pin for pin in later if name_of(pin) not in map(name_of, self.question.requirements)]
+        message = (
+            f"{day} has {listed(later, MOST_NAMED)}, which came out later, so a slowdown up to there is not seen. "
+            f"That is done for a package with no wheel for Python {candidate.python} yet. --python chooses another."
+        )
+        return [Notice("after-its-day", message)] if later else []
 
     def beside(
         self,
@@ -159,6 +173,7 @@ class DaySupplier(Supplier):
             except Unusable as error:
                 candidate, pins = replace(candidate, problem=f"on Python {minor_of(python)}, {error}"), []
             candidates.append(replace(candidate, pins=tuple(pins), indexes=indexes, image=self.base_image(package)))
+            notices += self._after_its_day(candidates[-1], day) if day else []
         return Axis(candidates, notices=notices)
 
     def _of_the_day(self, needed: Wanted, day: date, indexes: IndexOptions, notices: list[Notice]) -> Wanted:
